@@ -1,0 +1,1 @@
+"""Leadline answers plain-language questions about data, and shows how it got there."""

@@ -1,0 +1,1 @@
+"""The planner, and the steps that select, write, repair, vote and ground."""

@@ -1,0 +1,1 @@
+"""Values, Protocols and errors that every layer shares."""

@@ -1,0 +1,53 @@
+"""One time limit and one cancel signal for a piece of work."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from leadline.core.errors import Cancelled, QueryTimedOut
+
+_POLL_S = 0.05
+
+
+class Deadline:
+    def __init__(self, timeout_s: float, cancel: threading.Event | None = None) -> None:
+        self.timeout_s = timeout_s
+        self._ends = time.monotonic() + timeout_s
+        self._cancel = cancel or threading.Event()
+
+    @property
+    def remaining_s(self) -> float:
+        return max(0.0, self._ends - time.monotonic())
+
+    @property
+    def over(self) -> bool:
+        return self._cancel.is_set() or time.monotonic() >= self._ends
+
+    def check(self) -> None:
+        """Raise Cancelled or QueryTimedOut if the work should stop."""
+        if self._cancel.is_set():
+            raise Cancelled
+        if self.over:
+            raise QueryTimedOut(
+                f"The query ran past the limit of {self.timeout_s:g} s.",
+                remedy="Filter or aggregate earlier, or raise limits.timeout_s in the policy.",
+            )
+
+    @contextmanager
+    def watch(self, interrupt: Callable[[], object]) -> Iterator[None]:
+        """Call `interrupt` from another thread, again and again, once the work should stop."""
+        finished = threading.Event()
+
+        def wait() -> None:
+            while not finished.wait(_POLL_S):
+                if self.over:
+                    interrupt()
+
+        watcher = threading.Thread(target=wait, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            watcher.join()

@@ -1,0 +1,16 @@
+import os
+
+import pytest
+
+OUTSIDE_SETTINGS = ("LEADLINE_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Give every test a private home, and none of the developer's keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(OUTSIDE_SETTINGS):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "leadline-home"
+    monkeypatch.setenv("LEADLINE_HOME", str(folder))
+    return folder
