@@ -1,0 +1,1 @@
+"""Everything that holds data: databases, files, ledgers and servers."""

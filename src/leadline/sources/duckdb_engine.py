@@ -1,0 +1,162 @@
+"""A locked-down, read-only DuckDB that streams Arrow."""
+
+import functools
+import re
+import secrets
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import MappingProxyType
+
+import duckdb
+import psutil
+import pyarrow as pa
+from duckdb.sqltypes import DuckDBPyType
+
+from leadline.core.deadline import Deadline
+from leadline.core.errors import LeadlineError, QueryFailed, SourceUnavailable
+
+NO_EXTENSIONS = MappingProxyType(
+    {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+)
+
+_BATCH_ROWS = 32_768
+# Arrow would garble these types or drop part of them, so they leave as DuckDB's own text.
+_TEXT_ONLY_TYPES = frozenset(
+    {"bignum", "bit", "geometry", "time with time zone", "uhugeint", "union", "variant"}
+)
+_NESTED_TYPES = frozenset({"array", "list", "map", "struct"})
+# DuckDB shares one instance per file within a process, and it can be locked only once.
+_OPENING = threading.Lock()
+
+
+class DuckDBEngine:
+    """Runs queries on one DuckDB file, or on nothing but their inputs when `path` is None.
+
+    An open file is locked against writers. With `hold=False` it is open only while a query
+    runs, which costs each query about 20 ms.
+    """
+
+    def __init__(self, path: Path | None, *, hold: bool = True) -> None:
+        self._path = path
+        self._hold = hold
+        self._held: duckdb.DuckDBPyConnection | None = None
+        self._lock = threading.Lock()
+
+    def run(
+        self,
+        sql: str,
+        deadline: Deadline,
+        inputs: Mapping[str, object] = MappingProxyType({}),
+    ) -> Iterator[pa.RecordBatch]:
+        """Stream one SELECT as at least one batch. `inputs` are Arrow tables or datasets by name.
+
+        Raises QueryFailed, QueryTimedOut, Cancelled or SourceUnavailable.
+        """
+        deadline.check()
+        with self.connection() as connection, deadline.watch(connection.interrupt):
+            try:
+                for name, data in inputs.items():
+                    connection.register(name, data)
+                for batch in _stream(connection, sql):
+                    deadline.check()
+                    yield batch
+            except (duckdb.Error, pa.ArrowException, OSError) as error:
+                deadline.check()
+                raise _failure(error) from error
+
+    @contextmanager
+    def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Lend a connection of one's own, so that a slow query blocks nobody."""
+        with self._lock:
+            if self._hold:
+                self._held = self._held or _connect(self._path)
+                connection = self._held.cursor()
+            else:
+                connection = _connect(self._path)
+        try:
+            yield connection
+        finally:
+            with _OPENING:
+                connection.close()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._held is not None:
+                self._held.close()
+                self._held = None
+
+
+def spill_folder() -> str:
+    """Name a private place for one DuckDB to spill to. Its default is beside the database."""
+    return str(Path(_scratch().name, secrets.token_hex(8)))
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="leadline-", ignore_cleanup_errors=True)
+
+
+def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
+    config = {**NO_EXTENSIONS, "python_enable_replacements": False}
+    with _OPENING:
+        try:
+            # The prefix stops DuckDB from choosing another reader by the file's suffix.
+            name = ":memory:" if path is None else f"duckdb:{path}"
+            connection = duckdb.connect(name, read_only=path is not None, config={**config})
+        except duckdb.Error as error:
+            raise SourceUnavailable(
+                f"DuckDB cannot open {path}: {error}",
+                remedy="Close any program or connection that has it open, or query a copy.",
+            ) from error
+        if connection.execute("SELECT current_setting('lock_configuration')").fetchall()[0][0]:
+            return connection
+        spill = spill_folder().replace("'", "''")
+        connection.execute(
+            f"""
+            SET temp_directory = '{spill}';
+            SET memory_limit = '{psutil.virtual_memory().total // 4}B';
+            SET enable_external_access = false;
+            SET lock_configuration = true;
+            """
+        )
+        return connection
+
+
+def _stream(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[pa.RecordBatch]:
+    statements = connection.extract_statements(sql)
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise QueryFailed("Only a single SELECT can run here.", remedy="Send one query that reads.")
+    relation = connection.sql(sql)
+    names = relation.columns
+    as_text = [_is_text_only(kind) for kind in relation.types]
+    if any(as_text):
+        relation = relation.project(
+            ", ".join(f"#{n}::VARCHAR" if text else f"#{n}" for n, text in enumerate(as_text, 1))
+        )
+    with closing(relation.to_arrow_reader(_BATCH_ROWS)) as reader:
+        first = next(reader, None)
+        if first is None:
+            first = pa.RecordBatch.from_arrays(
+                [pa.nulls(0, field.type) for field in reader.schema], schema=reader.schema
+            )
+        yield first.rename_columns(names)
+        for batch in reader:
+            yield batch.rename_columns(names)
+
+
+def _is_text_only(kind: DuckDBPyType) -> bool:
+    if kind.id in _NESTED_TYPES:
+        parts = [part for _, part in kind.children if isinstance(part, DuckDBPyType)]
+        return any(map(_is_text_only, parts))
+    return kind.id in _TEXT_ONLY_TYPES
+
+
+def _failure(error: Exception) -> LeadlineError:
+    # The excerpt quotes the regenerated SQL, which may hold the policy's row filters.
+    message = re.split(r"\s*\nLINE \d+:", str(error))[0]
+    if message.startswith(("IO Error", "FATAL Error", "Serialization Error")):
+        return SourceUnavailable(message, remedy="Check the disk, or restore the file from a copy.")
+    return QueryFailed(message)
