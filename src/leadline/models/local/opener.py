@@ -1,0 +1,93 @@
+"""From `local`, `tiny` or `local:REPO_OR_PATH` to a running model."""
+
+import re
+from pathlib import Path
+
+import psutil
+
+from leadline.core.errors import BadInput, ModelFailed
+from leadline.core.model import Model
+from leadline.core.progress import Progress
+from leadline.models.local import hub
+from leadline.models.local.adapter import Adapter, read_adapter
+from leadline.models.local.cache import converted
+from leadline.models.local.runtime import LocalModel
+
+TINY_BASE = "HuggingFaceTB/SmolLM2-360M-Instruct"
+TINY_ADAPTER = Path(__file__).parents[1] / "adapter"
+DEFAULT_NAME = "Qwen3-4B-Instruct-2507"
+DEFAULT_REPO = f"unsloth/{DEFAULT_NAME}-GGUF:Q4_K_M"
+DEFAULT_MEMORY_BYTES = 5 * 10**9
+
+_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w./-]+)?")
+
+
+def open_local(
+    spec: str, timeout_s: float | None, context_tokens: int | None, progress: Progress
+) -> Model:
+    def load(name: str, place: str, adapter: Adapter | None) -> Model:
+        weights = _locate(place, progress)
+        if weights.is_dir():
+            weights = converted(weights, adapter, progress)
+        elif adapter:
+            raise BadInput(
+                f"The adapter's base model, {place}, is not in safetensors format.",
+                remedy="Correct base_model_name_or_path in its adapter_config.json.",
+            )
+        return LocalModel(
+            name,
+            weights,
+            compact=adapter.compact if adapter else None,
+            timeout_s=timeout_s,
+            context_tokens=context_tokens,
+        )
+
+    if spec == "local":
+        try:
+            _require_memory()
+            return load(f"local ({DEFAULT_NAME})", DEFAULT_REPO, None)
+        except ModelFailed as error:
+            progress.notice(f"Using tiny in place of {DEFAULT_NAME}. {error.problem}")
+            spec = "tiny"
+    if spec == "tiny":
+        return load(spec, TINY_BASE, read_adapter(TINY_ADAPTER))
+    place = spec.removeprefix("local:")
+    adapter = read_adapter(Path(place).expanduser())
+    return load(spec, adapter.base if adapter else place, adapter)
+
+
+def _locate(place: str, progress: Progress) -> Path:
+    """Return a GGUF file or a folder of safetensors, downloaded if `place` names a repository."""
+    path = Path(place).expanduser()
+    if path.is_dir():
+        chosen = hub.choose_files(hub.files_in(path), None)
+        if not chosen:
+            raise BadInput(
+                f"{place} holds no model.", remedy="Name a GGUF file, or a folder of safetensors."
+            )
+        return hub.entry_point(path, chosen)
+    if path.is_file():
+        return path
+    repo, _, variant = place.partition(":")
+    if not _REPO.fullmatch(place) or repo.endswith(".gguf"):
+        raise BadInput(
+            f"There is no model at {place}.",
+            remedy="Give the path of a file or folder, or a Hugging Face repository as OWNER/NAME.",
+        )
+    return hub.fetch(repo, variant or None, progress)
+
+
+def _require_memory() -> None:
+    free = min(psutil.virtual_memory().available, _container_memory())
+    if free < DEFAULT_MEMORY_BYTES:
+        raise ModelFailed(
+            f"It needs {DEFAULT_MEMORY_BYTES / 1e9:.0f} GB of memory, "
+            f"and {free / 1e9:.1f} GB are free."
+        )
+
+
+def _container_memory() -> float:
+    try:
+        return int(Path("/sys/fs/cgroup/memory.max").read_text())
+    except (OSError, ValueError):
+        return float("inf")

@@ -1,0 +1,188 @@
+"""A GGUF model on llama.cpp's embedded server.
+
+Requests go through its loopback port, which a random key closes to everyone else. Unlike a call
+into the library, a wait on a socket yields to Ctrl-C and to a timeout, and hanging up cancels.
+"""
+
+import json
+import math
+import os
+import secrets
+import threading
+import weakref
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+import xllamacpp
+
+from leadline.core.errors import BadInput, ModelFailed
+from leadline.core.model import Completion, Message, Model, Reply, Usage
+from leadline.models.profiles import profile_for
+
+_SLOTS = 8
+_SEED = 1
+_DEFAULT_TIMEOUT_S = 900.0
+_SMALL_FILE_BYTES = 10**9
+_SMALL_CONTEXT_TOKENS = 8_192
+_LARGE_CONTEXT_TOKENS = 12_288
+_MOST_DEFAULT_THREADS = 8
+
+
+class LocalModel(Model):
+    def __init__(
+        self,
+        name: str,
+        path: Path,
+        *,
+        compact: bool | None = None,
+        timeout_s: float | None = None,
+        context_tokens: int | None = None,
+    ) -> None:
+        small = path.stat().st_size < _SMALL_FILE_BYTES
+        allotted = context_tokens or (_SMALL_CONTEXT_TOKENS if small else _LARGE_CONTEXT_TOKENS)
+        self.name = name
+        self._timeout_s = timeout_s or _DEFAULT_TIMEOUT_S
+        self._key = secrets.token_urlsafe(32)
+        self._one_prompt_at_a_time = threading.Lock()
+        running = [_start_server(path, allotted, self._key)]
+        self._address = urlsplit(running[0].listening_address).netloc
+        # The server stops with its last reference, which must go before the interpreter does.
+        self._stop = weakref.finalize(self, running.clear)
+        facts = self._call("/v1/models")["data"][0]["meta"]
+        context = min(allotted, facts["n_ctx_train"])
+        self.profile = profile_for(facts["n_params"], context, compact=compact)
+
+    def sample(
+        self, messages: Sequence[Message], *, n: int, temperature: float, max_tokens: int
+    ) -> Completion:
+        chat = {
+            "messages": [asdict(message) for message in messages],
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        prompt = self._tokens(self._call("/apply-template", chat)["prompt"], add_special=True)
+        free = self.profile.context_tokens - len(prompt)
+        if free <= 1:
+            raise ModelFailed(
+                f"The prompt has {len(prompt):,} tokens, and {self.name} takes "
+                f"{self.profile.context_tokens:,}.",
+                remedy="Shorten the question or the hint, or use a model with a larger context.",
+            )
+        max_tokens = min(max_tokens, free)
+        # Samples share the prompt's cells of the KV cache, and each needs room for its own reply.
+        at_once = min(_SLOTS, free // max_tokens)
+        drawn = n if temperature > 0 else 1
+        outputs: list[dict[str, Any]] = []
+        with self._one_prompt_at_a_time:
+            while len(outputs) < drawn:
+                count = min(at_once, drawn - len(outputs))
+                seed = _SEED + len(outputs)
+                outputs += self._complete(prompt, count, temperature, max_tokens, seed)
+        replies = tuple(Reply(each["content"], each["stop_type"] == "limit") for each in outputs)
+        written = sum(each["tokens_predicted"] for each in outputs)
+        return Completion(replies * (n // drawn), Usage(1, len(prompt), written))
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokens(text, add_special=False))
+
+    def close(self) -> None:
+        self._stop()
+
+    def _complete(
+        self, prompt: list[int], n: int, temperature: float, max_tokens: int, seed: int
+    ) -> list[dict[str, Any]]:
+        request = {
+            "prompt": prompt,
+            "n_cmpl": n,
+            "n_predict": max_tokens,
+            "temperature": temperature,
+            "top_k": 40,
+            "top_p": 0.95,
+            "min_p": 0.0,
+            "seed": seed,
+            "id_slot": 0,
+            "response_fields": ["content", "stop_type", "tokens_predicted"],
+        }
+        outputs = self._call("/completion", request)
+        return outputs if isinstance(outputs, list) else [outputs]
+
+    def _tokens(self, text: str, *, add_special: bool) -> list[int]:
+        return list(
+            self._call("/tokenize", {"content": text, "add_special": add_special})["tokens"]
+        )
+
+    def _call(self, route: str, request: dict[str, Any] | None = None) -> Any:
+        if not self._stop.alive:
+            raise ModelFailed(f"{self.name} has been closed.", remedy="Open it again.")
+        body = request and json.dumps(request, ensure_ascii=False).encode(errors="replace")
+        headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
+        try:
+            with closing(HTTPConnection(self._address, timeout=self._timeout_s)) as connection:
+                connection.request("POST" if body else "GET", route, body or None, headers)
+                response = connection.getresponse()
+                answer = json.loads(response.read())
+        except TimeoutError:
+            raise ModelFailed(
+                f"{self.name} did not reply within {self._timeout_s:g} s.",
+                remedy="Raise --model-timeout, or use a smaller model.",
+            ) from None
+        except (OSError, HTTPException) as error:
+            raise ModelFailed(f"{self.name} stopped: {error}.", remedy="Try again.") from None
+        if response.status != 200:
+            raise ModelFailed(
+                f"{self.name} failed: {answer['error']['message']}",
+                remedy="Check that it is a chat model, or choose another with --model.",
+            )
+        return answer
+
+
+def _start_server(path: Path, context_tokens: int, key: str) -> Any:
+    settings = xllamacpp.CommonParams()
+    settings.model.path = str(path)
+    settings.n_ctx = context_tokens
+    settings.n_parallel = _SLOTS
+    settings.kv_unified = True
+    settings.n_batch = settings.n_ubatch = 256  # Cancelling waits for the batch in hand.
+    settings.cache_ram_mib = 0
+    settings.cache_idle_slots = False
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
+    settings.fit_params = settings.warmup = False
+    settings.hostnames = ["127.0.0.1"]
+    settings.api_keys = [key]
+    settings.ui = settings.endpoint_slots = False
+    settings.verbosity = -1
+    try:
+        return xllamacpp.Server(settings)
+    except RuntimeError:
+        raise ModelFailed(
+            f"llama.cpp could not load {path}.",
+            remedy="Check that it is a whole GGUF file of a language model, and that it fits in "
+            "memory. A damaged download or conversion is made again once it is deleted.",
+        ) from None
+
+
+def _threads() -> int:
+    named = os.environ.get("LEADLINE_THREADS")
+    if not named:
+        return min(_usable_cores(), _MOST_DEFAULT_THREADS)
+    if not named.isdecimal() or int(named) < 1:
+        raise BadInput(f"LEADLINE_THREADS is {named!r}.", remedy="Set it to a number from 1 up.")
+    return min(int(named), os.cpu_count() or 1)
+
+
+def _usable_cores() -> int:
+    """Threads beyond the cores at hand only wait for each other."""
+    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(os, "sched_getaffinity"):
+        limits.append(len(os.sched_getaffinity(0)))
+    try:
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        limits.append(math.ceil(int(quota) / int(period)))
+    except (OSError, ValueError):
+        pass  # No container, or one without a quota.
+    return min(limits)

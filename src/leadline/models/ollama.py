@@ -1,0 +1,89 @@
+"""A model served by Ollama."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TypeVar
+
+import httpx
+import ollama
+
+from leadline.core.model import Message, Reply, Usage
+from leadline.models.hosted import RETRIES, Endpoint, HostedModel, Response
+from leadline.models.profiles import profile_for
+
+T = TypeVar("T")
+
+_DEFAULT_TIMEOUT_S = 600.0
+_FIRST_RETRY_S = 0.5
+# Ollama allocates the whole context at once, and models advertise far more than fits in memory.
+_LARGEST_DEFAULT_CONTEXT = 16_384
+
+
+class OllamaModel(HostedModel):
+    _requests_at_once = 1  # The server would queue the rest, against their timeouts.
+
+    def __init__(self, name: str, timeout_s: float | None, context_tokens: int | None) -> None:
+        self.name = f"ollama:{name}"
+        self._id = name
+        host = os.environ.get("OLLAMA_HOST") or "127.0.0.1:11434"
+        self._endpoint = Endpoint(
+            self.name,
+            host if "://" in host else f"http://{host}",
+            os.environ.get("OLLAMA_API_KEY", ""),
+            key_variable="OLLAMA_API_KEY",
+            timeout_s=timeout_s or _DEFAULT_TIMEOUT_S,
+            how_to_reach="Start it with `ollama serve`, or check OLLAMA_HOST.",
+            how_to_find_model=f"Run `ollama pull {name}`.",
+        )
+        self._client = ollama.Client(host, timeout=self._endpoint.timeout_s)
+        shown = self._call(lambda: self._client.show(name))
+        facts = shown.modelinfo or {}
+        trained = facts.get(f"{facts.get('general.architecture')}.context_length")
+        self._reasons = "thinking" in (shown.capabilities or ())
+        self.profile = profile_for(
+            facts.get("general.parameter_count"),
+            context_tokens or min(trained or _LARGEST_DEFAULT_CONTEXT, _LARGEST_DEFAULT_CONTEXT),
+        )
+
+    def close(self) -> None:
+        self._client.close()  # type: ignore[no-untyped-call]
+
+    def _request(
+        self, messages: Sequence[Message], n: int, temperature: float, max_tokens: int
+    ) -> Response:
+        options = {
+            "temperature": temperature,
+            "num_predict": max_tokens,
+            # Without it, Ollama silently cuts the prompt to its own small default.
+            "num_ctx": self.profile.context_tokens,
+        }
+        turns = [asdict(message) for message in messages]
+        answer = self._call(lambda: self._client.chat(self._id, turns, options=options))
+        return Response(
+            (Reply(answer.message.content or "", truncated=answer.done_reason == "length"),),
+            Usage(1, answer.prompt_eval_count or 0, answer.eval_count or 0),
+            reasoned=bool(answer.message.thinking),
+        )
+
+    def _call(self, request: Callable[[], T], attempt: int = 0) -> T:
+        """Ollama's SDK has no retries of its own."""
+        try:
+            return request()
+        except httpx.TimeoutException:
+            raise self._endpoint.timed_out() from None
+        except ConnectionError:
+            raise self._endpoint.unreachable() from None
+        except (TypeError, ValueError):
+            raise self._endpoint.unreadable() from None
+        except httpx.TransportError:
+            failure = self._endpoint.unreachable()
+        except ollama.ResponseError as error:
+            failure = self._endpoint.rejected(error.status_code, error.error)
+            if error.status_code < 500 and error.status_code != 429:
+                raise failure from None
+        if attempt == RETRIES:
+            raise failure
+        time.sleep(_FIRST_RETRY_S * 2**attempt)
+        return self._call(request, attempt + 1)

@@ -1,0 +1,59 @@
+"""From a spec to a model. A backend is imported only once it is named."""
+
+from difflib import get_close_matches
+
+from leadline.core.errors import BadInput, needs_extra
+from leadline.core.model import Model
+from leadline.core.progress import SILENT, Progress
+
+_BUILT_IN = ("local", "tiny")
+_PROVIDERS = ("local", "ollama", "anthropic", "openai")
+_FORMS = "local, tiny, local:REPO_OR_PATH, ollama:NAME, anthropic:NAME or openai:NAME"
+
+
+def check_spec(spec: str) -> None:
+    """Raise BadInput if `spec` is malformed. Nothing is loaded or contacted."""
+    provider, _, name = spec.partition(":")
+    if spec in _BUILT_IN or (provider in _PROVIDERS and name.strip()):
+        return
+    if provider in _PROVIDERS:
+        raise BadInput(f"The model {spec!r} lacks a name.", remedy=f"Write {provider}:NAME.")
+    nearest = get_close_matches(provider.lower(), (*_BUILT_IN, *_PROVIDERS), n=1)
+    guess = f"Did you mean {nearest[0]}? " if nearest else ""
+    raise BadInput(f"{spec!r} does not name a model.", remedy=f"{guess}Use {_FORMS}.")
+
+
+def open_model(
+    spec: str,
+    *,
+    timeout_s: float | None = None,
+    context_tokens: int | None = None,
+    progress: Progress = SILENT,
+) -> Model:
+    """Load or connect to a model. Raises BadInput or ModelFailed.
+
+    `timeout_s` limits each request, and `context_tokens` overrides the model's context size.
+    """
+    check_spec(spec)
+    if timeout_s is not None and not timeout_s > 0:
+        raise BadInput("The model's timeout must be above 0.", remedy="Give it in seconds.")
+    if context_tokens is not None and context_tokens <= 0:
+        raise BadInput("The model's context size must be above 0.", remedy="Give it in tokens.")
+    provider, _, name = spec.partition(":")
+    match provider:
+        case "openai":
+            with needs_extra("openai", spec):
+                from leadline.models.openai import OpenAIModel
+            return OpenAIModel(name, timeout_s, context_tokens)
+        case "anthropic":
+            with needs_extra("anthropic", spec):
+                from leadline.models.anthropic import AnthropicModel
+            return AnthropicModel(name, timeout_s, context_tokens)
+        case "ollama":
+            with needs_extra("ollama", spec):
+                from leadline.models.ollama import OllamaModel
+            return OllamaModel(name, timeout_s, context_tokens)
+        case _:
+            from leadline.models.local import open_local
+
+            return open_local(spec, timeout_s, context_tokens, progress)
