@@ -1,0 +1,57 @@
+"""The compact prompt. The shipped adapter was trained on this wording: change both together."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from leadline.agent.compact.clues import clues
+from leadline.agent.compact.names import Names
+from leadline.agent.compact.periods import periods
+from leadline.core.briefing import ShownColumn, ShownTable
+from leadline.core.model import Message
+
+MOST_CODES = 3
+LONGEST_CODES = 18
+
+_TEMPORAL = re.compile("date|time", re.IGNORECASE)
+
+
+def compact_messages(
+    question: str, tables: Sequence[ShownTable], *, hint: str = "", today: date
+) -> list[Message]:
+    """Render the schema, which questions about the same tables share, and then the question."""
+    names = Names(tables)
+    schema = [_outline(name, shown, names) for name, shown in names.tables.items()]
+    asked = " ".join(f"{question} {hint}".split())
+    spans = [f"{span.phrase}: >= '{span.start}' < '{span.end}'" for span in periods(asked, today)]
+    return [
+        Message("system", "\n".join(schema)),
+        Message("user", "\n".join(filter(None, [asked, " ".join(clues(asked, names)), *spans]))),
+    ]
+
+
+def _outline(name: str, shown: ShownTable, names: Names) -> str:
+    targets = {
+        column.casefold(): target
+        for key in shown.table.foreign_keys
+        if (target := names.table(key.table))
+        for column in key.columns
+    }
+    described = []
+    for column in shown.columns:
+        plain = names.column(column.column.name)
+        if target := targets.get(column.column.name.casefold()):
+            described.append(f"{plain} -> {target}")
+        elif _TEMPORAL.search(column.column.type):
+            described.append(plain if _TEMPORAL.search(plain) else f"{plain} date")
+        else:
+            described.append(plain + _codes(column))
+    return f"{name}({', '.join(described)})"
+
+
+def _codes(column: ShownColumn) -> str:
+    """List a few short codes, such as F and M, which no word of a question would match."""
+    codes = sorted(column.examples)
+    if column.partial or not 2 <= len(codes) <= MOST_CODES or len("".join(codes)) > LONGEST_CODES:
+        return ""
+    return f" [{'|'.join(codes)}]" if all(code.isalpha() for code in codes) else ""

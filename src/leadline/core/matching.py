@@ -1,0 +1,175 @@
+"""Finds the stored values that a question names, or that a literal evidently means."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+LONGEST_VALUE = 120
+LONGEST_QUESTION = 2_000
+LONGEST_PHRASE_WORDS = 12
+
+# Scripts written without spaces count each character as a word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_DIGITS = re.compile(r"\d+")
+_FILLER_WORDS = re.compile(
+    "a|about|all|an|and|any|are|as|at|average|be|by|count|did|do|does|each|find|for|from|give|has"
+    "|have|how|i|in|is|it|list|many|me|more|most|much|my|name|names|no|none|not|number|of|on|or"
+    "|other|our|per|return|s|show|than|that|the|their|there|to|total|us|was|we|were|what|when"
+    "|where|which|who|whose|with"
+)
+
+
+def words(text: str) -> list[str]:
+    """Split text into words without case, accents or punctuation."""
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return _WORD.findall(text.casefold())
+
+
+def singular(word: str) -> str:
+    """Strip an English plural ending, well enough for two forms of a word to compare equal."""
+    if len(word) > 4 and word.endswith("ies"):
+        return word[:-3] + "y"
+    if len(word) > 4 and word.endswith("ie"):
+        return word[:-2] + "y"
+    if word.endswith(("sses", "xes", "ches", "shes", "tuses")):
+        return word[:-2]
+    if len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us", "is")):
+        return word[:-1]
+    return word
+
+
+def is_filler(word: str) -> bool:
+    """Whether a word belongs to the asking of a question, and not to its subject."""
+    return bool(_FILLER_WORDS.fullmatch(word))
+
+
+def link_values(question: str, values: Sequence[str], limit: int = 3) -> list[str]:
+    """Return the stored values that words of the question name, the surest first."""
+    return _prepared(tuple(values)).link(question, limit)
+
+
+def snap(literal: str, values: Sequence[str]) -> str | None:
+    """Return the one stored value that a literal evidently means, if there is one."""
+    if literal in values:
+        return literal
+    plain = " ".join(literal.casefold().split())
+    alike = {value for value in values if " ".join(value.casefold().split()) == plain}
+    if not alike:
+        alike = set(_prepared(tuple(values)).spelt_like(literal))
+    return alike.pop() if len(alike) == 1 else None
+
+
+def _key(text: str) -> str:
+    return " ".join(map(singular, words(text)))
+
+
+class _Values:
+    """A column's values, keyed once for any number of questions."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        self._whole: dict[str, list[str]] = {}
+        self._branches: dict[str, list[str]] = {}
+        for value in values:
+            if len(value) <= LONGEST_VALUE and (key := _key(value)):
+                self._whole.setdefault(key, []).append(value)
+                self._add_branches(value)
+        self._by_initial: dict[str, list[str]] = {}
+        for key in self._whole:
+            self._by_initial.setdefault(key[0], []).append(key)
+
+    def _add_branches(self, value: str) -> None:
+        """Let `food` name the branch `Expenses:Food` of the account `Expenses:Food:Coffee`."""
+        parts = value.split(":")
+        if len(parts) < 2 or not all(part[:1].isupper() and " " not in part for part in parts):
+            return
+        for depth, part in enumerate(parts, 1):
+            known = self._branches.setdefault(_key(part), [])
+            if (branch := ":".join(parts[:depth])) not in known:
+                known.append(branch)
+
+    def link(self, question: str, limit: int) -> list[str]:
+        question = question[:LONGEST_QUESTION]
+        found: list[str] = []
+        taken: set[int] = set()
+        for span, phrase, only_filler in _phrases(question):
+            if taken.issuperset(span):
+                continue
+            named = self._whole.get(phrase) or self._branches.get(phrase)
+            if named:
+                named = [value for value in named if _is_telling(value, question, only_filler)]
+            elif not only_filler and len(span) <= 4:
+                named = self._misspelt(phrase)
+            if named:
+                taken.update(span)
+                found += sorted(named, key=lambda value: (value not in question, len(value)))
+        return list(dict.fromkeys(found))[:limit]
+
+    def spelt_like(self, literal: str) -> list[str]:
+        key = _key(literal)
+        if len(key) < 3 or not any(character.isalpha() for character in key):
+            return []
+        return self._whole.get(key) or self._misspelt(key)
+
+    def _misspelt(self, phrase: str) -> list[str]:
+        """Allow one slip in a long word and two in a long phrase, but none in a number."""
+        if len(phrase) < 6:
+            return []
+        near = process.extract(
+            phrase,
+            self._by_initial.get(phrase[0], ()),
+            scorer=OSA.distance,
+            score_cutoff=1 if len(phrase) < 14 else 2,
+        )
+        return [
+            value
+            for key, _, _ in near
+            if _DIGITS.findall(key) == _DIGITS.findall(phrase)
+            and _short_words(key) == _short_words(phrase)
+            for value in self._whole[key]
+        ]
+
+
+def _short_words(key: str) -> list[str]:
+    """One letter is all that tells `Plan A` from `Plan B`, so it is never a slip."""
+    return [word for word in key.split() if len(word) < 3]
+
+
+@lru_cache(maxsize=256)
+def _prepared(values: tuple[str, ...]) -> _Values:
+    return _Values(values)
+
+
+@lru_cache(maxsize=8)
+def _phrases(question: str) -> list[tuple[range, str, bool]]:
+    """List each run of words, longest first, with whether it holds only filler."""
+
+    def runs(asked: list[str]) -> Iterator[tuple[range, str, bool]]:
+        for length in range(min(LONGEST_PHRASE_WORDS, len(asked)), 0, -1):
+            for start in range(len(asked) - length + 1):
+                run = asked[start : start + length]
+                only_filler = all(map(is_filler, run))
+                yield range(start, start + length), " ".join(map(singular, run)), only_filler
+
+    return list(runs(words(question)))
+
+
+def _is_telling(value: str, question: str, only_filler: bool) -> bool:
+    """A filler word, a short code or a number names a value only when written just like it."""
+    bare = value.strip()
+    is_number = not any(character.isalpha() for character in bare)
+    if not only_filler and not is_number and (len(bare) > 3 or not bare.isupper()):
+        return len(bare) > 1 or not bare.isascii()
+    if re.search(rf"""["'‘“]{re.escape(bare)}["'’”]""", question, re.IGNORECASE):
+        return True
+    if is_number:
+        return len(bare) > 4 and bare in question
+    if len(bare) == 3 and not only_filler and bare.lower() in words(question):
+        return True
+    return bare.isupper() and bool(re.search(rf"(?<=\s){re.escape(bare)}\b", question))
