@@ -1,0 +1,38 @@
+"""The plain values that pass between Leadline and the process that runs Beancount."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leadline.sources.ledger import files
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+PLUGINS_VARIABLE = "LEADLINE_LEDGER_PLUGINS"
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A ledger at one moment. Equal versions load to equal entries."""
+
+    main: Path
+    digest: str
+    trusted_plugins: tuple[str, ...]
+
+    @classmethod
+    def current(cls, main: Path) -> Version:
+        trusted = os.environ.get(PLUGINS_VARIABLE, "").replace(",", " ").split()
+        return cls(main, files.digest(main), tuple(trusted))
+
+
+@dataclass(frozen=True, slots=True)
+class Tabulated:
+    tables: Mapping[str, pa.Table]
+    targets: tuple[str, ...]
+    """The currencies to which amounts were converted."""
+    notices: tuple[str, ...]

@@ -1,0 +1,99 @@
+"""What the tables of a ledger mean, for a person and for a model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from leadline.core.tables import Column, ForeignKey, Table, table_id
+
+_TABLES = {
+    "postings": "The ledger's transactions, one row per account touched: spending, expenses, "
+    "income, payments, transfers and trades over time.",
+    "accounts": "The ledger's tree of accounts, including the parents that only group others.",
+    "balances": "The current balance or holding of each account in each currency: net worth, "
+    "assets, debts.",
+    "prices": "The ledger's price entries for currencies, shares and funds.",
+    "rates": "Exchange rates in both directions, each with the days on which it applies.",
+    "assertions": "Balance assertions, which check an account at the start of a day.",
+}
+_COLUMNS = {
+    "account": "full name, parts joined by ':'",
+    "account_type": "Assets, Liabilities, Equity, Income or Expenses",
+    "metadata": "JSON object",
+    "postings.number": "signed amount, in currency",
+    "postings.month": "YYYY-MM",
+    "postings.quarter": "YYYY-Qn",
+    "postings.payee": "shop, employer or person; '' if none",
+    "postings.tags": "comma-separated, without #; '' if none",
+    "postings.links": "comma-separated, without ^; '' if none",
+    "postings.flag": "* cleared, ! pending, P padding",
+    "postings.balance": "running balance of the account in this currency",
+    "postings.cost_number": "cost of one unit, in cost_currency",
+    "postings.price_number": "price of one unit, in price_currency",
+    "postings.transaction_id": "shared by the postings of one transaction",
+    "accounts.name": "last part of the account",
+    "accounts.depth": "1 for a root",
+    "accounts.open_date": "NULL for a parent that only groups others",
+    "accounts.currencies": "those allowed, comma-separated; '' for any",
+    "balances.number": "balance of this account alone, without its children",
+    "balances.date": "of the last posting",
+    "prices.number": "price of one unit of currency, in quote_currency",
+    "rates.rate": "multiplies an amount in currency into target",
+    "rates.valid_from": "date of the price",
+    "rates.valid_to": "last day before the next price",
+    "assertions.difference": "actual minus asserted; NULL if it holds",
+}
+CONVERTED_AT = {"postings": "the price on the transaction's date", "balances": "the latest price"}
+
+_CONVENTIONS = """\
+This is a double-entry ledger: the postings of a transaction sum to zero, so always filter on account.
+- Expenses and Assets are positive. Income, Liabilities and Equity are negative: negate them to report income or debt.
+- Spending is the sum over Expenses accounts, refunds included. Select an account and its children by prefix: account LIKE 'Expenses:Parent%'.
+- A balance on a date is SUM(number) of all postings up to it. Never sum the running balance column.
+- Never add different currencies: group by currency and show it.
+- Count transactions with COUNT(DISTINCT transaction_id). Exclude a tag with tags NOT LIKE '%name%'."""  # noqa: E501
+_CONVERTING = """
+- "In X" means converted to X, unless the question says paid in X: SUM(number_x) GROUP BY currency_x. An amount with no price stays unconverted, and currency_x says so.
+- For another currency or date, LEFT JOIN rates on currency, target and date BETWEEN valid_from AND valid_to (or is_latest), and multiply by rate."""  # noqa: E501
+
+
+@dataclass(frozen=True, slots=True)
+class Converted:
+    """The names of the three columns that restate an amount in one currency."""
+
+    target: str
+    number: str
+    currency: str
+    rate_date: str
+
+    @classmethod
+    def to(cls, target: str) -> "Converted":
+        suffix = re.sub(r"\W", "_", target.lower())
+        return cls(target, f"number_{suffix}", f"currency_{suffix}", f"rate_date_{suffix}")
+
+
+def conventions(*, has_prices: bool) -> str:
+    return _CONVENTIONS + _CONVERTING * has_prices
+
+
+def describe(
+    source: str, name: str, types: Mapping[str, str], rows: int, targets: Sequence[str]
+) -> Table:
+    meanings = {column: _COLUMNS.get(f"{name}.{column}", _COLUMNS.get(column)) for column in types}
+    for converted in map(Converted.to, targets if name in CONVERTED_AT else ()):
+        meanings |= {
+            converted.number: f"number in {converted.target} at {CONVERTED_AT[name]}",
+            converted.currency: f"{converted.target}, or the original currency if it has no price",
+            converted.rate_date: "date of the price used",
+        }
+    to_accounts = ForeignKey(("account",), table_id(source, "accounts"), ("account",))
+    return Table(
+        id=table_id(source, name),
+        columns=tuple(Column(column, types[column], meanings[column] or "") for column in types),
+        source=source,
+        native=(name,),
+        description=_TABLES[name],
+        primary_key=("account",) if name == "accounts" else (),
+        foreign_keys=(to_accounts,) if "account" in types and name != "accounts" else (),
+        row_estimate=rows,
+    )

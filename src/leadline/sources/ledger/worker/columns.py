@@ -1,0 +1,28 @@
+"""Arrow columns of exact decimals."""
+
+from collections.abc import Sequence
+from decimal import Context, Decimal
+
+import pyarrow as pa
+
+_DIGITS = 38
+MAX_PLACES = 18
+"""DuckDB adds the places of two factors, so more would leave no room to multiply by a rate."""
+_ROUNDING = Context(prec=_DIGITS)
+
+
+def places_of(numbers: Sequence[Decimal | None]) -> int:
+    """Count the places after the point that the longest of the numbers is written with."""
+    exponents = (number.as_tuple().exponent for number in numbers if number is not None)
+    return max(0, -min((int(exponent) for exponent in exponents), default=0))
+
+
+def decimals(numbers: Sequence[Decimal | None], places: int | None = None) -> pa.Array:
+    """Keep `places` after the point; by default, all that are written, up to MAX_PLACES."""
+    if places is None:
+        places = min(places_of(numbers), MAX_PLACES)
+    step = Decimal(1).scaleb(-places)
+    rounded = [
+        None if number is None else number.quantize(step, context=_ROUNDING) for number in numbers
+    ]
+    return pa.array(rounded, pa.decimal128(_DIGITS, places))
