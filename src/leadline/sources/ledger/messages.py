@@ -36,3 +36,22 @@ class Tabulated:
     targets: tuple[str, ...]
     """The currencies to which amounts were converted."""
     notices: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """The result of a BQL query."""
+
+    rows: pa.Table
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    """An entry that the whole ledger loaded with, ready to be appended to one of its files."""
+
+    version: Version
+    path: Path
+    before: bytes
+    added: bytes
+    warnings: tuple[str, ...]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from leadline.core.progress import SILENT, Progress
 from leadline.core.source import CheckedQuery, Source
 from leadline.core.tables import Table
 from leadline.sources.ledger import schema
-from leadline.sources.ledger.messages import Tabulated, Version
+from leadline.sources.ledger.messages import Addition, Report, Tabulated, Version
 from leadline.sources.ledger.process import Worker, require_beancount
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ class LedgerSource(Source):
         self.location = str(self.path)
         self._home = home
         self._progress = progress
+        self._worker = Worker()
         self._lock = threading.Lock()
         self._loaded: _Loaded | None = None
 
@@ -67,7 +68,28 @@ class LedgerSource(Source):
     def notices(self) -> Sequence[str]:
         return self._current().notices
 
+    def run_bql(self, text: str, deadline: Callable[[], Deadline]) -> Report:
+        """Run one BQL statement that only reads. `deadline` is called once the ledger is parsed.
+
+        Raises Refused, InvalidQuery, QueryFailed, QueryTimedOut or Cancelled.
+        """
+        version = Version.current(self.path)
+        self._worker.call("load", version)
+        report: Report = self._worker.call("query", version, text, deadline=deadline())
+        return report
+
+    def rehearse(self, entry: str, into: Path | None = None) -> Addition:
+        """Load the ledger with `entry` at the end of the file `into`, without writing anything.
+
+        Raises Refused for anything but transactions, and InvalidQuery for a new error.
+        """
+        addition: Addition = self._worker.call(
+            "rehearse", Version.current(self.path), entry, (into or self.path).absolute()
+        )
+        return addition
+
     def close(self) -> None:
+        self._worker.close()
         with self._lock:
             if self._loaded:
                 self._loaded.engine.close()

@@ -9,11 +9,23 @@ from contextlib import suppress
 
 from leadline.core.errors import BadInput, LeadlineError
 from leadline.sources.ledger.messages import Version
-from leadline.sources.ledger.worker.loading import load
+from leadline.sources.ledger.worker.loading import Ledger, load
+from leadline.sources.ledger.worker.rehearsal import rehearse
 from leadline.sources.ledger.worker.tables import tabulate
 
+
+def _query(ledger: Ledger, text: str) -> object:
+    # beanquery's parser is slow to import, and the other jobs do without it.
+    from leadline.sources.ledger.worker.bql import query
+
+    return query(ledger, text)
+
+
 _JOBS: dict[str, Callable[..., object]] = {
+    "load": lambda ledger: None,
     "tabulate": tabulate,
+    "query": _query,
+    "rehearse": rehearse,
 }
 # A ledger is millions of lasting objects, which the collector would otherwise scan again and again.
 _ALLOCATIONS_PER_COLLECTION = 1_000_000

@@ -1,7 +1,9 @@
-"""Arrow columns of exact decimals."""
+"""Beancount's numbers and metadata as the values of columns."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from decimal import Context, Decimal
+from typing import Any
 
 import pyarrow as pa
 
@@ -9,6 +11,7 @@ _DIGITS = 38
 MAX_PLACES = 18
 """DuckDB adds the places of two factors, so more would leave no room to multiply by a rate."""
 _ROUNDING = Context(prec=_DIGITS)
+_LOADER_KEYS = frozenset({"filename", "lineno"})
 
 
 def places_of(numbers: Sequence[Decimal | None]) -> int:
@@ -26,3 +29,14 @@ def decimals(numbers: Sequence[Decimal | None], places: int | None = None) -> pa
         None if number is None else number.quantize(step, context=_ROUNDING) for number in numbers
     ]
     return pa.array(rounded, pa.decimal128(_DIGITS, places))
+
+
+def metadata_text(*layers: Mapping[str, Any] | None) -> str:
+    """Merge what the person wrote into one JSON object; a later layer wins."""
+    written = {
+        key: value
+        for layer in layers
+        for key, value in (layer or {}).items()
+        if key not in _LOADER_KEYS and not key.startswith("__")
+    }
+    return json.dumps(written, default=str, ensure_ascii=False) if written else "{}"

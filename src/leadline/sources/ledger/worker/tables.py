@@ -1,9 +1,8 @@
 """A loaded ledger as Arrow tables."""
 
 import datetime
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import MAX_PREC, Decimal, localcontext
 from typing import Any
 
@@ -13,12 +12,11 @@ from beancount.core import account, data, getters
 from beancount.core.amount import Amount
 
 from leadline.sources.ledger.messages import Tabulated
-from leadline.sources.ledger.worker.columns import MAX_PLACES, decimals
+from leadline.sources.ledger.worker.columns import MAX_PLACES, decimals, metadata_text
 from leadline.sources.ledger.worker.conversion import Converter
 from leadline.sources.ledger.worker.loading import Ledger
 
 _ACCOUNT_TYPES = ("Assets", "Liabilities", "Equity", "Income", "Expenses")
-_LOADER_KEYS = frozenset({"filename", "lineno"})
 
 
 def tabulate(ledger: Ledger) -> Tabulated:
@@ -83,7 +81,7 @@ def _postings(
             "balance": decimals(_running(postings), numbers.type.scale),
             "flag": _texts(posting.flag or entry.flag for entry, posting in pairs),
             "links": shared(_listed(entry.links) for entry in transactions),
-            "metadata": _texts(_metadata(entry.meta, posting.meta) for entry, posting in pairs),
+            "metadata": _texts(metadata_text(entry.meta, posting.meta) for entry, posting in pairs),
             "cost_number": decimals([cost and cost.number for cost in costs]),
             "cost_currency": _texts(cost and cost.currency for cost in costs),
             "cost_date": _dates(cost and cost.date for cost in costs),
@@ -113,7 +111,8 @@ def _balances(
     lines = [last[key] for key in sorted(last)]
     running = _running(postings)
     totals = [
-        postings[n]._replace(units=Amount(running[n], postings[n].units.currency)) for n in lines
+        postings[n]._replace(units=Amount(running[n], postings[n].units.currency), price=None)
+        for n in lines
     ]
     accounts = [total.account for total in totals]
     return pa.table(
@@ -144,7 +143,7 @@ def _accounts(ledger: Ledger) -> pa.Table:
             "open_date": _dates(entry and entry.date for entry in opens),
             "close_date": _dates(map(closed.get, names)),
             "currencies": _texts(_listed(entry and entry.currencies) for entry in opens),
-            "metadata": _texts(_metadata(entry and entry.meta) for entry in opens),
+            "metadata": _texts(metadata_text(entry and entry.meta) for entry in opens),
         }
     )
 
@@ -178,16 +177,6 @@ def _account_types(ledger: Ledger, accounts: Iterable[str]) -> pa.Array:
     """Name each account's type in English, whatever the ledger calls its five roots."""
     types = {ledger.options[f"name_{kind.lower()}"]: kind for kind in _ACCOUNT_TYPES}
     return _texts(types.get(name.partition(":")[0]) for name in accounts)
-
-
-def _metadata(*layers: Mapping[str, Any] | None) -> str:
-    written = {
-        key: value
-        for layer in layers
-        for key, value in (layer or {}).items()
-        if key not in _LOADER_KEYS and not key.startswith("__")
-    }
-    return json.dumps(written, default=str, ensure_ascii=False) if written else "{}"
 
 
 def _listed(names: Iterable[str] | None) -> str:
