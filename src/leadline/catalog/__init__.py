@@ -1,0 +1,6 @@
+"""Finds the few tables that a question needs, among any number of them."""
+
+from leadline.catalog.catalog import Catalog, IndexReport
+from leadline.catalog.texts import rank_texts, relevant_columns
+
+__all__ = ["Catalog", "IndexReport", "rank_texts", "relevant_columns"]

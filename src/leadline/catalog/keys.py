@@ -1,0 +1,112 @@
+"""Which tables can be joined, judged one table at a time so that a refresh stays local.
+
+A table offers the handles by which others may refer to it, and wants the handles that its own
+columns suggest. Two tables join where a want meets an offer.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from leadline.catalog.names import LAYERS, RETIRED, namespace, read_name, subject
+from leadline.catalog.words import stem, words
+from leadline.core.tables import ForeignKey, Table
+
+_ENDINGS = {
+    **dict.fromkeys(("id", "key", "sk", "fk", "pk", "uuid", "guid"), "id"),
+    **dict.fromkeys(("code", "cd"), "code"),
+    **dict.fromkeys(("number", "no", "num", "nr"), "number"),
+}
+_GLUED_ENDINGS = ("id", "key", "code")
+_SHORTEST_ABBREVIATION = 3
+
+
+@lru_cache(maxsize=1 << 17)
+def _read_key(column: str) -> tuple[tuple[str, ...], str] | None:
+    """Split `billing_customer_id` into what it names, `billing, customer`, and its kind, `id`."""
+    if not (parts := words(column)):
+        return None
+    *named, last = parts
+    if last in _ENDINGS:
+        return tuple(map(stem, named)), _ENDINGS[last]
+    if named and named[0] in ("id", "fk"):
+        return tuple(map(stem, parts[1:])), "id"
+    for ending in _GLUED_ENDINGS:
+        if last.endswith(ending) and len(last) - len(ending) >= _SHORTEST_ABBREVIATION:
+            return tuple(map(stem, [*named, last.removesuffix(ending)])), _ENDINGS[ending]
+    return None
+
+
+def looks_like_key(column: str) -> bool:
+    return _read_key(column) is not None
+
+
+def offered(table: Table) -> dict[str, str]:
+    """Map each handle by which a table can be referred to, to the column that is meant."""
+    core = read_name(table.name).core
+    topic = subject(table.name)
+    endings = {"".join(core[start:]) for start in range(len(core))}
+    sole_key = table.primary_key[0] if len(table.primary_key) == 1 else None
+    referring = {column for key in table.foreign_keys for column in key.columns}
+    offers = {f"{topic} id": sole_key} if sole_key else {}
+    for column in table.columns:
+        if (key := _read_key(column.name)) is None or "." in column.name:
+            continue
+        named, kind = key
+        # TPC-H puts the table's initial first, as in `c_custkey`.
+        entity = "".join(named[1:] if len(named) > 1 and len(named[0]) == 1 else named)
+        abbreviates = len(core) == 1 and len(entity) >= _SHORTEST_ABBREVIATION
+        if not entity:
+            offers.setdefault(f"{topic} {kind}", column.name)
+        elif entity in endings or (abbreviates and topic.startswith(entity)):
+            offers[f"{entity} {kind}"] = column.name
+        elif column.name == sole_key and column.name not in referring:
+            offers.setdefault(f"{entity} {kind}", column.name)
+    return offers
+
+
+def wanted(table: Table) -> dict[str, list[str]]:
+    """Map each key-like column without a declared target to its handles, the fullest first."""
+    settled = {column for key in table.foreign_keys for column in key.columns}
+    topic = subject(table.name)
+    wants = {}
+    for column in table.columns:
+        if (key := _read_key(column.name)) and column.name not in settled:
+            named, kind = key
+            if named and "".join(named) != topic and "." not in column.name:
+                wants[column.name] = [f"{''.join(named[at:])} {kind}" for at in range(len(named))]
+    return wants
+
+
+def inferred_keys(table: Table, targets: Iterable[Table]) -> tuple[ForeignKey, ...]:
+    """Point key-like columns at those of `targets` that their names suggest, where one is clear."""
+    suppliers: dict[str, list[tuple[Table, str]]] = {}
+    for target in targets:
+        if namespace(target.id) == namespace(table.id):
+            for handle, column in offered(target).items():
+                suppliers.setdefault(handle, []).append((target, column))
+    keys = []
+    for column, handles in wanted(table).items():
+        handle = next((handle for handle in handles if handle in suppliers), None)
+        if handle is None:
+            continue
+        fits = [(_fit(table, target, handle), target.id, key) for target, key in suppliers[handle]]
+        (fit, target_id, key), *others = sorted(fits, reverse=True)
+        if (target_id, key) != (table.id, column) and not (others and others[0][0] == fit):
+            keys.append(ForeignKey((column,), target_id, (key,), inferred=True))
+    return tuple(keys)
+
+
+def _fit(table: Table, target: Table, handle: str) -> tuple[bool, bool, bool, bool, int]:
+    """Rank the tables that offer a handle: its namesake first, then one in use, in this layer."""
+    naming = read_name(target.name)
+    return (
+        subject(target.name) == handle.partition(" ")[0],
+        RETIRED.keys().isdisjoint(naming.marks),
+        _layers(target) == _layers(table),
+        bool(target.primary_key),
+        naming.version or 0,
+    )
+
+
+def _layers(table: Table) -> set[str]:
+    return {LAYERS[mark] for mark in read_name(table.name).marks if mark in LAYERS}

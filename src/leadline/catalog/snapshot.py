@@ -1,0 +1,215 @@
+"""Reads one committed state of an index. It never changes, so threads may share it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from functools import cached_property, lru_cache
+from typing import cast
+
+import tantivy
+from tantivy import Occur, Query
+
+from leadline.catalog import keys
+from leadline.catalog.entries import Entry, number
+from leadline.catalog.lineage import resolve
+from leadline.catalog.names import family
+from leadline.catalog.profiles import Profile
+from leadline.core.tables import ForeignKey, Table
+
+FORMAT = 1
+"""Names the index's folder. Raise it when the layout, the terms or the profiles change."""
+STATE = "state"
+"""Tags the one document that is not a table. It holds the source's fingerprint."""
+TEXT_FIELDS = ("name", "columns", "notes")
+
+_CACHED_TABLES = 2_048
+_MOST_TARGETS = 200
+
+
+class Tag(StrEnum):
+    NAME = "name"
+    DATABASE = "database"
+    SUBJECT = "subject"
+    SHARD = "shard"
+    READS = "reads"
+    OFFERS = "offers"
+    WANTS = "wants"
+
+
+def tagged(tag: Tag, value: str) -> str:
+    return f"{tag}:{value.encode(errors='replace').decode()}"
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for field in TEXT_FIELDS:
+        builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("tags", tokenizer_name="raw", index_option="basic")
+    for field in ("key", "family", "namespace", "gist"):
+        builder.add_integer_field(field, indexed=True, fast=True)
+    for field in ("digest", "position"):
+        builder.add_integer_field(field, fast=True)
+    for field in ("profile", "entry"):
+        builder.add_bytes_field(field, stored=True)
+    return builder.build()
+
+
+SCHEMA = _schema()
+_STATE_QUERY = Query.term_query(SCHEMA, "tags", STATE, "basic")
+EVERY_TABLE = Query.all_query().and_must_not_match(_STATE_QUERY)
+
+
+def having(tag: Tag, values: Iterable[str]) -> Query:
+    """Match the tables that carry a tag with any of these values."""
+    return Query.boolean_query(
+        [
+            (Occur.Should, Query.term_query(SCHEMA, "tags", tagged(tag, value), "basic"))
+            for value in values
+        ]
+    )
+
+
+def among(field: str, numbers: Iterable[int]) -> Query:
+    """Match the tables whose numeric field holds any of these numbers."""
+    return Query.boolean_query(
+        [(Occur.Should, Query.term_query(SCHEMA, field, each, "basic")) for each in numbers]
+    )
+
+
+def matching(terms: Mapping[str, float], fields: Mapping[str, float]) -> Query:
+    """Score tables by BM25 over weighted terms and fields."""
+    return Query.boolean_query(
+        [
+            (Occur.Should, Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), a * b))
+            for term, a in terms.items()
+            for field, b in fields.items()
+        ]
+    )
+
+
+def within(query: Query, scope: Query | None) -> Query:
+    """Restrict a query without changing its scores."""
+    return query if scope is None else query.and_must_match(Query.const_score_query(scope, 0.0))
+
+
+class Snapshot:
+    """Tables are addressed by key: the `number` of their id."""
+
+    def __init__(self, searcher: tantivy.Searcher) -> None:
+        self._searcher = searcher
+        state = self._addresses(_STATE_QUERY, 1)
+        self.fingerprint = self._stored(state[0], "entry").decode() if state else None
+        self.count = searcher.num_docs - len(state)
+        self.entry = lru_cache(_CACHED_TABLES)(self._entry)
+        self.profile = lru_cache(_CACHED_TABLES)(self._profile)
+        self.table = lru_cache(_CACHED_TABLES)(self._table)
+        self.named = lru_cache(_CACHED_TABLES)(self._named)
+        self.downstream = lru_cache(_CACHED_TABLES)(self._downstream)
+        self.frequency = lru_cache(1 << 15)(self._frequency)
+
+    def find(self, query: Query, limit: int | None = None, field: str = "key") -> list[int]:
+        """Return a numeric field of the best matches, best first."""
+        return self._numbers(field, self._addresses(query, limit))
+
+    def rows(self, query: Query, limit: int | None, *fields: str) -> list[tuple[int, ...]]:
+        """Return several numeric fields of the best matches, best first."""
+        addresses = self._addresses(query, limit)
+        return list(zip(*(self._numbers(field, addresses) for field in fields), strict=True))
+
+    def tally(self, query: Query) -> int:
+        return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
+
+    def digests(self) -> dict[int, int]:
+        return {key: digest for key, digest in self.rows(EVERY_TABLE, None, "key", "digest")}
+
+    def get(self, table_id: str) -> Table | None:
+        key = number(table_id)
+        return self.table(key) if self.find(among("key", [key]), 1) else None
+
+    def tables(self) -> Iterator[Table]:
+        """Yield every table, in the order in which the source listed it."""
+        for _, key in sorted(self.rows(EVERY_TABLE, None, "position", "key")):
+            yield self.table(key)
+
+    def values(self, tag: Tag, scope: Query | None = None) -> list[str]:
+        """Return the values that a tag takes, sorted."""
+        prefix = tagged(tag, "")
+        terms = self._searcher.terms_with_prefix("tags", prefix, scope)
+        return sorted(term.removeprefix(prefix) for term, _ in terms)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.values(Tag.NAME)
+
+    def terms(self, field: str, prefix: str) -> list[tuple[str, int]]:
+        """Return a field's terms that start with `prefix`, and how many tables hold each."""
+        return self._searcher.terms_with_prefix(field, prefix)
+
+    def shards(self, table_id: str) -> list[str]:
+        """Return the ids of the date shards of which this table is one, oldest first."""
+        if (shared := family(table_id)) == table_id:
+            return [table_id]
+        return self.values(Tag.SHARD, among("family", [number(shared)])) or [table_id]
+
+    def _frequency(self, term: str) -> tuple[int, ...]:
+        """Count the tables that hold a term, in each of `TEXT_FIELDS`."""
+        return tuple(self._searcher.doc_freq(field, term) for field in TEXT_FIELDS)
+
+    def _entry(self, key: int) -> Entry:
+        (address,) = self._addresses(among("key", [key]), 1)
+        return Entry.decode(self._stored(address, "entry"))
+
+    def _profile(self, key: int) -> Profile:
+        (address,) = self._addresses(among("key", [key]), 1)
+        return Profile.decode(self._stored(address, "profile"))
+
+    def _named(self, name: str) -> tuple[Table, ...]:
+        found = map(self.table, self.find(having(Tag.NAME, [name])))
+        return tuple(sorted(found, key=lambda table: table.id))
+
+    def _table(self, key: int) -> Table:
+        """Read a table, with its links resolved and its missing foreign keys inferred."""
+        entry = self.entry(key)
+        table = replace(
+            entry.table,
+            upstream=self._upstream(entry),
+            foreign_keys=(*entry.table.foreign_keys, *self._references(entry)),
+        )
+        if not (wants := self.profile(key).wants.split()):
+            return table
+        offering = self.rows(having(Tag.OFFERS, wants), _MOST_TARGETS, "family", "key")
+        targets = [self.entry(target).table for target in dict(sorted(offering)).values()]
+        inferred = keys.inferred_keys(table, targets)
+        return replace(table, foreign_keys=(*table.foreign_keys, *inferred))
+
+    def _upstream(self, entry: Entry) -> tuple[str, ...]:
+        read = (self._resolve(path, entry.table) for path in entry.reads)
+        ids = [table.id for table in read if table and table.id != entry.table.id]
+        return tuple(dict.fromkeys([*entry.table.upstream, *ids]))
+
+    def _references(self, entry: Entry) -> Iterator[ForeignKey]:
+        for key in entry.references:
+            target = self._resolve(key.table, entry.table)
+            if target and (column := target.column(key.references[0])):
+                yield replace(key, table=target.id, references=(column.name,))
+
+    def _resolve(self, path: str, reader: Table) -> Table | None:
+        namesakes = self.find(having(Tag.NAME, [path.rpartition(".")[2].casefold()]))
+        return resolve(path, reader, [self.entry(key).table for key in namesakes])
+
+    def _downstream(self, table_id: str) -> tuple[str, ...]:
+        readers = self.find(having(Tag.READS, [table_id.rpartition(".")[2].casefold()]))
+        entries = map(self.entry, readers)
+        return tuple(sorted(each.table.id for each in entries if table_id in self._upstream(each)))
+
+    def _addresses(self, query: Query, limit: int | None) -> list[tantivy.DocAddress]:
+        if limit is None:
+            limit = self.tally(query)
+        hits = self._searcher.search(query, max(limit, 1), count=False).hits
+        return [address for _, address in hits]
+
+    def _numbers(self, field: str, addresses: Sequence[tantivy.DocAddress]) -> list[int]:
+        return cast("list[int]", self._searcher.fast_field_values(field, list(addresses)))
+
+    def _stored(self, address: tantivy.DocAddress, field: str) -> bytes:
+        return cast(bytes, self._searcher.doc(address).get_first(field))

@@ -1,0 +1,167 @@
+"""One source's tantivy index: how it is laid out, and how it is brought up to date."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import tantivy
+from filelock import FileLock, Timeout
+
+from leadline.catalog.entries import Entry, number
+from leadline.catalog.lineage import tables_read
+from leadline.catalog.names import family, namespace, subject
+from leadline.catalog.profiles import Profile
+from leadline.catalog.snapshot import SCHEMA, STATE, Snapshot, Tag, tagged
+from leadline.core.errors import StorageFailed
+from leadline.core.folders import private_folder
+from leadline.core.progress import Progress
+
+_WRITER_BYTES = 96_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+
+class Store:
+    """Each refresh is one tantivy commit, so a reader sees all of it or none of it."""
+
+    def __init__(self, folder: Path | None, label: str, progress: Progress) -> None:
+        """Open the index in `folder`, or one in memory. A damaged index starts again empty."""
+        self._folder = folder
+        self._label = label
+        self._progress = progress
+        with self._storing():
+            try:
+                self._open(create=folder is None)
+            except ValueError:
+                self._replace_if_unreadable()
+
+    def refresh(
+        self, fingerprint: str, entries: Callable[[], Iterable[Entry]], dialect: str
+    ) -> Changes:
+        """Rewrite the entries that differ, unless the index already has this fingerprint."""
+        if self.snapshot.fingerprint == fingerprint:
+            return Changes()
+        with self._storing(), self._exclusive():
+            self._reload()  # Another process may just have done the work.
+            if self.snapshot.fingerprint == fingerprint:
+                return Changes()
+            writer = self._index.writer(_WRITER_BYTES, num_threads=1)
+            try:
+                changes = self._write(writer, entries(), dialect)
+                writer.delete_documents_by_term("tags", STATE)
+                state = tantivy.Document(tags=STATE)
+                state.add_bytes("entry", fingerprint.encode())
+                writer.add_document(state)
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()
+            self._reload()
+        return changes
+
+    def _write(
+        self, writer: tantivy.IndexWriter, entries: Iterable[Entry], dialect: str
+    ) -> Changes:
+        stale = self.snapshot.digests()
+        seen: set[int] = set()
+        added = changed = 0
+        with self._progress.task(f"Indexing {self._label}", len(stale) or None) as advance:
+            for position, entry in enumerate(entries):
+                key, digest = number(entry.table.id), entry.digest()
+                before = stale.pop(key, None)
+                if before != digest and key not in seen:
+                    if before is None:
+                        added += 1
+                    else:
+                        changed += 1
+                        writer.delete_documents_by_query(_having_key(key))
+                    if entry.table.view_sql and not entry.reads:
+                        entry = replace(entry, reads=tables_read(entry.table.view_sql, dialect))
+                    writer.add_document(_document(entry, key, digest, position))
+                seen.add(key)
+                advance(1)
+        for key in stale:
+            writer.delete_documents_by_query(_having_key(key))
+        return Changes(added, changed, len(stale))
+
+    def _open(self, *, create: bool) -> None:
+        path = None if self._folder is None else str(self._folder)
+        self._index = tantivy.Index(SCHEMA, path) if create else tantivy.Index.open(str(path))
+        self._index.config_reader("manual")
+        self.snapshot = Snapshot(self._index.searcher())
+
+    def _replace_if_unreadable(self) -> None:
+        assert self._folder is not None
+        with self._exclusive():
+            try:
+                self._open(create=False)
+            except ValueError:
+                shutil.rmtree(self._folder, ignore_errors=True)
+                private_folder(self._folder)
+                self._open(create=True)
+
+    def _reload(self) -> None:
+        self._index.reload()
+        self.snapshot = Snapshot(self._index.searcher())
+
+    def _exclusive(self) -> AbstractContextManager[object]:
+        if self._folder is None:
+            return nullcontext()
+        lock = FileLock(private_folder(self._folder.parent) / f"{self._folder.name}.lock")
+        try:
+            return lock.acquire(timeout=1)
+        except Timeout:
+            self._progress.notice(f"Waiting for another process that is indexing {self._label}.")
+            return lock.acquire()
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:  # tantivy reports I/O failures as ValueError.
+            raise StorageFailed(
+                f"The index of {self._label} cannot be written: {error}",
+                remedy=f"Check that {self._folder} is writable and has room, or set LEADLINE_HOME.",
+            ) from error
+
+
+def _having_key(key: int) -> tantivy.Query:
+    return tantivy.Query.term_query(SCHEMA, "key", key)
+
+
+def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Document:
+    table = entry.table
+    profile = Profile.of(table)
+    last_parts = {table.name, *table.native[-1:]}
+    read_names = {path.rpartition(".")[2] for path in (*table.upstream, *entry.reads)}
+    tags = [
+        *(tagged(Tag.NAME, name.casefold()) for name in last_parts),
+        *(tagged(Tag.READS, name.casefold()) for name in read_names),
+        *(tagged(Tag.OFFERS, handle) for handle in profile.offers.split()),
+        *(tagged(Tag.WANTS, handle) for handle in profile.wants.split()),
+        tagged(Tag.DATABASE, table.path[0].casefold() if len(table.path) > 1 else ""),
+        tagged(Tag.SUBJECT, subject(table.name)),
+    ]
+    if (shards := family(table.id)) != table.id:
+        tags.append(tagged(Tag.SHARD, table.id))
+    document = tantivy.Document(
+        name=f"{profile.name} {profile.place}",
+        columns=profile.columns.replace("|", ""),
+        notes=f"{profile.description} {profile.notes}",
+        tags=tags,
+    )
+    document.add_integer("key", key)
+    document.add_integer("digest", digest)
+    document.add_integer("position", position)
+    document.add_integer("family", number(shards))
+    document.add_integer("namespace", number(namespace(table.id)))
+    document.add_integer("gist", number(profile.gist))
+    document.add_bytes("profile", profile.encode())
+    document.add_bytes("entry", entry.encode())
+    return document
