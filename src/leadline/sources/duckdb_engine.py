@@ -155,8 +155,8 @@ def _is_text_only(kind: DuckDBPyType) -> bool:
 
 
 def _failure(error: Exception) -> LeadlineError:
-    # The excerpt quotes the regenerated SQL, which may hold the policy's row filters.
-    message = re.split(r"\s*\nLINE \d+:", str(error))[0]
+    # DuckDB's excerpts and suggestions could show row filters, or names that the policy denies.
+    message = re.split(r"\n\s*(?:LINE \d+:|Candidate bindings|Did you mean)", str(error))[0]
     if message.startswith(("IO Error", "FATAL Error", "Serialization Error")):
         return SourceUnavailable(message, remedy="Check the disk, or restore the file from a copy.")
     return QueryFailed(message)

@@ -1,0 +1,61 @@
+"""What a database's own CREATE statements say that its catalog does not."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from leadline.core.tables import distinct_names, table_id
+
+# Stored DDL uses syntax that sqlglot does not parse, and only quotes, comments and nesting matter.
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'(?:[^']|'')*+'|"(?:[^"]|"")*+"|`[^`]*+`|\[[^\]]*+\]"""
+    r"""|[\w$]+|\n|\S""",
+    re.DOTALL,
+)
+
+
+def view_body(create_view: str) -> str:
+    """Return the SELECT of a CREATE VIEW statement."""
+    for token, depth in _tokens(create_view):
+        if depth == 0 and token[0].upper() == "AS":
+            return create_view[token.end() :].strip().removesuffix(";")
+    return ""
+
+
+def comments(create_table: str) -> dict[int, str]:
+    """Return the comments of a CREATE TABLE by column position. The table's own is at -1.
+
+    A comment belongs to the definition on its line, or else to the one below it.
+    """
+    if "--" not in create_table and "/*" not in create_table:
+        return {}
+    found: dict[int, list[str]] = {}
+    position = 0
+    on_this_line: int | None = None
+    for token, depth in _tokens(create_table):
+        text = token[0]
+        if text.startswith(("--", "/*")):
+            below = position if depth else -1
+            words = text[2:].removesuffix("*/").strip("-* \t\r\n").split()
+            found.setdefault(below if on_this_line is None else on_this_line, []).extend(words)
+        elif text == "\n":
+            on_this_line = None
+        elif text == "," and depth == 1:
+            position += 1
+        else:
+            on_this_line = position if depth else -1
+    return {position: " ".join(words) for position, words in found.items()}
+
+
+def unique_ids(source: str, paths: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+    """Give each table an id of its own: `a.b` and `a_b` would otherwise share one."""
+    ordered = sorted(paths, key=lambda path: ("." in "".join(path), path))
+    ids = distinct_names(table_id(source, *path) for path in ordered)
+    return dict(zip(ordered, ids, strict=True))
+
+
+def _tokens(sql: str) -> Iterator[tuple[re.Match[str], int]]:
+    depth = 0
+    for token in _TOKEN.finditer(sql):
+        depth -= token[0] == ")"
+        yield token, depth
+        depth += token[0] == "("

@@ -1,0 +1,113 @@
+"""A SQLite file as a source."""
+
+from __future__ import annotations
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leadline.core.deadline import Deadline
+from leadline.core.errors import (
+    BadInput,
+    LeadlineError,
+    QueryFailed,
+    SourceUnavailable,
+    StorageFailed,
+)
+from leadline.core.source import CheckedQuery, Source
+from leadline.core.tables import Table
+from leadline.sources.sqlite_file import SQLiteFile
+from leadline.sources.sqlite_schema import describe
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_STEPS_BETWEEN_CHECKS = 20_000
+_SPOOL_MEMORY_BYTES = 16 * 2**20
+_DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
+_LOCKED = frozenset({sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL})
+_UNREADABLE = frozenset({sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL})
+
+
+class SQLiteSource(Source):
+    dialect = "sqlite"
+
+    def __init__(self, path: Path, *, name: str) -> None:
+        self.name = name
+        self.location = str(path.resolve())
+        self._file = SQLiteFile(path.resolve())
+        self._notices: Sequence[str] = ()
+        try:
+            with self._file.querying() as connection:
+                connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+        except (sqlite3.Error, UnicodeError) as error:
+            failure = self._failure(error)
+            raise BadInput(failure.problem, remedy=failure.remedy) from error
+
+    def fingerprint(self) -> str:
+        return self._file.stamp()
+
+    def tables(self) -> Iterator[Table]:
+        try:
+            with self._file.describing() as connection:
+                connection.execute("BEGIN")
+                tables, self._notices = describe(connection, self.name)
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+        return iter(tables)
+
+    def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
+        from leadline.sources.sqlite_rows import SpooledRows
+
+        deadline.check()
+        with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool:
+            rows = SpooledRows(spool)
+            try:
+                with self._file.querying() as connection, closing(connection.cursor()) as cursor:
+                    connection.set_progress_handler(lambda: deadline.over, _STEPS_BETWEEN_CHECKS)
+                    if cursor.execute(query.sql).description is None:
+                        raise QueryFailed("Only a SELECT can run here.")
+                    rows.fill(cursor, deadline)
+            except (sqlite3.Error, UnicodeError) as error:
+                deadline.check()
+                if _code(error) == sqlite3.SQLITE_INTERRUPT:
+                    # Ctrl-C is raised inside the progress handler, where sqlite3 swallows it.
+                    raise KeyboardInterrupt from None
+                raise self._failure(error) from error
+            except OSError as error:
+                raise StorageFailed(
+                    f"Cannot hold the result in {tempfile.gettempdir()}: {error.strerror}.",
+                    remedy="Free some space there, or set TMPDIR to another folder.",
+                ) from error
+            yield from rows.batches()
+
+    def notices(self) -> Sequence[str]:
+        return self._notices
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _failure(self, error: Exception) -> LeadlineError:
+        code = _code(error)
+        if code & 0xFF in _DAMAGED:
+            problem = f"{self.location} is damaged, encrypted or not a SQLite database ({error})."
+            remedy = "Restore it from a backup, or try `.recover` in the sqlite3 shell."
+        elif code & 0xFF in _LOCKED:
+            problem = f"{self.location} is locked by a program that is writing to it."
+            remedy = "Try again when that program has finished."
+        elif code == sqlite3.SQLITE_READONLY_ROLLBACK:
+            problem = f"{self.location} holds a write that was interrupted."
+            remedy = "Open it once in the program that owns it, which will roll that write back."
+        elif code & 0xFF in _UNREADABLE:
+            problem = f"Cannot read {self.location}: {error}."
+            remedy = "Check that the file exists, that you may read it, and that the disk has room."
+        else:
+            return QueryFailed(str(error))
+        return SourceUnavailable(problem, remedy=remedy)
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR)

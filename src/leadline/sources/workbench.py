@@ -1,0 +1,35 @@
+"""The local engine for named results and for joins across sources."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from leadline.core.deadline import Deadline
+from leadline.core.source import CheckedQuery
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from leadline.sources.duckdb_engine import DuckDBEngine
+
+
+class Workbench:
+    """An empty, locked-down DuckDB that sees only what each query is handed."""
+
+    def run(
+        self, query: CheckedQuery, deadline: Deadline, inputs: Mapping[str, object]
+    ) -> Iterator[pa.RecordBatch]:
+        """Stream the result as `Source.run` does. `inputs` are Arrow tables or datasets."""
+        return self._engine.run(query.sql, deadline, inputs)
+
+    def close(self) -> None:
+        if "_engine" in vars(self):
+            self._engine.close()
+
+    @cached_property
+    def _engine(self) -> DuckDBEngine:
+        from leadline.sources.duckdb_engine import DuckDBEngine
+
+        return DuckDBEngine(None)
