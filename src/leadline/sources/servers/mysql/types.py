@@ -1,0 +1,50 @@
+"""MySQL's types, from their text form. One that is not named here stays as that text."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pymysql.constants import FIELD_TYPE, FLAG
+
+from leadline.sources.servers import decoders
+from leadline.sources.servers.batches import Field
+from leadline.sources.servers.decoders import INSTANT, MOST_DIGITS, Decoder
+
+_BINARY_CHARSET = 63
+_local_times = decoders.dated(pa.timestamp("us"))
+_DECODERS: dict[int, Decoder] = {
+    FIELD_TYPE.TINY: decoders.parsed(pa.int64()),
+    FIELD_TYPE.SHORT: decoders.parsed(pa.int64()),
+    FIELD_TYPE.INT24: decoders.parsed(pa.int64()),
+    FIELD_TYPE.LONG: decoders.parsed(pa.int64()),
+    FIELD_TYPE.LONGLONG: decoders.parsed(pa.int64()),
+    FIELD_TYPE.YEAR: decoders.parsed(pa.int64()),
+    FIELD_TYPE.FLOAT: decoders.parsed(pa.float64()),
+    FIELD_TYPE.DOUBLE: decoders.parsed(pa.float64()),
+    FIELD_TYPE.DATE: decoders.dated(pa.date32()),
+    FIELD_TYPE.DATETIME: _local_times,
+    FIELD_TYPE.TIME: decoders.time_of_day,
+    FIELD_TYPE.BIT: decoders.each(pa.uint64(), int.from_bytes),
+    FIELD_TYPE.JSON: decoders.text,
+    FIELD_TYPE.NULL: decoders.text,
+}
+
+
+def field_of(column: Any, timezone: str) -> Field:
+    """Choose a decoder for one of PyMySQL's field descriptors."""
+    kind = column.type_code
+    if kind in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
+        if column.length > MOST_DIGITS or column.scale > MOST_DIGITS:
+            return Field(column.name, decoders.text, is_open_decimal=True)
+        return Field(column.name, decoders.decimal(MOST_DIGITS, column.scale))
+    if kind == FIELD_TYPE.TIMESTAMP:
+        return Field(column.name, _instants(timezone))
+    if kind == FIELD_TYPE.LONGLONG and column.flags & FLAG.UNSIGNED:
+        return Field(column.name, decoders.parsed(pa.uint64()))
+    other = decoders.direct(pa.binary()) if column.charsetnr == _BINARY_CHARSET else decoders.text
+    return Field(column.name, _DECODERS.get(kind, other))
+
+
+def _instants(timezone: str) -> Decoder:
+    """A TIMESTAMP is an instant, written in the session's zone without an offset."""
+    return lambda values: pc.assume_timezone(_local_times(values), timezone).cast(INSTANT)

@@ -1,0 +1,123 @@
+"""A few connections to one server, each lent to one piece of work at a time."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Protocol
+
+from leadline.core.deadline import Deadline
+from leadline.core.errors import QueryFailed, SourceUnavailable
+from leadline.sources.servers.batches import Page
+
+CONNECT_TIMEOUT_S = 10
+STOP_TIMEOUT_S = 5
+"""How long to wait for a server to confirm that a query has stopped."""
+POLL_S = 0.05
+
+_MOST_SESSIONS = 8
+_RESTART_PATIENCE_S = 3
+_RECONNECT_PAUSE_S = 0.25
+
+
+class Session(Protocol):
+    """One connection. It raises only Leadline's errors, and stays usable after QueryFailed."""
+
+    def begin(self, deadline: Deadline) -> None:
+        """Prepare to read, and only to read. This also proves that the connection is alive."""
+
+    def pages(self, sql: str, deadline: Deadline) -> Iterator[Page]:
+        """Run one statement, and stream its rows as at least one page."""
+
+    def end(self) -> None:
+        """Release whatever the work held on the server."""
+
+    def close(self) -> None:
+        """Stop any running statement on the server, and disconnect. It never raises."""
+
+
+class Pool:
+    def __init__(self, connect: Callable[[Deadline], Session]) -> None:
+        self._connect = connect
+        self._idle: list[Session] = []
+        self._lock = threading.Lock()
+        self._places = threading.Semaphore(_MOST_SESSIONS)
+        self._was_reachable = False
+
+    @contextmanager
+    def session(self, deadline: Deadline) -> Iterator[Session]:
+        """Lend a live session. Any interruption, even Ctrl-C, stops its statement."""
+        deadline.check()
+        while not self._places.acquire(timeout=POLL_S):
+            deadline.check()
+        try:
+            session = self._reuse(deadline) or self._open(deadline)
+            try:
+                yield session
+            except QueryFailed:
+                self._keep(session)
+                raise
+            except BaseException:
+                session.close()
+                raise
+            self._keep(session)
+        finally:
+            self._places.release()
+
+    def close(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for session in idle:
+            session.close()
+
+    def _reuse(self, deadline: Deadline) -> Session | None:
+        with self._lock:
+            session = self._idle.pop() if self._idle else None
+        if session is not None:
+            with suppress(SourceUnavailable):
+                return _begun(session, deadline)
+            self.close()
+        return None
+
+    def _open(self, deadline: Deadline) -> Session:
+        """Connect, waiting a little for a server that answered before and may be restarting."""
+        patience_s = (
+            min(_RESTART_PATIENCE_S, deadline.remaining_s / 2) if self._was_reachable else 0
+        )
+        give_up = time.monotonic() + patience_s
+        while True:
+            try:
+                session = _begun(self._connect(deadline), deadline)
+            except SourceUnavailable:
+                if time.monotonic() >= give_up:
+                    self._was_reachable = False
+                    raise
+                time.sleep(_RECONNECT_PAUSE_S)
+                deadline.check()
+            else:
+                self._was_reachable = True
+                return session
+
+    def _keep(self, session: Session) -> None:
+        try:
+            session.end()
+        except (QueryFailed, SourceUnavailable):
+            session.close()
+        else:
+            with self._lock:
+                self._idle.append(session)
+
+
+def _begun(session: Session, deadline: Deadline) -> Session:
+    try:
+        session.begin(deadline)
+    except QueryFailed as error:
+        session.close()
+        raise SourceUnavailable(
+            f"The server refused a read-only session: {error.problem}",
+            remedy="Check the URL's options and the account's privileges.",
+        ) from None
+    except BaseException:
+        session.close()
+        raise
+    return session

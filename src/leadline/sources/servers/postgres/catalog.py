@@ -1,0 +1,101 @@
+"""PostgreSQL's catalog, in three bulk queries."""
+
+from leadline.sources.servers.base import Reader
+from leadline.sources.servers.listing import Entry, Listing
+
+# With nothing else on the path, views are printed with every table's schema.
+# Compiling a catalog query costs more than it saves.
+_PREPARE = "SELECT set_config('search_path', 'pg_catalog', true), set_config('jit', 'off', true)"
+
+# An extension's own relations, such as pg_stat_statements, describe the server and not the data.
+_TABLES = """
+SELECT c.oid, n.nspname, c.relname, c.relkind, d.description,
+       CASE WHEN c.relkind = 'p' THEN leaves.total
+            WHEN c.relkind <> 'v' AND c.reltuples >= 0 THEN c.reltuples END::bigint,
+       CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace
+LEFT JOIN pg_description d
+       ON d.objoid = c.oid AND d.classoid = 'pg_class'::regclass AND d.objsubid = 0
+LEFT JOIN (SELECT pg_partition_root(oid)::oid AS root, sum(reltuples::float8) AS total FROM pg_class
+           WHERE relispartition AND relkind IN ('r', 'f') AND reltuples >= 0 GROUP BY 1) leaves
+       ON leaves.root = c.oid
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+  AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' {schemas}
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+  AND c.oid NOT IN (SELECT objid FROM pg_depend
+                    WHERE classid = 'pg_class'::regclass AND deptype = 'e')
+"""
+_COLUMNS = """
+SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), d.description
+FROM pg_attribute a
+JOIN pg_class c ON c.oid = a.attrelid
+LEFT JOIN pg_description d
+       ON d.objoid = a.attrelid AND d.classoid = 'pg_class'::regclass AND d.objsubid = a.attnum
+WHERE a.attnum > 0 AND NOT a.attisdropped
+  AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+  AND (a.attacl IS NULL AND has_table_privilege(c.oid, 'SELECT')
+       OR has_column_privilege(c.oid, a.attnum, 'SELECT'))
+ORDER BY a.attrelid, a.attnum
+"""
+_KEYS = """
+SELECT conrelid, conname, conkey, confrelid, confkey FROM pg_constraint
+WHERE contype IN ('p', 'f') ORDER BY conrelid, conname
+"""
+# Any DDL writes a new version of some catalog row, and so changes a sum of their xmins.
+# Row estimates change in place; they count by order of magnitude.
+_FINGERPRINT = """
+WITH temporary AS (SELECT oid FROM pg_class WHERE relpersistence = 't')
+SELECT count(*), sum(xmin::text::bigint + length(greatest(reltuples, 0)::bigint::text))
+FROM pg_class WHERE relpersistence <> 't' AND relkind IN ('r', 'p', 'v', 'm', 'f')
+UNION ALL SELECT count(*), sum(xmin::text::bigint) FROM pg_attribute
+WHERE attnum > 0 AND attrelid NOT IN (TABLE temporary)
+UNION ALL SELECT count(*), sum(xmin::text::bigint) FROM pg_constraint
+WHERE conrelid NOT IN (TABLE temporary)
+UNION ALL SELECT count(*), sum(xmin::text::bigint) FROM pg_rewrite
+WHERE ev_class NOT IN (TABLE temporary)
+UNION ALL SELECT count(*), sum(xmin::text::bigint) FROM pg_description
+UNION ALL SELECT count(*), sum(xmin::text::bigint) FROM pg_namespace WHERE nspname !~ '^pg_'
+UNION ALL SELECT count(*), sum(xmin::text::bigint) FROM pg_auth_members
+UNION ALL SELECT oid::bigint, quote_ident(current_user)::regrole::oid::bigint
+FROM pg_database WHERE datname = current_database()
+"""
+
+
+def read_marks(reader: Reader) -> list[object]:
+    """Return a few numbers that change whenever the catalog does."""
+    reader.rows(_PREPARE)
+    return sorted(reader.rows(_FINGERPRINT), key=str)
+
+
+def read_listing(reader: Reader, schemas: str) -> Listing:
+    """List the tables that the role may read, in the schemas given as SQL literals, or in all."""
+    reader.rows(_PREPARE)
+    listing = Listing()
+    natives = {}
+    chosen = f"AND n.nspname IN ({schemas})" if schemas else ""
+    for oid, schema, name, kind, comment, count, sql in reader.rows(_TABLES.format(schemas=chosen)):
+        natives[oid] = (schema, name)
+        listing.entries[schema, name] = Entry(
+            description=comment or "",
+            is_view=kind in "vm",
+            view_sql=(sql or "").strip().removesuffix(";"),
+            row_estimate=None if count is None else int(count),
+        )
+    names = {}
+    for oid, number, name, kind, comment in reader.rows(_COLUMNS):
+        if oid in natives:
+            names[oid, number] = name
+            listing.add_column(natives[oid], name, kind, comment)
+    for oid, constraint, numbers, target, target_numbers in reader.rows(_KEYS):
+        columns = [names.get((oid, number), "") for number in numbers]
+        references = [names.get((target, number), "") for number in target_numbers or ()]
+        if not all(columns + references):
+            continue
+        entry = listing.entries[natives[oid]]
+        if references:
+            for column, reference in zip(columns, references, strict=True):
+                entry.link(constraint, column, natives[target], reference)
+        else:
+            entry.primary_key = columns
+    return listing

@@ -1,0 +1,138 @@
+"""One PostgreSQL connection, driven through libpq so that no wait outlasts the deadline.
+
+A statement goes by the extended protocol, which takes one statement only, and its rows arrive in
+chunks. A server-side cursor would also bound memory, but it rules out parallel plans.
+"""
+
+import math
+import selectors
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import psycopg
+from psycopg import pq
+from psycopg.adapt import Transformer
+from psycopg.pq.abc import PGresult
+
+from leadline.core.deadline import Deadline
+from leadline.core.errors import LeadlineError, QueryFailed, QueryTimedOut
+from leadline.sources.servers.address import Address
+from leadline.sources.servers.base import server_limit_ms, stopped_by_server, unreachable
+from leadline.sources.servers.batches import PAGE_ROWS, Field, Page
+from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOUT_S
+from leadline.sources.servers.postgres.types import field_of, loader_oid
+
+# Settings last for the transaction, so that they are safe behind a transaction pooler.
+# The role's own search path follows pg_catalog, for the operators of extensions such as citext.
+# A shorter time limit set by the server's administrator stands.
+_BEGIN = """
+BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+SET LOCAL standard_conforming_strings = on;
+SET LOCAL transform_null_equals = off;
+SET LOCAL array_nulls = on;
+SET LOCAL DateStyle = ISO;
+SET LOCAL IntervalStyle = postgres;
+SET LOCAL bytea_output = hex;
+SET LOCAL extra_float_digits = 3;
+SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(
+  ', ', 'pg_catalog', nullif(pg_catalog.current_setting('search_path'), '')), true);
+SELECT pg_catalog.set_config('statement_timeout', least({limit_ms}, nullif(
+  1000 * extract(epoch FROM pg_catalog.current_setting('statement_timeout')::interval), 0
+))::bigint::text, true)
+"""
+_QUERY_CANCELED = "57014"
+# A lost connection, a shutdown, a conflict with recovery, a lock, and faults of the server's own.
+_NOT_THE_QUERY = ("08", "57", "40", "55P03", "53300", "58", "XX001", "XX002")
+
+
+class PostgresSession:
+    def __init__(self, address: Address, parameters: Mapping[str, str], deadline: Deadline) -> None:
+        self._address = address
+        patience_s = math.ceil(min(CONNECT_TIMEOUT_S, deadline.remaining_s + 1))
+        settings = {"connect_timeout": str(patience_s), **parameters, "client_encoding": "utf8"}
+        with self._translated():
+            conninfo = psycopg.conninfo.make_conninfo("", **settings)
+            self._connection = psycopg.connect(conninfo, autocommit=True)
+        self._wire = self._connection.pgconn
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._wire.socket, selectors.EVENT_READ)
+
+    def begin(self, deadline: Deadline) -> None:
+        self._command(_BEGIN.format(limit_ms=server_limit_ms(deadline)))
+
+    def pages(self, sql: str, deadline: Deadline) -> Iterator[Page]:
+        if "\0" in sql:
+            raise QueryFailed("PostgreSQL's text cannot hold a NUL character.", remedy="Remove it.")
+        fields: list[Field] = []
+        loader = Transformer(self._connection)
+        with self._translated():
+            self._wire.send_query_params(sql.encode(), None)
+            if psycopg.capabilities.has_stream_chunked():
+                self._wire.set_chunked_rows_mode(PAGE_ROWS)
+            else:
+                self._wire.set_single_row_mode()
+            for result in self._results(deadline):
+                loader.set_pgresult(result, set_loaders=False)
+                if not fields:
+                    columns = range(result.nfields)
+                    fields = [field_of(result, n) for n in columns]
+                    oids = [loader_oid(result.ftype(n)) for n in columns]
+                    loader.set_loader_types(oids, pq.Format.TEXT)
+                yield Page(fields, loader.load_rows(0, result.ntuples, tuple))
+
+    def end(self) -> None:
+        self._command("ROLLBACK")
+
+    def close(self) -> None:
+        with suppress(psycopg.Error, LeadlineError):
+            if self._wire.transaction_status == pq.TransactionStatus.ACTIVE:
+                self._connection.cancel_safe(timeout=STOP_TIMEOUT_S)
+                patience = Deadline(STOP_TIMEOUT_S)
+                while self._next_result(patience) is not None:
+                    pass
+        self._selector.close()
+        self._connection.close()
+
+    def _command(self, sql: str) -> None:
+        try:
+            with self._translated():
+                self._wire.send_query(sql.encode())
+                list(self._results(Deadline(CONNECT_TIMEOUT_S)))
+        except QueryTimedOut:
+            raise unreachable(self._address, "it does not answer") from None
+
+    def _results(self, deadline: Deadline) -> Iterator[PGresult]:
+        failure = None
+        while (result := self._next_result(deadline)) is not None:
+            if result.status == pq.ExecStatus.FATAL_ERROR:
+                failure = failure or self._failure(result)
+            else:
+                yield result
+        if failure:
+            deadline.check()
+            raise failure
+
+    def _next_result(self, deadline: Deadline) -> PGresult | None:
+        deadline.check()
+        while self._wire.flush() or self._wire.is_busy():
+            self._selector.select(POLL_S)
+            deadline.check()
+            self._wire.consume_input()
+        return self._wire.get_result()
+
+    def _failure(self, result: PGresult) -> LeadlineError:
+        report = psycopg.errors.Diagnostic(result)
+        # The full message would quote the regenerated SQL, which may hold the policy's row filters.
+        message = report.message_primary or result.get_error_message()
+        if report.sqlstate == _QUERY_CANCELED:
+            return stopped_by_server(message)
+        if not report.sqlstate or report.sqlstate.startswith(_NOT_THE_QUERY):
+            return unreachable(self._address, message)
+        return QueryFailed(f"{message}.", remedy=report.message_hint or "")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (psycopg.Error, OSError, UnicodeError) as error:
+            raise unreachable(self._address, error) from None

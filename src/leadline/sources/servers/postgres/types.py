@@ -1,0 +1,90 @@
+"""PostgreSQL's types, from their text form. One that is not named here stays as that text."""
+
+import datetime
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+import pyarrow as pa
+from psycopg.pq.abc import PGresult
+
+from leadline.sources.servers import decoders
+from leadline.sources.servers.batches import Field
+from leadline.sources.servers.decoders import INSTANT, MOST_DIGITS, Decoder
+
+_TYPES = psycopg.postgres.types
+_INTERVAL = re.compile(
+    r"(?:([-+]?\d+) years? ?)?(?:([-+]?\d+) mons? ?)?(?:([-+]?\d+) days? ?)?([-+]?[\d:.]+)?"
+)
+_MODIFIER_HEADER = 4
+
+
+def _interval(written: str) -> tuple[int, int, int]:
+    found = _INTERVAL.fullmatch(written)
+    if not found:
+        raise ValueError("The interval is infinite.")
+    years, months, days = (int(part or 0) for part in found.groups()[:3])
+    return years * 12 + months, days, decoders.nanoseconds(found[4] or "0:0:0")
+
+
+def _instants(values: Sequence[Any]) -> pa.Array:
+    try:
+        return decoders.parsed(INSTANT)(values)
+    except pa.ArrowInvalid:
+        # Arrow cannot read an offset with seconds, which most zones had before 1900.
+        return decoders.each(INSTANT, datetime.datetime.fromisoformat)(values)
+
+
+_DECODERS: dict[str, Decoder] = {
+    "bool": decoders.each(pa.bool_(), "t".__eq__),
+    "int2": decoders.parsed(pa.int16()),
+    "int4": decoders.parsed(pa.int32()),
+    "int8": decoders.parsed(pa.int64()),
+    "oid": decoders.parsed(pa.int64()),
+    "float4": decoders.parsed(pa.float64()),
+    "float8": decoders.parsed(pa.float64()),
+    "date": decoders.parsed(pa.date32()),
+    "time": decoders.time_of_day,
+    "timestamp": decoders.parsed(pa.timestamp("us")),
+    "timestamptz": _instants,
+    "interval": decoders.each(pa.month_day_nano_interval(), _interval),
+    "bytea": decoders.each(pa.binary(), lambda written: bytes.fromhex(written[2:])),
+}
+
+
+def loader_oid(oid: int) -> int:
+    """Say how psycopg should load a column: as text, or as lists of text."""
+    return _TYPES["text"].array_oid if _is_array(oid) else _TYPES["text"].oid
+
+
+def field_of(result: PGresult, column: int) -> Field:
+    oid = result.ftype(column)
+    kind = info.name if (info := _TYPES.get(oid)) and info.delimiter == "," else ""
+    decode = _DECODERS.get(kind, decoders.text)
+    precision, scale = divmod(result.fmod(column) - _MODIFIER_HEADER, 2**16)
+    is_declared = 0 <= scale <= precision <= MOST_DIGITS
+    if kind == "numeric" and is_declared:
+        decode = decoders.decimal(precision, scale)
+    return Field(
+        (result.fname(column) or b"").decode(),
+        _array_of(decode) if _is_array(oid) else decode,
+        is_open_decimal=kind == "numeric" and not is_declared,
+    )
+
+
+def _is_array(oid: int) -> bool:
+    info = _TYPES.get(oid)
+    return info is not None and info.array_oid == oid and info.delimiter == ","
+
+
+def _array_of(item: Decoder) -> Decoder:
+    """An array's type does not say how many dimensions it has; its values do."""
+
+    def members(values: Sequence[Any]) -> pa.Array:
+        nested = {isinstance(value, list) for value in values if value is not None}
+        if len(nested) > 1:
+            raise ValueError("The arrays differ in their dimensions.")
+        return _array_of(item)(values) if True in nested else item(values)
+
+    return decoders.list_of(members)
