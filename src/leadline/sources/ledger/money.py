@@ -1,0 +1,283 @@
+"""Tracing the currency of every amount in a query, as SQL that the engine can evaluate.
+
+Whether a sum mixes currencies depends on the rows, so the query is rewritten into a probe that
+carries each amount's currency along, through subqueries too, and fails at the first mixed sum.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+from sqlglot.optimizer.scope import Scope
+
+from leadline.sources.ledger import trees
+
+MIXED = "currencies-were-mixed"
+
+Node = exp.Expr
+_COUNTING = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Corr, exp.GroupConcat)
+_PICKING = (
+    *(exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.First, exp.Last),
+    *(exp.FirstValue, exp.LastValue, exp.NthValue, exp.Lag, exp.Lead),
+)
+_KEEPING = (
+    *(exp.Alias, exp.Paren, exp.Neg, exp.Abs, exp.Cast, exp.Nullif, exp.Mod),
+    *(exp.Round, exp.Trunc, exp.Floor, exp.Ceil),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Money:
+    """What is known of an amount. Each expression is valid wherever the amount's own is."""
+
+    currency: Node
+    first_price: Node
+    last_price: Node
+    """The range of dates of the prices that went into it; NULL if none did."""
+    per: Node | None = None
+    """For a price: the currency of which it prices one unit."""
+    conversions: frozenset[tuple[str, str]] = frozenset()
+    """The ready-made conversions in it, as the table and the target currency."""
+
+    def map(self, change: Callable[[Node], Node]) -> Money:
+        return replace(
+            self,
+            currency=change(self.currency),
+            first_price=change(self.first_price),
+            last_price=change(self.last_price),
+            per=self.per and change(self.per),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    """A place where amounts are added, and the condition under which they differ in currency."""
+
+    node: Node
+    mixed: Node
+    grouping: Node | None
+    """What an aggregate would have to be grouped by."""
+
+
+class Tracer:
+    """Works on a qualified tree, to whose subqueries it adds the columns that it needs."""
+
+    def __init__(self, amounts: Mapping[str, Mapping[str, Money]]) -> None:
+        """`amounts` holds, by table name, the columns that hold money."""
+        self._amounts = amounts
+        self._exported: dict[tuple[int, int], Money | None] = {}
+        self._scalars: dict[int, Money | None] = {}
+        self._scopes: dict[int, Scope] = {}
+        self._names = (f"_money{n}" for n in itertools.count())
+        self.additions: dict[int, Addition] = {}
+
+    def trace(self, scopes: Sequence[Scope]) -> list[Money | None]:
+        """Find every addition, and return the money of each column of the result."""
+        self._scopes = {id(scope.expression): scope for scope in scopes}
+        root = scopes[-1].expression
+        assert isinstance(root, exp.Query)
+        width = len(root.selects)
+        for scope, nodes in [(scope, list(scope.walk())) for scope in scopes]:
+            for node in nodes:
+                adds = isinstance(node, (exp.AggFunc, exp.Anonymous, exp.Add, exp.Sub))
+                if adds and not isinstance(trees.clause(node), exp.Group):
+                    self._money(trees.whole_call(node), scope)
+        return [self._export(root, position) for position in range(width)]
+
+    def plant_checks(self) -> None:
+        """Make each addition fail if it mixes currencies, by a cast whose error names MIXED."""
+        for addition in self.additions.values():
+            failure = exp.cast(exp.convert(MIXED), "INT")
+            check = exp.Case(ifs=[exp.If(this=addition.mixed, true=failure)])
+            addition.node.replace(check)
+            check.set("default", addition.node)
+
+    def _money(self, node: Node | None, scope: Scope) -> Money | None:
+        match node:
+            case exp.Column():
+                return self._column(node, scope)
+            case exp.Subquery():
+                return self._scalar(node.unnest())
+            case _ if isinstance(node, _KEEPING):
+                return self._money(node.this, scope)
+            case exp.Add() | exp.Sub():
+                return self._sum_of_two(node, scope)
+            case exp.Mul() | exp.Div() | exp.IntDiv():
+                return self._product(node, scope)
+            case exp.Case() | exp.If() | exp.Coalesce() | exp.Greatest() | exp.Least():
+                return self._choice(node, scope)
+            case _ if isinstance(node, (exp.AggFunc, exp.Anonymous, *trees.CALL_WRAPPERS)):
+                return self._aggregate(node, scope)
+        return None
+
+    def _column(self, column: exp.Column, scope: Scope) -> Money | None:
+        owner: Scope | None = scope
+        while owner and column.table not in owner.sources:
+            owner = owner.parent
+        source = owner and owner.sources[column.table]
+        money = None
+        if isinstance(source, exp.Table):
+            money = self._amounts.get(source.name, {}).get(column.name)
+        elif isinstance(source, Scope):
+            query = source.expression
+            query = query.this.unnest() if isinstance(query, exp.Lateral) else query
+            if isinstance(query, exp.Query) and column.name in query.named_selects:
+                money = self._export(query, query.named_selects.index(column.name))
+        if money is None:
+            return None
+        money = money.map(lambda part: trees.of_table(part, column.table))
+        if owner is scope and trees.is_read_per_group(column):
+            return money.map(lambda part: exp.AnyValue(this=part.copy()))
+        return money
+
+    def _scalar(self, query: exp.Query) -> Money | None:
+        if id(query) not in self._scalars:
+            exported, source = self._export(query, 0), query.copy()
+            for arm in trees.arms(query):
+                arm.set("expressions", arm.selects[:1])
+            self._scalars[id(query)] = exported and exported.map(
+                lambda part: exp.select(part.copy()).from_(source.subquery("_scalar")).subquery()
+            )
+        return self._scalars[id(query)]
+
+    def _export(self, query: Node, position: int) -> Money | None:
+        """Add the money of a query's column to its result, and name the columns added."""
+        key = id(query), position
+        if key not in self._exported:
+            self._exported[key] = None
+            arms = list(trees.arms(query))
+            found = [self._money(arm.selects[position], self._scopes[id(arm)]) for arm in arms]
+            if known := [money for money in found if money]:
+                names = known[0].map(lambda _: exp.column(next(self._names)))
+                for arm, money in zip(arms, found, strict=True):
+                    for part in ("currency", "first_price", "last_price", "per"):
+                        if name := getattr(names, part):
+                            value = getattr(money, part, None) or exp.null()
+                            arm.append("expressions", exp.alias_(value, name.name))
+                self._exported[key] = replace(names, conversions=_conversions(known))
+        return self._exported[key]
+
+    def _sum_of_two(self, node: exp.Binary, scope: Scope) -> Money | None:
+        left, right = self._money(node.left, scope), self._money(node.right, scope)
+        if not (left and right):
+            return left or right
+        first, second = _unless_zero(node.left, left), _unless_zero(node.right, right)
+        if left.currency == right.currency:
+            return _joined(left.currency, left, right)
+        self.additions.setdefault(id(node), Addition(node, first.neq(second), None))
+        return _joined(exp.func("COALESCE", first, second), left, right)
+
+    def _product(self, node: exp.Binary, scope: Scope) -> Money | None:
+        left, right = self._money(node.left, scope), self._money(node.right, scope)
+        if left and right:
+            amount, price = (right, left) if left.per else (left, right)
+            if price.per is None:
+                return None  # A ratio.
+            currency = price.currency if isinstance(node, exp.Mul) else price.per
+            # Where an outer join found no price, the amount can only have stayed as it was.
+            product = _joined(exp.func("COALESCE", currency, amount.currency), amount, price)
+            return replace(product, per=price.per if amount.per else None)
+        if right and not isinstance(node, exp.Mul):
+            return replace(right, currency=right.per, per=right.currency) if right.per else None
+        return None if _is_own_rate(node.right if left else node.left, scope) else left or right
+
+    def _choice(self, node: exp.Func, scope: Scope) -> Money | None:
+        branches = trees.branches(node)
+        found = [(branch, money) for branch in branches if (money := self._money(branch, scope))]
+        if not found:
+            return None
+        monies = [money for _, money in found]
+        if isinstance(node, (exp.Case, exp.If)) and _converts_by_hand(node, branches):
+            return None
+        if all(money == monies[0] for money in monies):
+            return monies[0]
+
+        def chosen(part: Callable[[Money], Node]) -> Node:
+            if isinstance(node, (exp.Case, exp.If)):
+                copy = node.copy()
+                by_branch = {id(branch): part(money) for branch, money in found}
+                for old, new in zip(branches, trees.branches(copy), strict=True):
+                    new.replace(by_branch.get(id(old), exp.null()).copy())
+                return copy
+            ifs = [exp.If(this=node.eq(branch), true=part(money).copy()) for branch, money in found]
+            return exp.Case(ifs=ifs)
+
+        return Money(
+            chosen(lambda money: money.currency),
+            chosen(lambda money: money.first_price),
+            chosen(lambda money: money.last_price),
+            monies[0].per,
+            _conversions(monies),
+        )
+
+    def _aggregate(self, whole: Node, scope: Scope) -> Money | None:
+        call = trees.bare_call(whole)
+        argument = trees.aggregated(call)
+        money = None if isinstance(call, _COUNTING) else self._money(argument, scope)
+        if not (argument and money):
+            return None
+
+        def over_same_rows(function: str, *arguments: Node) -> Node:
+            return trees.recalled(whole, exp.func(function, *arguments, dialect="duckdb"))
+
+        if isinstance(call, (exp.Min, exp.Max)):
+            picker = f"ARG_{call.key}"
+            return money.map(lambda part: over_same_rows(picker, part, argument))
+        if isinstance(call, _PICKING):
+            return money.map(lambda part: trees.picking(whole, part))
+        counted = _unless_zero(argument, money)
+        highest = over_same_rows("MAX", counted)
+        mixed = over_same_rows("MIN", counted).neq(highest)
+        self.additions.setdefault(id(whole), Addition(whole, mixed, money.currency))
+        return Money(
+            exp.func("COALESCE", highest, over_same_rows("MAX", money.currency)),
+            over_same_rows("MIN", money.first_price),
+            over_same_rows("MAX", money.last_price),
+            money.per and over_same_rows("MAX", money.per),
+            money.conversions,
+        )
+
+
+def _unless_zero(amount: Node, money: Money) -> Node:
+    """Zero and NULL add nothing, so their currency does not count."""
+    return exp.Case(ifs=[exp.If(this=exp.paren(amount).neq(0), true=money.currency.copy())])
+
+
+def _conversions(monies: Iterable[Money]) -> frozenset[tuple[str, str]]:
+    return frozenset().union(*(money.conversions for money in monies))
+
+
+def _joined(currency: Node, left: Money, right: Money) -> Money:
+    return Money(
+        currency,
+        exp.func("LEAST", left.first_price, right.first_price),
+        exp.func("GREATEST", left.last_price, right.last_price),
+        left.per,
+        _conversions((left, right)),
+    )
+
+
+def _names_currency(node: Node) -> bool:
+    return any(column.name.startswith("currency") for column in node.find_all(exp.Column))
+
+
+def _is_own_rate(factor: Node, scope: Scope) -> bool:
+    """Whether a factor from outside the ledger depends on the currency, as in a sheet of rates."""
+    tables = {column.table for column in factor.find_all(exp.Column)}
+    return _names_currency(factor) or any(
+        _names_currency(one) and not tables.isdisjoint(c.table for c in other.find_all(exp.Column))
+        for equality in scope.expression.find_all(exp.EQ)
+        for one, other in itertools.permutations((equality.left, equality.right))
+    )
+
+
+def _converts_by_hand(choice: Node, branches: Sequence[Node]) -> bool:
+    """Whether it is like `CASE currency WHEN 'USD' THEN number * 0.9 ELSE number END`."""
+    return _names_currency(choice) and any(
+        isinstance(branch, exp.Mul | exp.Div)
+        and any(side.is_number and abs(side.to_py()) != 1 for side in (branch.left, branch.right))
+        for branch in (branch.unnest() for branch in branches)
+    )
