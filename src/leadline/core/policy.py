@@ -10,6 +10,8 @@ class Access:
     deny_columns: tuple[str, ...] = ()
     row_filters: Mapping[str, str] = field(default_factory=dict)
     allow_functions: tuple[str, ...] = ()
+    may_be_absent: tuple[str, ...] = ()
+    """Entries above that may match nothing, because their source is not always open."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,121 @@
+"""From a resolved statement to the SQL that runs."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from leadline.core.errors import InvalidQuery, Refused
+from leadline.core.source import WORKBENCH, CheckedQuery
+from leadline.core.tables import Table
+from leadline.guard import syntax
+from leadline.guard.clearances import Clearances
+from leadline.guard.dialects import engine_for
+from leadline.guard.redaction import redacted
+from leadline.guard.rewrite import confine, permitted_rows, point_at, rename_ctes, row_ids
+from leadline.guard.scope import Binding, Clearance, Use
+from leadline.guard.statement import one_statement, parse_tokens
+from leadline.guard.structure import check_functions, check_nodes
+
+
+def assemble(
+    binding: Binding, display: str, source: str, dialect: str, clearances: Clearances
+) -> CheckedQuery:
+    inputs: tuple[tuple[str, CheckedQuery], ...] = ()
+    if source == WORKBENCH:
+        inputs = _stage(binding, clearances)
+    else:
+        confine(binding, clearances)
+    read = [use.clearance for use in binding.uses]
+    return CheckedQuery(
+        sql=_verified_sql(binding.tree, dialect, clearances),
+        display_sql=display,
+        source=source,
+        tree=binding.tree,  # type: ignore[arg-type]
+        tables=_described(read, clearances),
+        filtered=tuple(dict.fromkeys(found.table.id for found in read if found.filtered)),
+        inputs=inputs,
+    )
+
+
+def regenerate(tree: exp.Expr, dialect: str) -> str:
+    try:
+        return syntax.generate(tree, dialect)
+    except (SqlglotError, AttributeError, IndexError, TypeError, ValueError) as error:
+        title = engine_for(dialect).title
+        raise InvalidQuery(
+            f"The statement uses syntax that {title} does not have.",
+            rule="syntax",
+            remedy=f"Write it in {title}'s SQL.",
+        ) from error
+
+
+def _stage(binding: Binding, clearances: Clearances) -> tuple[tuple[str, CheckedQuery], ...]:
+    """Point each real table of a workbench query at an input that is fetched beforehand."""
+    mentioned = {name.name.casefold() for name in binding.tree.find_all(exp.Identifier)}
+    rename_ctes(binding)
+    by_table: dict[str, list[Use]] = {}
+    for use in binding.uses:
+        if use.clearance.table.source == WORKBENCH:
+            point_at(use.node, use.clearance.table.path)
+        else:
+            by_table.setdefault(use.clearance.table.id, []).append(use)
+    inputs = []
+    for number, uses in enumerate(by_table.values(), 1):
+        clearance, whole = uses[0].clearance, any(use.whole for use in uses)
+        names = [name for name in clearance.permitted if whole or name.casefold() in mentioned]
+        names += sorted({name for use in uses for name in row_ids(use)})
+        name = f"input_{number}"
+        inputs.append((name, _input(clearance, names or clearance.permitted[:1], clearances)))
+        for use in uses:
+            point_at(use.node, [name])
+    return tuple(inputs)
+
+
+def _input(clearance: Clearance, names: list[str], clearances: Clearances) -> CheckedQuery:
+    table = clearance.table
+    dialect = clearances.engine_of(table).dialect
+    tree = permitted_rows(clearance, names, clearances)
+    shown = exp.select(*(exp.column(name, quoted=True) for name in names))
+    keys = ("this", "db", "catalog")
+    parts = (exp.to_identifier(part, quoted=True) for part in reversed(table.path))
+    shown.from_(exp.Table(**dict(zip(keys, parts, strict=False))), copy=False)
+    return CheckedQuery(
+        sql=_verified_sql(tree, dialect, clearances),
+        display_sql=regenerate(shown, dialect),
+        source=table.source,
+        tree=tree,
+        tables=_described([clearance], clearances),
+        filtered=(table.id,) if clearance.filtered else (),
+    )
+
+
+def _described(read: Iterable[Clearance], clearances: Clearances) -> tuple[Table, ...]:
+    distinct = {found.table.id: found for found in read}.values()
+    if not clearances.rules.restrictive:
+        return tuple(found.table for found in distinct)
+    return tuple(redacted(found, clearances) for found in distinct)
+
+
+def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
+    """Generate the SQL and read it back, so that a flaw in quoting cannot smuggle anything in."""
+    sql = regenerate(tree, dialect)
+    try:
+        echo = parse_tokens(one_statement(sql, dialect), sql, dialect)
+        check_nodes(echo)
+        check_functions(echo, engine_for(dialect), clearances.rules.functions)
+        faithful = _tables_in(echo) == _tables_in(tree)
+    except Refused:
+        faithful = False
+    if not faithful:
+        raise InvalidQuery(
+            "The guard cannot write this statement back exactly as it understood it.",
+            rule="construct",
+            remedy=f"Write it in plainer {engine_for(dialect).title} SQL.",
+        )
+    return sql
+
+
+def _tables_in(tree: exp.Expr) -> Counter[tuple[str, str, str]]:
+    return Counter((node.catalog, node.db, node.name) for node in tree.find_all(exp.Table))

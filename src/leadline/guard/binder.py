@@ -1,0 +1,345 @@
+"""Walks a query scope by scope, tracing every name to a table, a column or a WITH entry."""
+
+from collections.abc import Callable, Iterable
+
+from sqlglot import exp
+
+from leadline.core.errors import InvalidQuery, Refused
+from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
+from leadline.guard.dialects import Engine, ascii_lower
+from leadline.guard.from_clause import FromClause, renamed
+from leadline.guard.messages import place
+from leadline.guard.scope import (
+    UNKNOWN,
+    Binding,
+    Clearance,
+    CommonTable,
+    Field,
+    Relation,
+    Scope,
+    Shape,
+    Use,
+)
+from leadline.guard.stars import check_pattern, expand_star, is_star
+from leadline.guard.structure import not_understood
+from leadline.guard.syntax import WRITTEN
+
+MAX_COLUMNS = 20_000
+_QUERIES = (exp.Query, exp.Values, exp.Summarize)
+_MAX_NAME = 255
+
+
+def bind(
+    tree: exp.Expr,
+    text: str,
+    engine: Engine,
+    find_table: Callable[[exp.Table], Clearance],
+    *,
+    in_view: bool = False,
+) -> Binding:
+    """Resolve a statement in place. Raises Refused; a mere mistake is left in the binding."""
+    binder = Binder(ColumnResolver(engine, text, in_view=in_view), find_table, tree)
+    shape = binder.query(tree, Scope())
+    binder.columns.settle_quoted_text()
+    binder.pin_names()
+    return Binding(tree, shape, tuple(binder.uses), tuple(binder.ctes), binder.columns.mistake)
+
+
+class Binder:
+    def __init__(
+        self, columns: ColumnResolver, find_table: Callable[[exp.Table], Clearance], root: exp.Expr
+    ) -> None:
+        self.columns = columns
+        self.find_table = find_table
+        self.uses: list[Use] = []
+        self.ctes: list[CommonTable] = []
+        self._engine = columns.engine
+        self._root = root
+        self._names: list[tuple[exp.Select, int, str]] = []
+
+    def query(self, node: exp.Expr, outer: Scope) -> Shape:
+        outer = self._with(node, outer)
+        if isinstance(node, exp.Select):
+            return self._select(node, outer)
+        if isinstance(node, exp.SetOperation):
+            return self._set_operation(node, outer)
+        if isinstance(node, exp.Subquery):
+            shape = self.query(node.this, outer)
+            scope = Scope(outer, [Relation("", Shape(shape.fields, open=True))])
+            self.rest(node, scope, "this", "with_")
+            return shape
+        if isinstance(node, exp.Values):
+            self.rest(node, outer, "with_")
+            return self._values(node)
+        if isinstance(node, exp.Pivot | exp.Summarize):
+            scope = FromClause(self, outer).read(node.this)
+            scope.relations.append(Relation("", UNKNOWN))
+            for relation in scope.relations:
+                self.columns.read_whole(relation, node)
+            self.rest(node, scope, "this", "with_")
+            return UNKNOWN
+        raise not_understood(node)
+
+    def rest(self, node: exp.Expr, scope: Scope, *handled: str) -> None:
+        """Resolve whatever a node holds besides the parts that were already handled."""
+        children = [child for child in node.iter_expressions() if child.arg_key not in handled]
+        self.expressions(children, scope)
+
+    def expressions(self, nodes: Iterable[exp.Expr], scope: Scope) -> None:
+        # A stack, since a long chain of ORs is as deep as it is long.
+        stack = list(nodes)[::-1]
+        while stack:
+            stack += list(self._expression(stack.pop(), scope))[::-1]
+
+    def pin_names(self) -> None:
+        """Give each result column the name that the engine would take from the written text."""
+        for select, index, name in self._names:
+            projection = select.expressions[index]
+            alias = exp.Alias(alias=exp.to_identifier(name, quoted=True))
+            projection.replace(alias)
+            alias.set("this", projection)
+
+    def _expression(self, node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
+        """Resolve one node, and return those below it that remain."""
+        if is_star(node):
+            return self._inner_star(node, scope)
+        if isinstance(node, exp.Column):
+            if not _is_label(node):
+                self.columns.resolve(node, scope)
+            return ()
+        if isinstance(node, _QUERIES) or (isinstance(node, exp.Pivot) and node.this):
+            self.query(node, scope)
+            return ()
+        if isinstance(node, exp.Table | exp.With | exp.From | exp.Join):
+            raise not_understood(node)
+        if isinstance(node, exp.Lambda | exp.Comprehension):
+            self._lambda(node, scope)
+            return ()
+        if isinstance(node, exp.Dot):
+            return self._dot(node, scope)
+        if isinstance(node, exp.Columns):
+            check_pattern(node, scope, self.columns)
+        elif isinstance(node, exp.PositionalColumn):
+            for relation in scope.relations:
+                if relation.shape.hidden:
+                    raise covers_denied("A position", node)
+                self.columns.read_whole(relation, node)
+        return node.iter_expressions()
+
+    def _inner_star(self, node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
+        counts_rows = isinstance(node, exp.Star) and isinstance(node.parent, exp.Count)
+        if not counts_rows:
+            shape = expand_star(node, scope, self.columns)
+            self.columns.read_whole(Relation("", shape), node)
+        return _replacements(node)
+
+    def _lambda(self, node: exp.Expr, scope: Scope) -> None:
+        declared = [*node.expressions, node.args.get("expression"), node.args.get("position")]
+        names = [name for part in filter(None, declared) for name in part.find_all(exp.Identifier)]
+        if self.columns.in_view:
+            # `a -> b` may be a JSON step that was parsed as a lambda.
+            for name in names:
+                if any(r.shape.find(name.name) in r.shape.hidden for r in scope.all_relations()):
+                    raise denied_column(name.name, name)
+        inner = Scope(scope, aliases=Shape(tuple(Field(name.name) for name in names)))
+        self.rest(node, inner)
+
+    def _dot(self, node: exp.Dot, scope: Scope) -> Iterable[exp.Expr]:
+        owner, member = node.this.unnest(), node.expression
+        if isinstance(member, exp.Func):
+            # What precedes a call is its schema, which the allow-list judges.
+            return [member] if owner.find(exp.Func, exp.Query) is None else node.iter_expressions()
+        if isinstance(owner, exp.Column) and not owner.table and not is_star(owner):
+            is_column = any(r.shape.find(owner.name) for r in scope.all_relations())
+            if not is_column and self.columns.relations_named(owner.parts, scope):
+                column = exp.Column(this=member, table=owner.this)
+                node.replace(column)
+                return [column]
+        if self._engine.dialect == "postgres" and member.name not in ("*", "key", "value"):
+            raise Refused(
+                f"PostgreSQL may run (...).{member.name} as a function{place(member)}.",
+                rule="function",
+                remedy=f"Read a field as to_jsonb(value) ->> '{member.name}'.",
+            )
+        return [node.this, *_replacements(member)]
+
+    def _with(self, node: exp.Expr, outer: Scope) -> Scope:
+        clause = node.args.get("with_")
+        if not clause:
+            return outer
+        scope = Scope(outer)
+        entries = [CommonTable(cte) for cte in clause.expressions]
+        self.ctes += entries
+        # SQLite needs no RECURSIVE.
+        recursive = clause.args.get("recursive") or self._engine.dialect == "sqlite"
+        for entry in entries:
+            name, alias = entry.node.alias.casefold(), entry.node.args["alias"]
+            if name in scope.ctes:
+                problem = f"WITH defines {entry.node.alias!r} twice{place(alias)}."
+                self.columns.note(InvalidQuery(problem, rule="syntax", remedy="Rename one."))
+            body = entry.node.this
+            if recursive and isinstance(body.unnest(), exp.SetOperation):
+                scope.ctes[name] = entry
+            entry.shape = renamed(self.query(body, scope), alias, self.columns)
+            scope.ctes[name] = entry
+            self.rest(entry.node, Scope(scope, [Relation("", entry.shape)]), "this", "alias")
+        for extra in clause.iter_expressions():
+            if extra.arg_key != "expressions" and extra.find(exp.Query, exp.Table):
+                raise not_understood(extra)
+        return scope
+
+    def _set_operation(self, node: exp.SetOperation, outer: Scope) -> Shape:
+        chain = [node]
+        while isinstance(chain[-1].this, exp.SetOperation) and not chain[-1].this.args.get("with_"):
+            chain.append(chain[-1].this)
+        shape = self.query(chain[-1].this, outer)
+        holder = node.find_ancestor(exp.CTE, exp.Select)
+        for entry in self.ctes:
+            if entry.node is holder:  # Its later arms may read it.
+                entry.shape = renamed(shape, entry.node.args["alias"], self.columns)
+        for link in reversed(chain):
+            arm = self.query(link.expression, outer)
+            if link.args.get("by_name"):
+                added = tuple(item for item in arm.fields if not shape.find(item.name))
+                shape = Shape(shape.fields + added, shape.open or arm.open)
+            # ORDER BY may repeat any arm's expression, which the engine matches by itself.
+            self.rest(
+                link,
+                Scope(outer, [Relation("", Shape(shape.fields, open=True))]),
+                *("this", "expression", "with_"),
+            )
+        return shape
+
+    def _values(self, node: exp.Values) -> Shape:
+        first = node.expressions[0]
+        width = len(first.expressions) if isinstance(first, exp.Tuple) else 1
+        if self._engine.dialect in ("sqlite", "postgres"):
+            return Shape(tuple(Field(f"column{n + 1}") for n in range(width)))
+        return Shape((Field(""),) * width, open=True)
+
+    def _select(self, node: exp.Select, outer: Scope) -> Shape:
+        if not node.expressions:
+            problem = f"SELECT names no column{place(node)}."
+            remedy = "List the columns, and quote any name that is a keyword."
+            self.columns.note(InvalidQuery(problem, rule="syntax", remedy=remedy))
+        source = node.args.get("from_")
+        clause = FromClause(self, outer)
+        scope = clause.read(source.this if source else None, node.args.get("joins") or ())
+        fields: list[Field] = []
+        aliases: list[Field] = []
+        is_open = False
+        for projection in list(node.expressions):
+            shape = self._projection(projection, node, scope)
+            fields += shape.fields
+            is_open |= shape.open
+            if len(fields) > MAX_COLUMNS:
+                raise Refused(
+                    f"A select list has more than {MAX_COLUMNS:,} columns.",
+                    rule="length",
+                    remedy="Name the columns that you need.",
+                )
+            if isinstance(projection, exp.Alias):
+                aliases += shape.fields
+                if self._engine.dialect != "sqlite":
+                    scope.aliases = Shape(tuple(aliases))
+        scope.aliases = Shape(tuple(aliases))
+        self.expressions(clause.conditions, scope)
+        late = ("group", "having", "qualify", "order", "distinct")
+        self.rest(node, scope, "with_", "from_", "joins", "expressions", *late)
+        scope.aliases = Shape((*aliases, *fields))
+        self.expressions(filter(None, map(node.args.get, late)), scope)
+        if self._engine.dialect == "duckdb":  # It numbers the names that repeat.
+            is_open |= len({item.name.casefold() for item in fields}) < len(fields)
+        return Shape(tuple(fields), is_open)
+
+    def _projection(self, node: exp.Expr, select: exp.Select, scope: Scope) -> Shape:
+        may_hide = self.columns.in_view and select is self._root and _rows_ignore_values(select)
+        if is_star(node):
+            shape = expand_star(node, scope, self.columns)
+            if not may_hide:
+                self.columns.read_whole(Relation("", shape), node)
+            self.expressions(_replacements(node), scope)
+            return shape
+        written, index = node.meta.get(WRITTEN, ""), node.index or 0
+        value = node.unalias().unnest() if not isinstance(node.unalias(), exp.Query) else node
+        found = None
+        try:
+            if isinstance(value, exp.Column) and not is_star(value):
+                found = self.columns.resolve(value, scope)
+            else:
+                self.expressions([node], scope)
+        except Refused as refusal:
+            if not (may_hide and refusal.rule == "denied-column" and self._is_one_value(node)):
+                raise
+            return Shape((Field(node.alias_or_name, hidden=True),))
+        node = select.expressions[index]
+        spreads = self._spreads(node)
+        if node.alias:
+            alias = node.args["alias"]
+            return Shape(
+                (Field(self.columns.declared(alias.this if _is_table(alias) else alias)),), spreads
+            )
+        if found:
+            return Shape((Field(found.name),))
+        if self._is_named_by_text(node) and written and not spreads:
+            name = written[:_MAX_NAME].strip() if self._engine.dialect == "mysql" else written
+            self._names.append((select, index, name))
+            return Shape((Field(name),))
+        return Shape((Field(self._derived_name(node)),), open=self._engine.dialect != "postgres")
+
+    def _is_named_by_text(self, node: exp.Expr) -> bool:
+        if self._engine.dialect == "duckdb":
+            # Its own name for a subquery would spell out the policy's rewrites.
+            return node.find(exp.Table) is not None
+        if self._engine.dialect == "sqlite":
+            return True
+        return self._engine.names_by_text and not isinstance(node, exp.Column | exp.Literal)
+
+    def _derived_name(self, node: exp.Expr) -> str:
+        """Name an expression as PostgreSQL does: after its function or its column."""
+        while isinstance(node, exp.Cast | exp.Window | exp.Filter | exp.WithinGroup | exp.Paren):
+            node = node.this
+        if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Select):
+            inner = next(iter(node.this.expressions), node.this)
+            return inner.alias or self._derived_name(inner)
+        if isinstance(node, exp.Column):
+            return node.name
+        return ascii_lower(node.name) if isinstance(node, exp.Anonymous) else node.key
+
+    def _spreads(self, node: exp.Expr) -> bool:
+        """Say whether one entry of a select list may yield several columns."""
+        return self._engine.nested_values and any(
+            isinstance(part, exp.Columns | exp.Aliases)
+            or (isinstance(part, exp.Anonymous) and ascii_lower(part.name) == "unnest")
+            or (isinstance(part, exp.Star) and not isinstance(part.parent, exp.Count | exp.Select))
+            for part in node.walk()
+        )
+
+    def _is_one_value(self, node: exp.Expr) -> bool:
+        calls = {ascii_lower(call.name) for call in node.find_all(exp.Anonymous)}
+        adds_rows = not calls.isdisjoint(self._engine.table_functions)
+        return not (adds_rows or node.find(exp.Query, exp.Star, exp.Columns))
+
+
+def _is_table(alias: exp.Expr) -> bool:
+    return isinstance(alias, exp.TableAlias)
+
+
+def _is_label(node: exp.Column) -> bool:
+    """Say whether a name labels an argument or a collation, rather than reading anything."""
+    parent = node.parent
+    if isinstance(parent, exp.PropertyEQ | exp.Kwarg):
+        return node.arg_key == "this" and isinstance(parent.parent, exp.Anonymous)
+    return isinstance(parent, exp.Collate) and node.arg_key == "expression"
+
+
+def _replacements(node: exp.Expr) -> list[exp.Expr]:
+    star = node.this if isinstance(node, exp.Column) else node
+    return [part for part in star.iter_expressions() if part.arg_key in ("replace", "ilike")]
+
+
+def _rows_ignore_values(select: exp.Select) -> bool:
+    """Say whether a view has the same rows, in the same order, whatever its columns hold."""
+    order = select.args.get("order")
+    by_position = order and not all(key.this.find(exp.Column) for key in order.expressions)
+    return not (by_position or select.args.get("distinct") or select.args.get("group"))

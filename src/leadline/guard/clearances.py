@@ -1,0 +1,173 @@
+"""Finds the table that a name means, and the terms on which the role may read it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from sqlglot import exp
+
+from leadline.core.errors import InvalidQuery, Refused
+from leadline.core.tables import Table, TableLookup
+from leadline.guard.binder import bind
+from leadline.guard.dialects import Engine, engine_for
+from leadline.guard.messages import place, try_one_of
+from leadline.guard.rules import Rules
+from leadline.guard.scope import Binding, Clearance, ends_with
+from leadline.guard.statement import read_statement
+from leadline.guard.structure import check_functions, check_nodes
+
+_FILE = re.compile(r"(?i)[/\\*]|\.(csv|tsv|parquet|(nd)?jsonl?|txt|xlsx?|db|duckdb|sqlite|gz|zst)$")
+_MAX_VIEW_DEPTH = 24
+
+
+class Clearances:
+    """Remembers what it has traced, so it should not outlive a change to the catalog."""
+
+    def __init__(self, lookup: TableLookup, dialects: Mapping[str, str], rules: Rules) -> None:
+        self.rules = rules
+        self.lookup = lookup
+        self._dialects = dialects
+        self._views: dict[Table, Clearance | None] = {}
+
+    def engine_of(self, table: Table) -> Engine:
+        return engine_for(self._dialects.get(table.source, "duckdb"))
+
+    def of(self, table: Table, within: tuple[str, ...] = ()) -> Clearance | None:
+        """Return None for a table that the role may not read. `within` lists enclosing views."""
+        if not self.rules.restrictive:
+            return Clearance(table)
+        if self.rules.denies(table):
+            return None
+        if not table.is_view:
+            return self._on_terms(table, frozenset())
+        if table not in self._views:
+            self._views[table] = self._trace(table, within)
+        return self._views[table]
+
+    def find(self, node: exp.Table, engine: Engine, results: Sequence[Table] = ()) -> Clearance:
+        """Resolve a name in a person's statement, to whom denied tables do not exist."""
+        parts = [part.name for part in node.parts]
+        matches = self._matches(parts)
+        cleared = [found for table in _best(matches, parts) if (found := self.of(table))]
+        if len(cleared) == 1:
+            return cleared[0]
+        if cleared:
+            raise _ambiguous(node, [found.table for found in cleared])
+        for result in results:
+            if ends_with(result.path, parts):
+                return Clearance(result)
+        if matches:
+            raise Refused(
+                f"The policy denies access to the table {'.'.join(parts)}{place(node)}.",
+                rule="denied-table",
+                remedy="Leave it out, or ask for a role that may read it.",
+            )
+        raise self._unknown(node, engine, results)
+
+    def beside(self, owner: Table, node: exp.Table) -> Table:
+        """Resolve a name in a view's definition or a row filter, within its owner's source."""
+        parts = [part.name for part in node.parts]
+        matches = [table for table in self._matches(parts) if table.source == owner.source]
+        matches = [table for table in matches if ends_with(table.native, parts)] or matches
+        # PostgreSQL writes a definition for the reader's search path, not the view's schema.
+        if self.engine_of(owner).dialect != "postgres":
+            matches = [t for t in matches if t.native[:-1] == owner.native[:-1]] or matches
+        matches = _best(matches, parts)
+        if len(matches) == 1:
+            return matches[0]
+        raise _ambiguous(node, matches) if matches else self._unknown(node, self.engine_of(owner))
+
+    def _matches(self, parts: list[str]) -> list[Table]:
+        return [
+            table
+            for table in self.lookup.named(parts[-1])
+            if (ends_with(table.path, parts) or ends_with(table.native, parts))
+            and not _in_system_schema(table.native, self.engine_of(table))
+        ]
+
+    def _on_terms(
+        self, table: Table, hidden: frozenset[str], traced: Binding | None = None
+    ) -> Clearance | None:
+        hidden |= self.rules.hidden_columns(table)
+        if hidden and hidden.issuperset(table.column_names):
+            return None
+        below = [use.clearance for use in traced.uses] if traced else []
+        return Clearance(
+            table,
+            hidden,
+            self.rules.filters_of(table),
+            definition=traced if any(found.filtered for found in below) else None,
+            reaches_hidden=any(found.hidden or found.reaches_hidden for found in below),
+        )
+
+    def _trace(self, view: Table, within: tuple[str, ...]) -> Clearance | None:
+        if view.id in within or len(within) >= _MAX_VIEW_DEPTH:
+            return None
+        engine = self.engine_of(view)
+        try:
+            statement = read_statement(view.view_sql, engine.dialect)
+            check_nodes(statement.tree)
+            find = partial(self._under_view, view, (*within, view.id))
+            traced = bind(statement.tree, statement.text, engine, find, in_view=True)
+            check_functions(traced.tree, engine, self.rules.functions)
+        except (Refused, RecursionError):
+            return None
+        shape = traced.shape
+        # A hidden column is told by its position, so the positions must be certain.
+        if traced.mistake or (shape.hidden and len(shape.fields) != len(view.columns)):
+            return None
+        pairs = zip(view.column_names, shape.fields, strict=False)
+        return self._on_terms(view, frozenset(name for name, item in pairs if item.hidden), traced)
+
+    def _under_view(self, view: Table, within: tuple[str, ...], node: exp.Table) -> Clearance:
+        found = self.of(self.beside(view, node), within)
+        if found is None:
+            raise Refused("The view reaches a denied table.", rule="denied-table")
+        return found
+
+    def _unknown(self, node: exp.Table, engine: Engine, results: Sequence[Table] = ()) -> Refused:
+        parts = [part.name for part in node.parts]
+        name = ".".join(parts)
+        if _in_system_schema(parts, engine) or parts[-1].lower().startswith(engine.system_prefixes):
+            return Refused(
+                f"{name} is part of the engine's own catalog{place(node)}.",
+                rule="system-catalog",
+                remedy="Query the listed tables. `leadline tables` shows them and their columns.",
+            )
+        near = [*self.lookup.named(parts[-1]), *self.lookup.similar(parts[-1].partition(".")[0])]
+        permitted = list(dict.fromkeys(table.id for table in near if self.of(table)))
+        remedy = try_one_of([*permitted[:5], *(result.id for result in results[-3:])])
+        if _FILE.search(name):
+            return Refused(
+                f"A query cannot read the file or address {name!r}{place(node)}.",
+                rule="external-access",
+                remedy=remedy or "Open a file as a source, and use its table's name.",
+            )
+        return InvalidQuery(
+            f"There is no table {name!r}{place(node)}.",
+            rule="unknown-table",
+            remedy=remedy or "`leadline tables` lists the tables.",
+        )
+
+
+def _best(matches: list[Table], parts: list[str]) -> list[Table]:
+    """A whole id wins over an end of one, and then exact case wins."""
+    size = len(parts)
+    whole = [t for t in matches if len(t.path) == size and ends_with(t.path, parts)] or matches
+    return [t for t in whole if tuple(parts) in (t.path[-size:], t.native[-size:])] or whole
+
+
+def _in_system_schema(path: Sequence[str], engine: Engine) -> bool:
+    schemas = [part.lower() for part in path[:-1]]
+    # Trino's system catalogs stand one level above its schemas.
+    outermost = schemas[:1] if engine.dialect != "trino" or len(path) == 3 else []
+    return "information_schema" in schemas or any(s in engine.system_schemas for s in outermost)
+
+
+def _ambiguous(node: exp.Table, tables: Sequence[Table]) -> InvalidQuery:
+    more = f" There are {len(tables) - 8} more." if len(tables) > 8 else ""
+    return InvalidQuery(
+        f"More than one table is called {node.name!r}{place(node)}.",
+        rule="ambiguous-table",
+        remedy=try_one_of(sorted(table.id for table in tables)[:8]) + more,
+    )

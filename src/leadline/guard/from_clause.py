@@ -1,0 +1,231 @@
+"""Reads a FROM clause into the relations that it brings into scope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from leadline.core.errors import InvalidQuery
+from leadline.core.tables import distinct_names
+from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
+from leadline.guard.dialects import ascii_lower
+from leadline.guard.messages import nearest, place, try_one_of
+from leadline.guard.scope import UNKNOWN, Field, Relation, Scope, Shape, Use, permitted_names
+
+if TYPE_CHECKING:
+    from leadline.guard.binder import Binder
+
+_OWN_PARTS = ("this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "partition")
+
+
+class FromClause:
+    def __init__(self, binder: Binder, outer: Scope) -> None:
+        self.conditions: list[exp.Expr] = []
+        """The ON conditions, to be resolved once the whole scope is known."""
+        self._binder = binder
+        self._columns = binder.columns
+        self._engine = binder.columns.engine
+        self._outer = outer
+        self._scope = Scope(outer)
+
+    def read(self, first: exp.Expr | None, joins: Iterable[exp.Join] = ()) -> Scope:
+        if first:
+            self._item(first)
+        self._joins(joins, 0)
+        return self._scope
+
+    def _item(self, node: exp.Expr) -> None:
+        relations = self._scope.relations
+        start = len(relations)
+        if isinstance(node, exp.Subquery) and _is_joined_table(node.this):
+            self._item(node.this)
+            self._binder.rest(node, self._outer, *_OWN_PARTS)
+            if node.alias:
+                self._fuse(start, node, open_ended=False)
+        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            relations.append(self._table(node))
+            self._binder.rest(node, self._outer, *_OWN_PARTS)
+        else:
+            relations.append(self._aliased(node, self._derived(node)))
+        self._pivots(node, start)
+        self._joins(node.args.get("joins") or (), start)
+
+    def _joins(self, joins: Iterable[exp.Join], start: int) -> None:
+        relations = self._scope.relations
+        for join in joins:
+            split = len(relations)
+            self._item(join.this)
+            self._merge(join, relations[start:split], relations[split:])
+            if join.kind in ("SEMI", "ANTI"):
+                for relation in relations[split:]:
+                    relation.in_star = False
+            conditions = [
+                part
+                for part in join.iter_expressions()
+                if part.arg_key not in ("this", "using", "pivots")
+            ]
+            if self._engine.dialect == "sqlite":
+                self.conditions += conditions
+            else:
+                self._binder.expressions(conditions, self._scope)
+            self._pivots(join, start)
+
+    def _merge(self, join: exp.Join, left: list[Relation], right: list[Relation]) -> None:
+        if join.method == "NATURAL":
+            for relation in (*left, *right):
+                if relation.use:
+                    relation.use.whole = True
+            for item in (item for relation in right for item in relation.shape.fields):
+                if twins := _fields_named(item.name, left):
+                    if any(twin.hidden for twin in (item, *twins)):
+                        raise covers_denied("The NATURAL join", join)
+                    for relation in right:
+                        relation.merged.add(item.name.casefold())
+        for key in join.args.get("using") or ():
+            name = key.this if isinstance(key, exp.Column) else key
+            for side in (left, right):
+                self._using(name, side)
+            for relation in right:
+                relation.merged.add(name.name.casefold())
+
+    def _using(self, name: exp.Expr, side: list[Relation]) -> None:
+        found = _fields_named(self._columns.declared(name), side)
+        if any(item.hidden for item in found):
+            raise denied_column(name.name, name)
+        if found:
+            self._columns.spell(name, found[0])
+        elif not any(relation.shape.open for relation in side):
+            known = permitted_names(relation.shape for relation in side)
+            self._columns.note(
+                InvalidQuery(
+                    f"USING needs the column {name.name!r} on both sides{place(name)}.",
+                    rule="unknown-column",
+                    remedy=f"Join with ON. {try_one_of(nearest(name.name, known))}",
+                )
+            )
+
+    def _pivots(self, node: exp.Expr, start: int) -> None:
+        for pivot in node.args.get("pivots") or ():
+            turned = self._scope.relations[start:]
+            for relation in turned:
+                self._columns.read_whole(relation, pivot)
+            self._binder.rest(pivot, Scope(self._outer, [*turned, Relation("", UNKNOWN)]), "alias")
+            self._fuse(start, pivot, open_ended=True)
+
+    def _fuse(self, start: int, node: exp.Expr, *, open_ended: bool) -> None:
+        """Make one relation of those from `start` on."""
+        parts = self._scope.relations[start:]
+        fields = tuple(
+            item
+            for part in parts
+            for item in part.shape.fields
+            if item.name.casefold() not in part.merged and (item.hidden or not open_ended)
+        )
+        for part in parts:
+            if part.use:
+                part.use.whole = True
+        shape = Shape(fields, open_ended or any(part.shape.open for part in parts))
+        self._scope.relations[start:] = [self._aliased(node, shape, parts[0].name)]
+
+    def _table(self, node: exp.Table) -> Relation:
+        name = self._columns.declared(node.this)
+        for level in self._outer.outward() if not node.db else ():
+            if entry := level.ctes.get(name.casefold()):
+                entry.readers.append(node)
+                return self._aliased(node, entry.shape, name)
+        if self._engine.dialect == "mysql" and node.sql().upper() == "DUAL":
+            return Relation("", Shape())
+        try:
+            clearance = self._binder.find_table(node)
+        except InvalidQuery as mistake:
+            self._columns.note(mistake)
+            return self._aliased(node, UNKNOWN, name)
+        table = clearance.table
+        fields = tuple(Field(column, column in clearance.hidden) for column in table.column_names)
+        relation = self._aliased(node, Shape(fields), name)
+        relation.use = Use(node, clearance, whole=bool(node.alias_column_names))
+        self._binder.uses.append(relation.use)
+        if not node.alias:
+            relation.paths = (table.path, table.native)
+            # `eu.orders, us.orders` need two names.
+            taken = [other.name for other in self._scope.relations]
+            relation.name = distinct_names([*taken, name])[-1]
+            if relation.name != name:
+                node.set("alias", exp.TableAlias(this=exp.to_identifier(relation.name, True)))
+        return relation
+
+    def _derived(self, node: exp.Expr) -> Shape:
+        """Resolve a subquery, a VALUES list or a function in FROM."""
+        sees_siblings = isinstance(node, exp.Lateral) or self._engine.dialect == "duckdb"
+        scope = self._scope if sees_siblings else self._outer
+        if isinstance(node, exp.Values | exp.Summarize):
+            return self._binder.query(node, scope)
+        body = node.this if isinstance(node, exp.Lateral | exp.Table | exp.Subquery) else node
+        if body is not node:
+            self._binder.rest(node, self._outer, *_OWN_PARTS)
+        if isinstance(node, exp.Subquery) or isinstance(body, exp.Subquery):
+            shape = self._binder.query(body, scope)
+            return renamed(shape, body.args.get("alias"), self._columns)
+        self._binder.expressions([body] if body else [], self._scope)
+        return self._function_shape(node, body)
+
+    def _function_shape(self, node: exp.Expr, call: exp.Expr | None) -> Shape:
+        if isinstance(call, exp.Dot):
+            call = call.expression
+        if not isinstance(call, exp.Anonymous | exp.Unnest):
+            return Shape() if self._engine.dialect == "postgres" else UNKNOWN
+        name = ascii_lower(call.name) if isinstance(call, exp.Anonymous) else "unnest"
+        names = self._engine.table_functions.get(name)
+        if self._engine.dialect == "postgres":
+            # Never open: PostgreSQL would run an unknown `alias.name` as name(alias).
+            alias = node.args.get("alias")
+            names = names or (self._columns.declared(alias.this) if node.alias and alias else name,)
+        if names is None:
+            return UNKNOWN
+        fields = [Field(column) for column in names or (name,)]
+        for holder in {node, call}:
+            counter = holder.args.get("ordinality") or holder.args.get("offset")
+            if counter:
+                named = isinstance(counter, exp.Identifier)
+                fields.append(Field(self._columns.declared(counter) if named else "ordinality"))
+        return Shape(tuple(fields), open=self._engine.dialect == "duckdb")
+
+    def _aliased(self, node: exp.Expr, shape: Shape, name: str = "") -> Relation:
+        alias = node.args.get("alias")
+        if not alias and isinstance(node, exp.Lateral):
+            alias = node.this.args.get("alias")
+        if alias and alias.this:
+            name = self._columns.declared(alias.this)
+        elif isinstance(node.this, exp.Anonymous):
+            name = ascii_lower(node.this.name)
+        counter = node.args.get("offset")
+        relation = Relation(name, renamed(shape, alias, self._columns))
+        if isinstance(counter, exp.Identifier) and not relation.shape.find(counter.name):
+            fields = (*relation.shape.fields, Field(self._columns.declared(counter)))
+            relation.shape = Shape(fields, shape.open)
+        return relation
+
+
+def renamed(shape: Shape, alias: exp.Expr | None, columns: ColumnResolver) -> Shape:
+    """Apply the column list of an alias such as `t(a, b)`."""
+    names = alias.args.get("columns") if alias else None
+    if not alias or not names:
+        return shape
+    if any(item.hidden for item in shape.fields[: len(names)]):
+        raise covers_denied("Renaming columns by position", alias)
+    bare = (name.this if isinstance(name, exp.ColumnDef) else name for name in names)
+    fields = tuple(Field(columns.declared(name)) for name in bare)
+    return Shape(fields + shape.fields[len(names) :], shape.open)
+
+
+def _is_joined_table(node: exp.Expr) -> bool:
+    """Say whether parentheses hold a FROM item, such as `(a JOIN b)`, rather than a query."""
+    while isinstance(node, exp.Subquery) and not (node.alias or node.args.get("joins")):
+        node = node.this
+    return isinstance(node, exp.Table | exp.Subquery | exp.Unnest | exp.Lateral)
+
+
+def _fields_named(name: str, relations: Iterable[Relation]) -> list[Field]:
+    return [found for relation in relations if (found := relation.shape.find(name))]

@@ -1,0 +1,112 @@
+"""Describes tables without what the role may not see."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from leadline.core.tables import ForeignKey, Table
+from leadline.guard.clearances import Clearances
+from leadline.guard.scope import Clearance
+
+_WORD = re.compile(r"[^\W_]+")
+_CAMEL_JOINT = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]")
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\n")
+_UNITS = {"amount", "amt", "number", "num", "no", "usd", "eur", "gbp", "annual", "base", "monthly"}
+
+
+def redacted(clearance: Clearance, clearances: Clearances) -> Table:
+    table, hidden = clearance.table, clearance.hidden
+
+    def clean(text: str) -> str:
+        sentences = _SENTENCE_END.split(text)
+        kept = [part for part in sentences if not _names_denied(part, clearance, clearances)]
+        return text if kept == sentences else " ".join(kept)
+
+    def follows(key: ForeignKey) -> bool:
+        target = _by_id(key.table, clearances)
+        return bool(
+            target and hidden.isdisjoint(key.columns) and target.hidden.isdisjoint(key.references)
+        )
+
+    return replace(
+        table,
+        columns=tuple(
+            replace(column, description=clean(column.description)) if column.description else column
+            for column in table.columns
+            if column.name not in hidden
+        ),
+        description=clean(table.description),
+        primary_key=table.primary_key if hidden.isdisjoint(table.primary_key) else (),
+        foreign_keys=tuple(filter(follows, table.foreign_keys)),
+        upstream=tuple(parent for parent in table.upstream if _by_id(parent, clearances)),
+        view_sql="" if hidden or clearance.reaches_hidden else table.view_sql,
+        row_estimate=None if clearance.filtered else table.row_estimate,
+    )
+
+
+def asks_for_withheld(question: str, table: Table, clearance: Clearance | None) -> bool:
+    if clearance is None:
+        return _mentions(question, table.name)
+    own = set(_words(table.name))
+    # A word that also names a permitted column may well mean that one.
+    permitted = {word for name in clearance.permitted for word in _words(name)}
+    for name in clearance.hidden:
+        core = [word for word in _words(name) if word not in own | _UNITS]
+        if _mentions(question, name):
+            longer = (other for other in clearance.permitted if _mentions(other, name))
+            if not any(_mentions(question, other) for other in longer):
+                return True
+        elif core and not permitted.issuperset(core) and set(core) <= set(_words(question)):
+            return True
+    return False
+
+
+def _by_id(table_id: str, clearances: Clearances) -> Clearance | None:
+    for table in clearances.lookup.named(table_id.rpartition(".")[2]):
+        if table.id == table_id:
+            return clearances.of(table)
+    return clearances.of(Table(table_id, ()))
+
+
+def _names_denied(text: str, clearance: Clearance, clearances: Clearances) -> bool:
+    if not text:
+        return False
+    rules = clearances.rules
+    entries = [pattern.entry for pattern in (*rules.tables, *rules.columns)]
+    literal = {entry.rpartition(".")[2] for entry in entries}
+    own = {name.casefold() for name in (clearance.table.name, *clearance.permitted)}
+    names = {name for name in literal if "*" not in name and name.casefold() not in own}
+    if any(_mentions(text, name) for name in names | clearance.hidden):
+        return True
+    patterns = [pattern for pattern in rules.tables if "*" in pattern.entry]
+    return bool(patterns) and any(
+        pattern.matches_path(path) or _names_denied_table(path, clearances)
+        for path in re.findall(r"\w+(?:[._]\w+)+", text)
+        for pattern in patterns
+    )
+
+
+def _names_denied_table(name: str, clearances: Clearances) -> bool:
+    tables = clearances.lookup.named(name.rpartition(".")[2])
+    return bool(tables) and all(map(clearances.rules.denies, tables))
+
+
+def _mentions(text: str, name: str) -> bool:
+    """Say whether a text holds a name's words in order, singular or plural."""
+    if _UNSPACED_SCRIPT.search(name):
+        return name.casefold() in text.casefold()
+    wanted = _words(name)
+    return bool(wanted) and _spaced(wanted) in _spaced(_words(text))
+
+
+def _spaced(words: Iterable[str]) -> str:
+    return f" {' '.join(words)} "
+
+
+def _words(text: str) -> list[str]:
+    return [_singular(word) for word in _WORD.findall(_CAMEL_JOINT.sub(" ", text).casefold())]
+
+
+def _singular(word: str) -> str:
+    return re.sub(r"(?<=ss)es$|(?<=\w\w)(?<!s)s$", "", re.sub(r"(?<=\w\w)ies$", "y", word))

@@ -1,0 +1,157 @@
+"""Puts in each table's place what the role may see of it.
+
+A restricted table becomes a subquery over its permitted columns and rows. So no star, whole-row
+reference or pattern around it can reach the rest, however the engine reads them.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+from sqlglot import exp
+
+from leadline.core.errors import InvalidQuery, Refused
+from leadline.core.tables import Table
+from leadline.guard.binder import bind
+from leadline.guard.clearances import Clearances
+from leadline.guard.scope import Binding, Clearance, Use
+from leadline.guard.statement import one_statement, parse_tokens
+from leadline.guard.structure import check_functions, check_nodes
+
+_AROUND_A_TABLE = ("alias", "joins", "pivots")
+
+
+def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> None:
+    """Rewrite a query for one source, in place. `hide` is off inside a view's definition."""
+    rename_ctes(binding)
+    for use in binding.uses:
+        clearance = use.clearance
+        if not (clearance.filtered or (hide and clearance.hidden)):
+            point_at(use.node, clearance.table.native or clearance.table.path)
+            continue
+        names = clearance.permitted if hide else list(clearance.table.column_names)
+        _keep_name(use.node)
+        around = {key: use.node.args.pop(key, None) for key in _AROUND_A_TABLE}
+        subquery = exp.Subquery(**around)
+        use.node.replace(subquery)
+        select = permitted_rows(clearance, [*names, *row_ids(use)], clearances, use.node)
+        subquery.set("this", _fenced(select, clearance, clearances))
+
+
+def permitted_rows(
+    clearance: Clearance,
+    names: Sequence[str],
+    clearances: Clearances,
+    node: exp.Table | None = None,
+) -> exp.Select:
+    """Select columns from a table's permitted rows. `node` brings options such as a sample."""
+    table = clearance.table
+    node = node or exp.Table()
+    own_name = _quoted((table.native or table.path)[-1])
+    node.set("alias", exp.TableAlias(this=own_name))
+    # Qualified, since SQLite would read a dropped column's name as a string.
+    columns = [exp.Column(this=_quoted(name), table=own_name.copy()) for name in names]
+    select = exp.Select(from_=exp.From(this=node))
+    select.set("expressions", [exp.Alias(this=c, alias=c.this.copy()) for c in columns])
+    if clearance.definition:
+        definition = _copy_of(clearance.definition)
+        confine(definition, clearances, hide=False)
+        alias = exp.TableAlias(
+            this=_quoted("_view"), columns=list(map(_quoted, table.column_names))
+        )
+        select.set("with_", exp.With(expressions=[exp.CTE(this=definition.tree, alias=alias)]))
+        point_at(node, ["_view"])
+    else:
+        point_at(node, table.native or table.path)
+    try:
+        conditions = [row_filter(text, table, clearances) for text in clearance.filters]
+    except Refused as error:
+        # The details may name denied columns, so only `validate` gives them.
+        raise Refused(
+            f"The policy's row filter does not fit the table {table.id}.",
+            rule="row-filter",
+            remedy="Ask the policy's owner to correct it.",
+        ) from error
+    return select.where(*conditions, copy=False) if conditions else select
+
+
+def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
+    """Compile a filter. It is the policy owner's, so it may read what the role may not."""
+    engine = clearances.engine_of(table)
+    condition = parse_tokens(one_statement(text, engine.dialect), text, engine.dialect)
+    if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
+        raise InvalidQuery("It is not a condition.", rule="syntax")
+    path = table.native or table.path
+    subject = exp.Table(this=_quoted(path[-1]))
+    holder = exp.Paren(this=condition)
+    select = exp.Select(
+        expressions=[exp.Star()], from_=exp.From(this=subject), where=exp.Where(this=holder)
+    )
+
+    def find(node: exp.Table) -> Clearance:
+        return Clearance(table if node is subject else clearances.beside(table, node))
+
+    check_nodes(select)
+    # Without its text, a double-quoted typo cannot pass for a string.
+    binding = bind(select, "", engine, find)
+    check_functions(select, engine, clearances.rules.functions)
+    if binding.mistake:
+        raise binding.mistake
+    confine(binding, clearances)
+    return holder.pop()
+
+
+def rename_ctes(binding: Binding) -> None:
+    """Give WITH entries names of our own, so that no engine takes one for a table, or the reverse."""
+    for number, entry in enumerate(binding.ctes, 1):
+        name = f"_with_{number}"
+        entry.node.args["alias"].set("this", _quoted(name))
+        for reader in entry.readers:
+            point_at(reader, [name])
+
+
+def point_at(node: exp.Table, path: Sequence[str]) -> None:
+    """Make a reference read another table, while the query knows it by the same name."""
+    _keep_name(node)
+    parts = list(path)
+    for key in ("this", "db", "catalog"):
+        node.set(key, _quoted(parts.pop()) if parts else None)
+
+
+def row_ids(use: Use) -> list[str]:
+    if use.row_ids and use.whole:
+        raise InvalidQuery(
+            f"The row id of {use.node.alias_or_name} cannot be read beside * here.",
+            rule="unknown-column",
+            remedy="Name the columns that you need.",
+        )
+    return sorted(use.row_ids)
+
+
+def _keep_name(node: exp.Table) -> None:
+    if not node.alias:
+        node.set("alias", exp.TableAlias(this=node.this.copy()))
+
+
+def _fenced(select: exp.Select, clearance: Clearance, clearances: Clearances) -> exp.Select:
+    """Keep outer predicates off hidden rows, where an error could give their values away."""
+    if clearance.filters:
+        limit = clearances.engine_of(clearance.table).fence_limit
+        if limit is None:
+            select.set("offset", exp.Offset(expression=exp.Literal.number(0)))
+        else:
+            select.set("limit", exp.Limit(expression=exp.Literal.number(limit)))
+    return select
+
+
+def _copy_of(binding: Binding) -> Binding:
+    """Copy a binding with its tree, since one view may be read in several places."""
+    tree = binding.tree.copy()
+    twins: dict[int, object] = {
+        id(node): twin for node, twin in zip(binding.tree.walk(), tree.walk(), strict=True)
+    }
+    twins.update((id(use.clearance), use.clearance) for use in binding.uses)
+    return deepcopy(binding, twins)
+
+
+def _quoted(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=True)

@@ -1,0 +1,111 @@
+"""The allow-lists of node types and functions."""
+
+import re
+from collections.abc import Set
+
+from sqlglot import exp
+
+from leadline.core.errors import InvalidQuery, Refused
+from leadline.guard.dialects import ENGINES, Engine, ascii_lower
+from leadline.guard.messages import nearest, place, try_one_of
+from leadline.guard.statement import not_a_read
+
+_ALLOWED_NAMES = """
+    Select Union Except Intersect Subquery With CTE RecursiveWithSearch From Join Lateral Table
+    TableAlias TableSample Values Unnest Pivot PivotAlias PivotAny UnpivotColumns Summarize
+    Where Group Having Qualify Order Ordered Limit LimitOptions Offset Fetch Distinct
+    Cube Rollup GroupingSets Window WindowSpec Filter WithinGroup IgnoreNulls RespectNulls
+    IndexTableHint Partition
+    Column Columns PositionalColumn Star Identifier Alias Aliases Dot Var Paren Tuple
+    Literal Null Boolean National RawString ByteString HexString BitString UnicodeString Introducer
+    Interval IntervalSpan DataType DataTypeParam ColumnDef Cast TryCast Collate AtTimeZone
+    CharacterSet
+    And Or Xor Not EQ NEQ GT GTE LT LTE NullSafeEQ NullSafeNEQ Is In Between Exists Any All
+    Like ILike Glob SimilarTo Escape Match MatchAgainst Overlaps Case If
+    RegexpLike RegexpILike RegexpFullMatch StartsWith Soundex
+    Add Sub Mul Div IntDiv Mod Pow Neg Pos Abs Sqrt Cbrt Factorial DPipe Concat
+    BitwiseAnd BitwiseOr BitwiseXor BitwiseNot BitwiseLeftShift BitwiseRightShift
+    Array Bracket Slice Struct ToMap PropertyEQ Kwarg Lambda Comprehension Variadic
+    ArrayContainsAll ArrayContainedBy ArrayOverlaps Adjacent ExtendsLeft ExtendsRight
+    Distance DistanceNd
+    JSON ParseJSON JSONExtract JSONExtractScalar JSONBExtract JSONBExtractScalar JSONBContains
+    JSONBContainsTopKey JSONBContainsAnyTopKeys JSONBContainsAllTopKeys JSONBDeleteAtPath
+    JSONBPathExists JSONArrayContains JSONObject JSONObjectAgg JSONKeyValue JSONValue JSONTable
+    JSONSchema JSONColumnDef JSONExtractQuote FormatJson OnCondition
+    JSONPath JSONPathRoot JSONPathKey JSONPathSubscript JSONPathWildcard JSONPathRecursive
+    JSONPathSlice JSONPathUnion
+    Anonymous Sum Avg Count Min Max GroupConcat OverflowTruncateBehavior
+    Extract Substring Trim StrPosition Overlay Normalize Chr
+    CurrentDate CurrentTime CurrentTimestamp Localtime Localtimestamp UtcDate UtcTime UtcTimestamp
+"""
+_ALLOWED = frozenset(getattr(exp, name) for name in _ALLOWED_NAMES.split())
+_WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
+_WORDS = re.compile(r"[\w ]*")
+_TYPO_LIKENESS = 80
+
+
+def check_nodes(tree: exp.Expr) -> None:
+    """Refuse any kind of node that is not known to be part of a plain query."""
+    for node in tree.walk():
+        if isinstance(node, _WRITES):
+            what = "a row lock" if isinstance(node, exp.Lock) else node.key.upper()
+            raise not_a_read(what, place(node))
+        # A Var is written out without quotes.
+        if type(node) not in _ALLOWED or (
+            type(node) is exp.Var and not _WORDS.fullmatch(node.name)
+        ):
+            raise not_understood(node)
+
+
+def not_understood(node: exp.Expr) -> Refused:
+    kind = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(node).__name__).lower()
+    return Refused(
+        f"The guard does not allow this construct: {kind}{place(node)}.",
+        rule="construct",
+        remedy="Write the query with plain SELECT syntax, without variables, hints or settings.",
+    )
+
+
+def check_functions(tree: exp.Expr, engine: Engine, granted: Set[str]) -> None:
+    """Refuse any call that neither the engine's allow-list nor the policy names."""
+    for call in tree.find_all(exp.Anonymous):
+        name, schema = ascii_lower(call.name), _schema_of(call)
+        if schema and (schema, engine.dialect) != ("pg_catalog", "postgres"):
+            name = f"{schema}.{name}"
+        if name in granted:
+            continue
+        in_from = isinstance(call.parent, exp.Table | exp.Lateral) and call.arg_key == "this"
+        # PostgreSQL takes any function in FROM; elsewhere those are a kind of their own.
+        scalars = engine.functions if engine.dialect == "postgres" or not in_from else frozenset()
+        if name not in scalars and name not in engine.table_functions:
+            raise _unknown_function(name, call, engine)
+        # A quoted name could reach a user's function that differs only in case.
+        call.set("this", call.name)
+
+
+def _schema_of(call: exp.Anonymous) -> str:
+    """Return the qualifier of a call, if it has one."""
+    parent = call.parent
+    if isinstance(parent, exp.Table):
+        return ascii_lower(".".join(filter(None, (parent.catalog, parent.db))))
+    if isinstance(parent, exp.Dot) and call.arg_key == "expression":
+        names = parent.this.find_all(exp.Identifier, bfs=False)
+        return ascii_lower(".".join(name.name for name in names)) or "?"
+    return ""
+
+
+def _unknown_function(name: str, call: exp.Expr, engine: Engine) -> Refused:
+    near = nearest(name, sorted(engine.functions), limit=3, cutoff=_TYPO_LIKENESS)
+    elsewhere = any(name in other.functions for other in ENGINES.values())
+    if elsewhere or (near and "_" not in name and "." not in name):
+        return InvalidQuery(
+            f"{name}() is not a {engine.title} function that can be used here{place(call)}.",
+            rule="unknown-function",
+            remedy=try_one_of(near) or f"Use {engine.title}'s own functions.",
+        )
+    return Refused(
+        f"The function {name}() is not on the allow-list for {engine.title}{place(call)}.",
+        rule="function",
+        remedy=try_one_of(near)
+        or "Use built-in functions that only compute; the policy's allow_functions can add more.",
+    )

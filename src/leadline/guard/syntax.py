@@ -1,0 +1,223 @@
+"""A parser and a generator that give back what was written.
+
+sqlglot is built to translate, so even within one dialect it renames functions, reorders their
+arguments and swaps types. Here calls stay `Anonymous`, under the name that the allow-lists check,
+and types, paths and orderings keep their spelling.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from sqlglot import Dialect, ErrorLevel, exp
+from sqlglot.generator import Generator
+from sqlglot.parser import Parser
+from sqlglot.tokens import Token, TokenType
+
+from leadline.core.errors import Refused
+from leadline.guard.dialects import engine_for
+
+WRITTEN = "written"
+"""The key, in a node's `meta`, of the text that it was parsed from."""
+
+_TYPED_LITERAL = "typed_literal"
+_AGGREGATES = {"SUM": exp.Sum, "AVG": exp.Avg, "COUNT": exp.Count, "MIN": exp.Min, "MAX": exp.Max}
+_OWN_GRAMMAR = {"CAST", "TRY_CAST", "EXTRACT", "POSITION", "OVERLAY", "MATCH", "NORMALIZE"}
+_CLAUSE_WORDS = {"FROM", "FOR", "USING", "SEPARATOR", "RETURNING", "COLUMNS", "ON", "WRAPPER", ":"}
+_TAKES_A_UNIT = {"TIMESTAMPDIFF", "TIMESTAMPADD", "GET_FORMAT"}
+_UNIT = re.compile(
+    r"(?i)(sql_tsi_)?(microsecond|second|minute|hour|day|week|month|quarter|year|date|(date)?time)"
+)
+_TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]]")
+_QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
+_REREAD_TOKENS = 100_000
+
+
+class _FaithfulParser(Parser):
+    _reread = 0
+
+    def _retreat(self, index: int) -> None:
+        # Some nestings make the parser backtrack exponentially.
+        self._reread += max(0, self._index - index)
+        if self._reread > _REREAD_TOKENS:
+            raise too_intricate()
+        super()._retreat(index)
+
+    def _parse_projections(self) -> tuple[list[exp.Expr], list[exp.Expr] | None]:
+        return self._parse_csv(self._parse_projection), None
+
+    def _parse_projection(self) -> exp.Expr | None:
+        first = self._curr
+        projection = self._parse_expression()
+        if projection:
+            projection.meta[WRITTEN] = self.sql[first.start : self._prev.end + 1]
+        return projection
+
+    def _parse_function_call(
+        self,
+        functions: dict[str, Callable[..., Any]] | None = None,
+        anonymous: bool = False,
+        optional_parens: bool = True,
+        any_token: bool = False,
+    ) -> exp.Expr | None:
+        name = self._curr.text.upper()
+        if name in self.FUNCTION_PARSERS and self._next.token_type == TokenType.L_PAREN:
+            anonymous = anonymous or not self._has_own_grammar(name)
+        call = super()._parse_function_call(functions, anonymous, optional_parens, any_token)
+        if isinstance(call, exp.Anonymous) and name in _TAKES_A_UNIT and call.expressions:
+            unit = call.expressions[0]
+            if isinstance(unit, exp.Column) and _UNIT.fullmatch(unit.name):
+                unit.replace(exp.var(unit.name))
+        return call
+
+    def _has_own_grammar(self, name: str) -> bool:
+        """Say whether the call ahead holds more than a list of arguments."""
+        if name in _OWN_GRAMMAR or (name == "CONVERT" and self.dialect == "mysql"):
+            return True
+        words = _CLAUSE_WORDS | {"VALUE"} if self.dialect == "trino" else _CLAUSE_WORDS
+        depth = 0
+        for index in range(self._index + 1, len(self._tokens)):
+            token = self._tokens[index]
+            depth += nesting_step(token)
+            if depth == 0:
+                break
+            if depth == 1 and token.token_type not in _QUOTED and token.text.upper() in words:
+                return name not in _AGGREGATES
+        return False
+
+    def _parse_types(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        start = self._index
+        kind = super()._parse_types(*args, **kwargs)
+        if isinstance(kind, exp.DataType) and not kind.find(exp.Query, exp.Func, exp.Column):
+            tokens = self._tokens[start : self._index]
+            if all(t.token_type not in _QUOTED and _TYPE_TOKEN.fullmatch(t.text) for t in tokens):
+                spaced = " ".join(token.text for token in tokens)
+                kind.meta[WRITTEN] = re.sub(r" (?=[(),\[\]])|(?<=[(\[]) ", "", spaced)
+        return kind
+
+    def _parse_type(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        first = self._curr
+        value = super()._parse_type(*args, **kwargs)
+        if value and first.token_type in self.TYPE_TOKENS:
+            literal = self._prev.token_type == TokenType.STRING
+            if literal and isinstance(value, exp.Cast) and value.this.is_string:
+                value.meta[_TYPED_LITERAL] = True
+        return value
+
+    def _parse_cast(self, strict: bool, safe: bool | None = None) -> exp.Expr:
+        cast = super()._parse_cast(strict, safe)
+        cast.meta["spelt_out"] = True
+        return cast
+
+    def _parse_lambda(self, alias: bool = False) -> exp.Expr | None:
+        ahead = [token.token_type for token in self._tokens[self._index + 1 : self._index + 3]]
+        if self.dialect == "duckdb" and ahead == [TokenType.ARROW, TokenType.STRING]:
+            return self._parse_disjunction()  # A JSON path.
+        return super()._parse_lambda(alias)
+
+    def _parse_in(self, this: exp.Expr | None, alias: bool = False) -> exp.In:
+        test = super()._parse_in(this, alias)
+        target = test.args.get("field")
+        if target and not engine_for(_name_of(self.dialect)).nested_values:
+            # SQLite reads `x IN name` as a search of that table.
+            if not isinstance(target, exp.Column):
+                self.raise_error("Expected a list in parentheses after IN")
+            table = exp.Table(this=target.this, db=target.args.get("table"))
+            test.set("field", None)
+            test.set("query", exp.select(exp.Star()).from_(table).subquery())
+        return test
+
+
+class _FaithfulGenerator(Generator):
+    def datatype_sql(self, expression: exp.DataType) -> str:
+        return expression.meta.get(WRITTEN) or super().datatype_sql(expression)
+
+    def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
+        if self.dialect == "sqlite" and not expression.meta.get("spelt_out"):
+            # SQLite lacks `DATE '...'` and `::DATE`, and its CAST would keep only the year.
+            expression.to.meta.pop(WRITTEN, None)
+            return super().cast_sql(expression, safe_prefix)
+        value, kind = self.sql(expression, "this"), self.sql(expression, "to")
+        if expression.meta.get(_TYPED_LITERAL):
+            return f"{kind} {value}"
+        return f"{safe_prefix or ''}CAST({value} AS {kind})"
+
+
+def nesting_step(token: Token) -> int:
+    if token.token_type in (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE):
+        return 1
+    return -(token.token_type in (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE))
+
+
+def too_intricate() -> Refused:
+    return Refused(
+        "The statement is nested too deeply to check.",
+        rule="nesting",
+        remedy="Move inner queries into WITH clauses, and give each JOIN its own ON.",
+    )
+
+
+def tokenize(sql: str, dialect: str) -> list[Token]:
+    return _dialect(dialect).tokenize(sql)
+
+
+def parse(tokens: list[Token], sql: str, dialect: str) -> exp.Expr | None:
+    """Parse the tokens of one statement."""
+    return _parser_class(dialect)(dialect=_dialect(dialect)).parse(tokens, sql)[0]
+
+
+def generate(tree: exp.Expr, dialect: str) -> str:
+    generator = _generator_class(dialect)(
+        dialect=_dialect(dialect),
+        comments=False,
+        normalize_functions=False,
+        unsupported_level=ErrorLevel.RAISE,
+    )
+    return generator.generate(tree)
+
+
+def _name_of(dialect: Dialect) -> str:
+    return type(dialect).__name__.lower()
+
+
+@cache
+def _dialect(name: str) -> Dialect:
+    return Dialect.get_or_raise(name)
+
+
+def _aggregate(name: str, args: list[exp.Expr]) -> exp.Expr:
+    if len(args) == 1:
+        return _AGGREGATES[name](this=args[0])
+    return exp.Anonymous(this=name, expressions=args)
+
+
+@cache
+def _parser_class(dialect: str) -> type[Parser]:
+    stock = _dialect(dialect).parser_class
+    functions: dict[str, object] = {name: partial(_aggregate, name) for name in _AGGREGATES}
+    if dialect == "duckdb":
+        functions["COLUMNS"] = stock.FUNCTIONS["COLUMNS"]
+    lambdas = dict(stock.LAMBDAS)
+    if not engine_for(dialect).nested_values:
+        del lambdas[TokenType.ARROW]
+    settings = {
+        "FUNCTIONS": functions,
+        "FUNCTION_PARSERS": _without(stock.FUNCTION_PARSERS, *_AGGREGATES),
+        "NO_PAREN_FUNCTION_PARSERS": _without(stock.NO_PAREN_FUNCTION_PARSERS, "IF"),
+        "LAMBDAS": lambdas,
+        # Otherwise a comma becomes CROSS JOIN, which fixes SQLite's join order.
+        "JOINS_HAVE_EQUAL_PRECEDENCE": False,
+    }
+    return type("FaithfulParser", (_FaithfulParser, stock), settings)
+
+
+@cache
+def _generator_class(dialect: str) -> type[Generator]:
+    stock = _dialect(dialect).generator_class
+    transforms = _without(stock.TRANSFORMS, exp.Select, exp.Cast, exp.DataType, exp.Table)
+    return type("FaithfulGenerator", (_FaithfulGenerator, stock), {"TRANSFORMS": transforms})
+
+
+def _without(table: dict[Any, Any], *keys: object) -> dict[Any, Any]:
+    return {key: value for key, value in table.items() if key not in keys}

@@ -1,0 +1,88 @@
+"""Finds the entries of a policy that would silently protect nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from leadline.core.errors import BadInput, Refused
+from leadline.core.tables import Table
+from leadline.guard.clearances import Clearances
+from leadline.guard.messages import nearest, try_one_of
+from leadline.guard.rewrite import row_filter
+from leadline.guard.rules import ColumnPattern, TablePattern, has_wildcard
+
+
+class Validation:
+    def __init__(
+        self,
+        clearances: Clearances,
+        may_be_absent: Iterable[str],
+        every_table: Callable[[], Iterable[Table]] | None,
+    ) -> None:
+        self._clearances = clearances
+        self._may_be_absent = frozenset(may_be_absent)
+        self._every_table = every_table
+
+    def run(self) -> None:
+        rules = self._clearances.rules
+        for pattern in rules.tables:
+            self._require_table("deny_tables", pattern)
+        for column in rules.columns:
+            self._require_column(column)
+        for pattern, text in rules.filters:
+            self._require_table("row_filters", pattern)
+            for table in self._tables(pattern):
+                self._require_fit(pattern.entry, text, table)
+
+    def _tables(self, pattern: TablePattern) -> Iterator[Table]:
+        parts = pattern.entry.split(".")
+        if has_wildcard(parts[-1]):
+            return filter(pattern.matches, self._every_table() if self._every_table else ())
+        # A table's native name may hold dots.
+        names = (".".join(parts[start:]) for start in range(len(parts)))
+        found = (table for name in names for table in self._clearances.lookup.named(name))
+        return filter(pattern.matches, found)
+
+    def _can_list(self, pattern: TablePattern) -> bool:
+        return bool(self._every_table) or not has_wildcard(pattern.entry.rpartition(".")[2])
+
+    def _require_table(self, key: str, pattern: TablePattern) -> None:
+        if self._can_list(pattern) and not any(self._tables(pattern)):
+            self._report(key, pattern.entry, "table", self._tables_like(pattern.entry))
+
+    def _require_column(self, pattern: ColumnPattern) -> None:
+        if not pattern.readings:
+            raise BadInput(
+                f"The policy's deny_columns entry {pattern.entry!r} names no table.",
+                remedy=f"Write TABLE.{pattern.entry}, or *.{pattern.entry} for every table.",
+            )
+        owners = [owner for owner, _ in pattern.readings]
+        if not all(map(self._can_list, owners)):
+            return
+        known: dict[str, None] = {}
+        for table in (table for owner in owners for table in self._tables(owner)):
+            if any(pattern.columns(table)):
+                return
+            known.update(dict.fromkeys(table.column_names))
+        owner, _, name = pattern.entry.rpartition(".")
+        near = nearest(name, known, limit=3) if known else self._tables_like(owner)
+        self._report("deny_columns", pattern.entry, "column" if known else "table", near)
+
+    def _require_fit(self, entry: str, text: str, table: Table) -> None:
+        try:
+            row_filter(text, table, self._clearances)
+        except Refused as error:
+            raise BadInput(
+                f"The policy's row filter for {entry!r} does not fit {table.id}. {error.problem}",
+                remedy=f"{error.remedy} If it is meant for another table, use that table's id.",
+            ) from error
+
+    def _tables_like(self, entry: str) -> list[str]:
+        name, lookup = entry.rpartition(".")[2], self._clearances.lookup
+        return list(dict.fromkeys(t.id for t in (*lookup.named(name), *lookup.similar(name))))[:3]
+
+    def _report(self, key: str, entry: str, kind: str, near: list[str]) -> None:
+        if entry not in self._may_be_absent:
+            raise BadInput(
+                f"The policy's {key} entry {entry!r} matches no {kind}.",
+                remedy=f"{try_one_of(near)} If it is meant for a source that is not open, list it "
+                "in access.may_be_absent too.".strip(),
+            )
