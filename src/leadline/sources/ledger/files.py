@@ -51,8 +51,17 @@ def digest(main: Path) -> str:
     def visit(path: Path) -> list[Path]:
         content = read(path)
         hashed.update(b"%b\0%d\0%b" % (bytes(path), len(content), content))
-        patterns = (re.sub(rb"\\(.)", rb"\1", found) for found in _INCLUDE.findall(content))
-        return [file for pattern in patterns for file in matching(os.fsdecode(pattern), path)]
+        return _named_in(path, content)
 
     walk(main, visit)
     return hashed.hexdigest()
+
+
+def included(main: Path) -> list[Path]:
+    """List the files that `main` includes, at any depth, without parsing them."""
+    return walk(main, lambda path: _named_in(path, read(path)))[1:]
+
+
+def _named_in(path: Path, content: bytes) -> list[Path]:
+    patterns = (re.sub(rb"\\(.)", rb"\1", found) for found in _INCLUDE.findall(content))
+    return [file for pattern in patterns for file in matching(os.fsdecode(pattern), path)]
