@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 import anthropic
-from anthropic.types import MessageParam
 
 from leadline.core.errors import ModelFailed
 from leadline.core.model import Message, Profile, Reply, Usage
@@ -65,11 +66,7 @@ class AnthropicModel(HostedModel):
         self, messages: Sequence[Message], n: int, temperature: float, max_tokens: int
     ) -> Response:
         system = "\n\n".join(each.content for each in messages if each.role == "system")
-        turns = [
-            MessageParam(role=each.role, content=each.content)
-            for each in messages
-            if each.role != "system"
-        ]
+        turns: list[Any] = [asdict(each) for each in messages if each.role != "system"]
         try:
             return _read(
                 self._client.messages.create(

@@ -28,7 +28,9 @@ def fetch(repo: str, variant: str | None, progress: Progress) -> Path:
     if (folder := _cached_folder(repo)) and (chosen := choose_files(files_in(folder), variant)):
         return entry_point(folder, chosen)
     with _plain_failures(repo):
-        listing = huggingface_hub.model_info(repo, files_metadata=True, timeout=_LOOKUP_TIMEOUT_S)
+        listing = huggingface_hub.HfApi().model_info(
+            repo, files_metadata=True, timeout=_LOOKUP_TIMEOUT_S
+        )
         sizes = {file.rfilename: file.size or 0 for file in listing.siblings or ()}
         chosen = choose_files(sizes, variant)
         if not chosen:

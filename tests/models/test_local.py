@@ -1,0 +1,277 @@
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+
+import psutil
+import pytest
+from huggingface_hub import constants
+
+from leadline.core.errors import BadInput, ModelFailed
+from leadline.core.model import Message, Profile
+from leadline.core.progress import Progress
+from leadline.models import open_model
+from leadline.models.local import opener
+from tests.support.model_servers import publish, serving
+from tests.support.toy_model import TUNED, toy_weights, write_toy_adapter, write_toy_model
+
+QUESTION = [Message("user", "How many?")]
+
+
+class Recorder(Progress):
+    def __init__(self):
+        self.notices = []
+        self.tasks = {}
+
+    def notice(self, text):
+        self.notices.append(text)
+
+    @contextmanager
+    def task(self, label, total=None, *, in_bytes=False):
+        steps = []
+        yield steps.append
+        self.tasks[label] = sum(steps) / total
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEADLINE_THREADS", "1")
+    monkeypatch.setattr("leadline.models.local.cache.model_cache", lambda: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def hub(tmp_path, monkeypatch):
+    with serving() as server:
+        files = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        yield server
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return write_toy_model(tmp_path / "toy")
+
+
+@pytest.fixture
+def load():
+    with ExitStack() as stack:
+        yield lambda spec, **settings: stack.enter_context(closing(open_model(spec, **settings)))
+
+
+@pytest.fixture
+def gguf(toy, load, cache):
+    load(f"local:{toy}")
+    return next(cache.glob("*.gguf"))
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def texts(model, n=1, temperature=0.0, max_tokens=24):
+    completion = model.sample(QUESTION, n=n, temperature=temperature, max_tokens=max_tokens)
+    return [reply.text for reply in completion.replies]
+
+
+def test_a_small_model_is_converted_and_runs_silently(toy, load, capfd):
+    model = load(f"local:{toy}")
+
+    completion = model.sample(QUESTION, n=1, temperature=0, max_tokens=6)
+
+    assert model.profile == Profile(1024, plans=False, narrates=False, compact=True, samples=5)
+    assert completion.replies[0].truncated
+    assert completion.usage.completion_tokens == len(completion.replies[0].text) == 6
+    assert completion.usage.prompt_tokens == len("<user\nHow many?>\n<assistant\n")
+    assert model.count_tokens("台北zz") == 7
+    assert capfd.readouterr() == ("", "")
+
+
+def test_samples_differ_from_each_other_and_repeat_between_runs(toy, load):
+    first, second = (texts(load(f"local:{toy}"), n=11, temperature=1.0) for _ in range(2))
+
+    assert len(set(first)) == 11
+    assert first == second
+
+
+def test_samples_that_would_not_fit_together_take_turns(toy, load):
+    model = load(f"local:{toy}", context_tokens=256)
+
+    assert list(map(len, texts(model, n=5, temperature=0.5, max_tokens=100))) == [100] * 5
+
+
+def test_threads_share_a_model(toy, load):
+    model = load(f"local:{toy}")
+
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: texts(model, n=2), range(8)))
+
+    assert [len(each) for each in replies] == [2] * 8
+
+
+def test_a_prompt_past_the_context_is_refused(toy, load):
+    with pytest.raises(ModelFailed, match="takes 1,024"):
+        load(f"local:{toy}").sample([Message("user", "a" * 2000)], n=1, temperature=0, max_tokens=9)
+
+
+def test_the_port_is_on_loopback_wants_a_key_and_closes_with_the_model(toy, load):
+    def listening():
+        return {each.laddr for each in psutil.Process().net_connections() if not each.raddr}
+
+    before = listening()
+    model = load(f"local:{toy}")
+    (address,) = listening() - before
+
+    assert address.ip == "127.0.0.1"
+    with closing(HTTPConnection(*address)) as connection:
+        connection.request("POST", "/completion", '{"prompt": "a", "n_predict": 1}')
+        assert connection.getresponse().status == 401
+    model.close()
+    assert address not in listening()
+    with pytest.raises(ModelFailed, match="closed"):
+        texts(model)
+
+
+def test_ctrl_c_stops_a_reply_and_the_model_goes_on(toy, load):
+    model = load(f"local:{toy}")
+    main = threading.main_thread().ident
+
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, signal.pthread_kill, (main, signal.SIGINT)).start()
+        texts(model, n=100_000, temperature=1.0, max_tokens=100)
+
+    assert len(texts(model)[0]) == 24
+
+
+def test_an_adapter_is_merged_and_merged_again_when_it_changes(toy, load, tmp_path, cache):
+    folder = tmp_path / "adapter"
+    seen = [texts(load(f"local:{toy}"))]
+    for seed in (1, 2):
+        weights = toy_weights()
+        weights[f"{TUNED}.weight"] += write_toy_adapter(folder, toy, seed=seed)
+        merged = write_toy_model(tmp_path / "merged", weights)
+        reply = texts(load(f"local:{folder}"))
+
+        assert reply == texts(load(f"local:{merged}"))
+        assert reply not in seen
+        seen.append(reply)
+    assert len(list(cache.glob("*.gguf"))) == 3
+
+
+def test_an_adapter_says_which_prompt_it_takes(toy, load, tmp_path):
+    write_toy_adapter(tmp_path / "adapter", toy, label={"version": 1, "compact": False})
+
+    assert not load(f"local:{tmp_path / 'adapter'}").profile.compact
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"label": {"version": 2}}, "later release"),
+        ({"use_dora": True}, "not plain LoRA"),
+        ({"r": None}, "damaged"),
+    ],
+)
+def test_an_unusable_adapter_is_refused(toy, tmp_path, settings, problem):
+    write_toy_adapter(tmp_path / "adapter", toy, **settings)
+
+    with pytest.raises(BadInput, match=problem):
+        open_model(f"local:{tmp_path / 'adapter'}")
+
+
+def test_an_interrupted_conversion_leaves_nothing_behind(toy, load, cache):
+    class Impatient(Progress):
+        @contextmanager
+        def task(self, label, total=None, *, in_bytes=False):
+            yield lambda amount: signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        load(f"local:{toy}", progress=Impatient())
+
+    assert not list(cache.glob("*.gguf"))
+    assert texts(load(f"local:{toy}"))
+
+
+def test_what_is_no_model_is_named(toy, tmp_path, capfd):
+    (tmp_path / "notes.gguf").write_text("not a model")
+    weights = toy / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    failures = {
+        tmp_path / "absent.gguf": "no model at",
+        tmp_path / "notes.gguf": "could not load",
+        toy: "damaged",
+        write_toy_model(tmp_path / "other", model_type="gpt2"): "GGUF build",
+    }
+
+    for path, problem in failures.items():
+        with pytest.raises((BadInput, ModelFailed), match=problem):
+            open_model(f"local:{path}")
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_repository_is_downloaded_once_with_progress(toy, load, hub):
+    publish(hub, "acme/toy", contents(toy) | {"training.bin": b"unwanted"})
+    first, second = Recorder(), Recorder()
+
+    load("local:acme/toy", progress=first)
+    assert not any("training" in request.path for request in hub.requests)
+    hub.requests.clear()
+    load("local:acme/toy", progress=second)
+
+    assert first.tasks == {"Downloading acme/toy": 1, "Preparing the model": 1}
+    assert (second.tasks, hub.requests) == ({}, [])
+
+
+def test_a_failed_download_is_finished_next_time(toy, load, hub):
+    publish(hub, "acme/toy", contents(toy))
+    hub.routes["/acme/toy/resolve/main/model.safetensors"] = (403, {})
+    with pytest.raises(ModelFailed, match="acme/toy"):
+        load("local:acme/toy")
+
+    publish(hub, "acme/toy", contents(toy))
+    assert texts(load("local:acme/toy"))
+
+
+@pytest.mark.parametrize(("variant", "file"), [("", "t-Q4_K_M.gguf"), (":q8_0", "t-Q8_0.gguf")])
+def test_one_gguf_of_a_repository_is_chosen(gguf, load, hub, variant, file):
+    others = dict.fromkeys(("t-F16.gguf", "t-Q4_K_M.gguf", "t-Q8_0.gguf", "mmproj.gguf"), b"no")
+    publish(hub, "acme/toy", others | {file: gguf.read_bytes()})
+
+    assert texts(load(f"local:acme/toy{variant}")) == texts(load(f"local:{gguf}"))
+
+
+@pytest.mark.parametrize("obstacle", [None, "HTTP 403", "GB of memory"])
+def test_the_default_gives_way_to_tiny_with_one_notice(
+    obstacle, toy, gguf, load, hub, tmp_path, monkeypatch, capfd
+):
+    repo = opener.DEFAULT_REPO.partition(":")[0]
+    publish(hub, repo, {"model-Q4_K_M.gguf": gguf.read_bytes()})
+    publish(hub, opener.TINY_BASE, contents(toy))
+    write_toy_adapter(tmp_path / "adapter", opener.TINY_BASE)
+    monkeypatch.setattr(opener, "TINY_ADAPTER", tmp_path / "adapter")
+    monkeypatch.setattr(opener, "DEFAULT_MEMORY_BYTES", 10**15 * (obstacle == "GB of memory"))
+    if obstacle == "HTTP 403":
+        hub.routes[f"/api/models/{repo}"] = (403, {"error": "Forbidden"})
+    progress = Recorder()
+
+    model = load("local", progress=progress)
+
+    if obstacle:
+        (notice,) = progress.notices
+        assert obstacle in notice
+        assert model.name == "tiny"
+        assert texts(model) != texts(load(f"local:{opener.TINY_BASE}"))
+    else:
+        assert (model.name, progress.notices) == (f"local ({opener.DEFAULT_NAME})", [])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_bad_thread_count_is_bad_input(toy, monkeypatch):
+    monkeypatch.setenv("LEADLINE_THREADS", "many")
+
+    with pytest.raises(BadInput, match="LEADLINE_THREADS"):
+        open_model(f"local:{toy}")
