@@ -16,6 +16,8 @@ LONGEST_PHRASE_WORDS = 12
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+[+#]*")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_TAG_LIST = re.compile(r"[^\W\d][\w/.-]*(?:,[\w/.-]+)+")
+_HUMP = re.compile(r"[A-Z]+[^\WA-Z]*")
 _DIGITS = re.compile(r"\d+")
 _FILLER_WORDS = re.compile(
     "a|about|all|an|and|any|are|as|at|average|be|by|count|did|do|does|each|find|for|from|give|has"
@@ -55,13 +57,16 @@ def link_values(question: str, values: Sequence[str], limit: int = 3) -> list[st
     return _prepared(tuple(values)).link(question, limit)
 
 
-def snap(literal: str, values: Sequence[str]) -> str | None:
-    """Return the one stored value that a literal evidently means, if there is one."""
+def snap(literal: str, values: Sequence[str], *, respell: bool = True) -> str | None:
+    """Return the one stored value that a literal evidently means, if there is one.
+
+    Without `respell`, only case and padding may differ.
+    """
     if literal in values:
         return literal
     plain = " ".join(literal.casefold().split())
     alike = {value for value in values if " ".join(value.casefold().split()) == plain}
-    if not alike:
+    if not alike and respell:
         alike = set(_prepared(tuple(values)).spelt_like(literal))
     return alike.pop() if len(alike) == 1 else None
 
@@ -75,7 +80,7 @@ class _Values:
 
     def __init__(self, values: Iterable[str]) -> None:
         self._whole: dict[str, list[str]] = {}
-        self._branches: dict[str, list[str]] = {}
+        self._branches: dict[str, dict[str, None]] = {}
         for value in values:
             if len(value) <= LONGEST_VALUE and (key := _key(value)):
                 self._whole.setdefault(key, []).append(value)
@@ -85,14 +90,17 @@ class _Values:
             self._by_initial.setdefault(key[0], []).append(key)
 
     def _add_branches(self, value: str) -> None:
-        """Let `food` name the branch `Expenses:Food` of the account `Expenses:Food:Coffee`."""
+        """Let `food` name the branch `Expenses:Food` of an account, or one of the tags `a,food`."""
+        if _TAG_LIST.fullmatch(value):
+            for tag in value.split(","):
+                self._branches.setdefault(_key(tag), {})[tag] = None
         parts = value.split(":")
         if len(parts) < 2 or not all(part[:1].isupper() and " " not in part for part in parts):
             return
         for depth, part in enumerate(parts, 1):
-            known = self._branches.setdefault(_key(part), [])
-            if (branch := ":".join(parts[:depth])) not in known:
-                known.append(branch)
+            humps = _HUMP.findall(part)
+            for name in {part, " ".join(humps), *(hump for hump in humps if len(hump) > 3)}:
+                self._branches.setdefault(_key(name), {})[":".join(parts[:depth])] = None
 
     def link(self, question: str, limit: int) -> list[str]:
         question = question[:LONGEST_QUESTION]
@@ -101,7 +109,7 @@ class _Values:
         for span, phrase, only_filler in _phrases(question):
             if taken.issuperset(span):
                 continue
-            named = self._whole.get(phrase) or self._branches.get(phrase)
+            named = self._whole.get(phrase) or list(self._branches.get(phrase, ()))
             if named:
                 named = [value for value in named if _is_telling(value, question, only_filler)]
             elif not only_filler and len(span) <= 4:
@@ -118,7 +126,6 @@ class _Values:
         return self._whole.get(key) or self._misspelt(key)
 
     def _misspelt(self, phrase: str) -> list[str]:
-        """Allow one slip in a long word and two in a long phrase, but none in a number."""
         if len(phrase) < 6:
             return []
         near = process.extract(
@@ -127,18 +134,19 @@ class _Values:
             scorer=OSA.distance,
             score_cutoff=1 if len(phrase) < 14 else 2,
         )
-        return [
-            value
-            for key, _, _ in near
-            if _DIGITS.findall(key) == _DIGITS.findall(phrase)
-            and _short_words(key) == _short_words(phrase)
-            for value in self._whole[key]
-        ]
+        return [value for key, _, _ in near if _is_slip(phrase, key) for value in self._whole[key]]
 
 
-def _short_words(key: str) -> list[str]:
-    """One letter is all that tells `Plan A` from `Plan B`, so it is never a slip."""
-    return [word for word in key.split() if len(word) < 3]
+def _is_slip(typed: str, stored: str) -> bool:
+    """Tell a typing slip from another name, such as Iceland, Daniela, Plan B or Room 102."""
+
+    def exact_parts(text: str) -> list[str]:
+        return [*_DIGITS.findall(text), *(word[-1] if word[2:] else word for word in text.split())]
+
+    if typed.replace(" ", "") == stored.replace(" ", ""):
+        return True
+    swaps_a_letter = len(typed) == len(stored) and sorted(typed) != sorted(stored)
+    return exact_parts(typed) == exact_parts(stored) and not (swaps_a_letter and len(typed) < 10)
 
 
 @lru_cache(maxsize=256)
@@ -169,7 +177,7 @@ def _is_telling(value: str, question: str, only_filler: bool) -> bool:
     if re.search(rf"""["'‘“]{re.escape(bare)}["'’”]""", question, re.IGNORECASE):
         return True
     if is_number:
-        return len(bare) > 4 and bare in question
+        return len(bare) > 4 and bool(re.search(rf"(?<![\w-]){re.escape(bare)}(?![\w-])", question))
     if len(bare) == 3 and not only_filler and bare.lower() in words(question):
         return True
     return bare.isupper() and bool(re.search(rf"(?<=\s){re.escape(bare)}\b", question))

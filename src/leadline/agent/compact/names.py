@@ -6,17 +6,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from leadline.agent.mend.names import RESERVED
 from leadline.core.briefing import ShownTable
 from leadline.core.tables import distinct_names
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_RESERVED = re.compile(
-    "add|all|alter|and|as|asc|between|by|case|cast|check|collate|commit|constraint|create|cross"
-    "|default|delete|desc|distinct|drop|else|end|escape|except|exists|false|for|foreign|from|full"
-    "|glob|grant|group|having|in|index|inner|insert|intersect|into|is|join|left|like|limit|natural"
-    "|not|null|offset|on|or|order|outer|over|primary|references|returning|right|select|set|table"
-    "|then|to|transaction|true|union|unique|update|using|values|when|where|window|with"
-)
 
 
 def plain_name(name: str) -> str:
@@ -24,7 +18,7 @@ def plain_name(name: str) -> str:
     plain = "_".join(re.findall(r"[^\W_]+", spelt)) or "column"
     if plain[0].isdigit():
         return f"_{plain}"
-    return f"{plain}_" if _RESERVED.fullmatch(plain) else plain
+    return f"{plain}_" if RESERVED.fullmatch(plain) else plain
 
 
 class Names:
@@ -33,8 +27,8 @@ class Names:
     def __init__(self, tables: Sequence[ShownTable]) -> None:
         ordered = sorted(tables, key=lambda shown: shown.path)
         plain = distinct_names(plain_name("_".join(shown.path)) for shown in ordered)
-        self.tables = dict(zip(plain, ordered, strict=True))
-        self._plain_tables = {shown.table.id: name for name, shown in self.tables.items()}
+        self._plain_tables = dict(zip((shown.table.id for shown in ordered), plain, strict=True))
+        self.tables = {self._plain_tables[shown.table.id]: shown for shown in tables}
         real = _first_spellings(name for shown in ordered for name in shown.table.column_names)
         self.columns = dict(zip(distinct_names(map(plain_name, real)), real, strict=True))
         self._plain_columns = {real.casefold(): name for name, real in self.columns.items()}

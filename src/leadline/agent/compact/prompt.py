@@ -6,7 +6,7 @@ from datetime import date
 
 from leadline.agent.compact.clues import clues
 from leadline.agent.compact.names import Names
-from leadline.agent.compact.periods import periods
+from leadline.agent.compact.periods import mentioned_periods
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.model import Message
 
@@ -21,12 +21,15 @@ def compact_messages(
 ) -> list[Message]:
     """Render the schema, which questions about the same tables share, and then the question."""
     names = Names(tables)
-    schema = [_outline(name, shown, names) for name, shown in names.tables.items()]
+    schema = [_outline(name, names.tables[name], names) for name in sorted(names.tables)]
     asked = " ".join(f"{question} {hint}".split())
-    spans = [f"{span.phrase}: >= '{span.start}' < '{span.end}'" for span in periods(asked, today)]
+    pointers = clues(asked, names)
+    columns = (column.column for shown in tables for column in shown.columns)
+    if any(_TEMPORAL.search(f"{column.name} {column.type}") for column in columns):
+        pointers += [f"during('{phrase}')" for phrase in mentioned_periods(asked, today)]
     return [
         Message("system", "\n".join(schema)),
-        Message("user", "\n".join(filter(None, [asked, " ".join(clues(asked, names)), *spans]))),
+        Message("user", f"{asked}\n{' '.join(pointers)}".strip()),
     ]
 
 

@@ -104,8 +104,3 @@ def _drop_evident_conditions(joins: list[exp.Join], tables: list[Table], names: 
             for part in parts
         ):
             join.set("on", exp.true())
-
-
-def read_compact(reply: str, tables: Sequence[ShownTable]) -> str:
-    """Turn a small model's reply into plain SQLite over the real names."""
-    return reply

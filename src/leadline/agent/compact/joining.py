@@ -1,0 +1,82 @@
+"""Writes the join conditions that the shorthand leaves out."""
+
+from sqlglot import exp
+
+from leadline.agent.mend.joins import Link, Path, pin_bare_columns, shortest_paths
+from leadline.agent.mend.names import name_key
+from leadline.agent.mend.scopes import Relation, Schema, own_columns
+from leadline.core.tables import Table
+
+
+def complete_joins(tree: exp.Expr, schema: Schema) -> None:
+    for select in list(tree.find_all(exp.Select)):
+        joins = select.args.get("joins") or []
+        relations = schema.relations(select)
+        if any(map(_lacks_condition, joins)) and all(relation.table for relation in relations):
+            _rejoin(select, relations, schema)
+
+
+def _lacks_condition(join: exp.Join) -> bool:
+    is_explicit = join.method or join.kind == "CROSS" or join.args.get("using")
+    return not is_explicit and join.args.get("on") in (None, exp.true())
+
+
+def _rejoin(select: exp.Select, relations: list[Relation], schema: Schema) -> None:
+    """Join each table as soon as something links it to those before, adding bridges as needed."""
+    placed = [relations[0]]
+    waiting = list(zip(select.args["joins"], relations[1:], strict=True))
+    joins: list[exp.Join] = []
+    while waiting:
+        join, relation = waiting[0]
+        path: Path = ()
+        if _lacks_condition(join):
+            if any(relation.name.casefold() == other.name.casefold() for other in placed):
+                waiting.pop(0)
+                continue
+            ways = [(_way(schema, placed, r), j, r) for j, r in waiting if _lacks_condition(j)]
+            path, join, relation = min(ways, key=lambda way: len(way[0]) or len(schema.tables) + 1)
+        waiting = [pair for pair in waiting if pair[0] is not join]
+        if _lacks_condition(join) and not path:
+            # A product of unrelated tables would run, and give a wrong figure. This cannot.
+            if not _is_used(relation, select, schema):
+                continue
+            join.set("on", exp.column("no_key_links_these_tables"))
+        for link in path:
+            start = next(other for other in placed if other.table == link.start)
+            if link is path[-1]:
+                join.set("on", link.condition(start, relation))
+            else:
+                bridge = Relation(schema.reference(link.end), link.end)
+                pin_bare_columns(schema, select, [link.end])
+                joins.append(exp.Join(this=bridge.node, on=link.condition(start, bridge)))
+                placed.append(bridge)
+        joins.append(join)
+        placed.append(relation)
+    select.set("joins", joins)
+
+
+def _is_used(relation: Relation, select: exp.Select, schema: Schema) -> bool:
+    return any(relation in schema.owners(column)[:1] for column in own_columns(select))
+
+
+def _way(schema: Schema, placed: list[Relation], goal: Relation) -> Path:
+    """Follow foreign keys, from the latest table where there is a choice, or else a shared name."""
+    starts = [relation.table for relation in reversed(placed) if relation.table]
+    assert goal.table
+    declared = next(iter(shortest_paths(schema, starts, goal.table)), ())
+    guesses = (link for start in starts for link in _namesakes(start, goal.table))
+    return declared or tuple(guesses)[:1]
+
+
+def _namesakes(start: Table, end: Table) -> list[Link]:
+    """Pair `shop_id` with `shop.id`, then columns that bear the same name, keys first."""
+    pairs = [
+        (near, far)
+        for near in start.column_names
+        for far in end.column_names
+        if name_key(near) == name_key(end.name) + name_key(far)
+        or name_key(far) == name_key(start.name) + name_key(near)
+        or (name_key(near) == name_key(far) and name_key(near) not in ("id", "name"))
+    ]
+    pairs.sort(key=lambda pair: not name_key(pair[0]).endswith(("id", "code", "key")))
+    return [Link(start, (near,), end, (far,), fans_out=True) for near, far in pairs]

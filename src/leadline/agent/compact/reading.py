@@ -1,0 +1,93 @@
+"""Turns a small model's shorthand into plain SQLite over the real names."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from sqlglot import exp
+
+from leadline.agent.compact import macros
+from leadline.agent.compact.joining import complete_joins
+from leadline.agent.compact.names import Names, plain_name
+from leadline.agent.mend.scopes import Schema, parse_query, quoted
+from leadline.core.briefing import ShownTable
+
+_FENCED = re.compile(r"```(?:\w*\n|sql)?(.*?)(?:```|$)", re.DOTALL)
+_MACRO_CALL = re.compile(rf"""('[^']*'|"[^"]*")|\b({"|".join(macros.NAMES)})\(""", re.IGNORECASE)
+_HEADINGS = {exp.Sum: "total", exp.Avg: "average", exp.Max: "highest", exp.Min: "lowest"}
+
+
+def read_compact(reply: str, tables: Sequence[ShownTable], *, today: date | None = None) -> str:
+    """Decode a reply. One that is not a query comes back as it is, for the guard to explain."""
+    text = next(filter(str.strip, reversed(_FENCED.findall(reply))), reply).strip()
+    marked = _MACRO_CALL.sub(lambda call: call[1] or f"{macros.MARK}{call[2].lower()}(", text)
+    tree = parse_query(marked, "sqlite")
+    if tree is None:
+        return text
+    names, schema = Names(tables), Schema([shown.table for shown in tables])
+    _head_outputs(tree, names)
+    _restore_names(tree, names, schema)
+    complete_joins(tree, schema)
+    _divide_exactly(tree)
+    macros.expand_macros(tree, schema, today or date.today())
+    return tree.sql("sqlite", comments=False)
+
+
+def _restore_names(tree: exp.Expr, names: Names, schema: Schema) -> None:
+    defined = {alias.name.lower() for alias in tree.find_all(exp.TableAlias)}
+    known = {name: shown for name, shown in names.tables.items() if name not in defined}
+    for node in tree.find_all(exp.Table):
+        if not node.db and (shown := known.get(node.name.lower())):
+            parts = zip(("this", "db", "catalog"), reversed(shown.path), strict=False)
+            for key, part in parts:
+                node.set(key, quoted(part))
+            if len(schema.ending_in([shown.table.name])) > 1 and not node.alias:
+                node.set("alias", exp.TableAlias(this=quoted(names.table(shown.table.id) or "")))
+    for column in tree.find_all(exp.Column):
+        shown = known.get(column.table.lower())
+        if shown and len(schema.ending_in([shown.table.name])) == 1:
+            column.set("table", quoted(shown.table.name))
+        if real := names.columns.get(column.name.lower()):
+            column.set("this", quoted(real))
+            if stored := schema.stored(column):
+                column.set("this", quoted(stored[1].name))
+    for alias in tree.find_all(exp.Alias):
+        if real := names.columns.get(alias.alias.lower()):
+            alias.set("alias", quoted(real))
+
+
+def _divide_exactly(tree: exp.Expr) -> None:
+    """Nobody who asks for a ratio wants it cut to a whole number."""
+    for division in list(tree.find_all(exp.Div)):
+        is_exact = any("." in number.name for number in division.find_all(exp.Literal))
+        if not is_exact and not division.find(exp.TimeToStr, exp.Cast):
+            division.set("this", exp.Mul(this=division.this, expression=exp.Literal.number("1.0")))
+
+
+def _head_outputs(tree: exp.Expr, names: Names) -> None:
+    """Give computed columns headings, which the model is not asked to spend words on."""
+    if not isinstance(tree, exp.Select):
+        return
+    taken = {*names.columns, *(column.name.lower() for column in tree.find_all(exp.Column))}
+    for item in list(tree.expressions):
+        heading = _heading(item)
+        if heading in taken:
+            heading = f"the_{heading}"
+        if heading and heading not in taken:
+            taken.add(heading)
+            item.replace(exp.Alias(this=item.copy(), alias=quoted(heading)))
+
+
+def _heading(item: exp.Expr) -> str:
+    if isinstance(item, exp.Neg):
+        item = item.this
+    if name := macros.macro_name(item):
+        return {"share": "percent", "running": "running_total"}.get(name, name)
+    subject = [column.name for column in item.find_all(exp.Column)]
+    if isinstance(item, exp.Count):
+        return plain_name("_".join([*subject[:1], "count"]))
+    if isinstance(item, exp.Func) and type(item) in _HEADINGS:
+        return plain_name(
+            "_".join([_HEADINGS[type(item)], *(subject if len(subject) == 1 else ())])
+        )
+    return ""

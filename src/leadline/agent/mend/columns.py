@@ -1,0 +1,133 @@
+"""Finds a home for each column that the query's own tables lack."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from leadline.agent.mend.joins import join_along, shortest_paths
+from leadline.agent.mend.names import near_miss
+from leadline.agent.mend.scopes import Relation, Schema, output_aliases, own_columns, quoted
+from leadline.core.tables import Table
+
+# Words that engines read as values or units, and the parser may take for columns.
+_BUILT_IN = frozenset(
+    {"_rowid_", "ctid", "current_role", "current_schema", "current_user", "localtime"}
+    | {"localtimestamp", "oid", "rowid", "session_user", "sysdate", "user", "xmax", "xmin"}
+)
+
+
+def is_lost(column: exp.Column, schema: Schema) -> bool:
+    """Whether a column certainly cannot be resolved as it is written."""
+    if column.is_star or column.db or column.name.casefold() in _BUILT_IN or schema.owners(column):
+        return False
+    if column.find_ancestor(exp.Lambda, exp.Comprehension, exp.Pivot, exp.Star):
+        return False
+    visible = [relation for relations in schema.visible(column) for relation in relations]
+    first = (column.table or column.name).casefold()
+    named = [relation for relation in visible if relation.name.casefold() == first]
+    if column.table and named:
+        return named[0].table is not None
+    if named or not visible or any(r.table is None or r.has(first) for r in visible):
+        return False
+    around = [select for select in column.root().find_all(exp.Select)]
+    defined = column.find_ancestor(exp.Alias)
+    is_own_alias = defined is not None and defined.alias.casefold() == first
+    return is_own_alias or not any(first in output_aliases(select) for select in around)
+
+
+def place_columns(tree: exp.Expr, schema: Schema) -> Iterator[str]:
+    for select in list(tree.find_all(exp.Select)):
+        for column in own_columns(select):
+            if is_lost(column, schema):
+                yield from _place(column, select, schema)
+        yield from _qualify_shared_keys(select, schema)
+
+
+def _place(column: exp.Column, select: exp.Select, schema: Schema) -> Iterator[str]:
+    written = ".".join(part.name for part in column.parts)
+    present = [relation for relation in schema.relations(select) if relation.table]
+    home = next(filter(None, _homes(column, select, present, schema)), None)
+    if home is None:
+        return
+    table, name = home
+    relation = next((relation for relation in present if relation.table == table), None)
+    if relation is None:
+        path = shortest_paths(schema, _tables(present), table)[0]
+        relation = join_along(schema, select, path)
+        yield f"Joined {', '.join(link.end.name for link in path)} to reach {name}."
+    column.set("table", relation.qualifier() if len(schema.relations(select)) > 1 else None)
+    if name.casefold() != column.name.casefold():
+        column.set("this", quoted(name))
+    if written.casefold() not in (name.casefold(), f"{relation.name}.{name}".casefold()):
+        yield f"Read {written} as {relation.name}.{name}."
+
+
+def _homes(
+    column: exp.Column, select: exp.Select, present: list[Relation], schema: Schema
+) -> Iterator[tuple[Table, str] | None]:
+    """Offer the table and the name that were meant, the surest reading first."""
+    inside = _tables(present)
+    if len({table.id for table in inside}) < len(inside):
+        return
+    outside = [table for table in schema.tables if table not in inside]
+    qualifier = column.table.casefold()
+    named = _tables([relation for relation in present if relation.name.casefold() == qualifier])
+    if qualifier and not named:
+        meant = near_miss(qualifier, {table.name for table in schema.tables})
+        named = [table for table in schema.tables if table.name == meant]
+    # A join's own condition must keep comparing two tables.
+    in_condition = column.find_ancestor(exp.Join, exp.Select) is not select
+    if in_condition:
+        searches = [(set_, exact) for set_ in [named] for exact in (True, False)]
+        searches = [([t for t in tables if t in inside], exact) for tables, exact in searches]
+    else:
+        searches = [(named, True), (inside, True), (named, False), (inside, False)]
+        searches += [(outside, True), (outside, False)]
+    for tables, exact in searches:
+        found = [(table, name) for table in tables if (name := _spelling(column, table, exact))]
+        yield _nearest(found, inside, schema)
+
+
+def _spelling(column: exp.Column, table: Table, exact: bool) -> str | None:
+    if not exact:
+        return near_miss(column.name, table.column_names, owner=table.name)
+    found = table.column(column.name)
+    return found.name if found else None
+
+
+def _nearest(
+    found: list[tuple[Table, str]], inside: list[Table], schema: Schema
+) -> tuple[Table, str] | None:
+    """Choose the candidate that is the fewest joins away, unless another is as near."""
+    by_distance: dict[int, list[tuple[Table, str]]] = {}
+    for table, name in found:
+        if table in inside:
+            by_distance.setdefault(0, []).append((table, name))
+        for path in shortest_paths(schema, inside, table):
+            by_distance.setdefault(len(path), []).append((table, name))
+    nearest = by_distance[min(by_distance)] if by_distance else []
+    return nearest[0] if len(nearest) == 1 else None
+
+
+def _tables(relations: list[Relation]) -> list[Table]:
+    return [relation.table for relation in relations if relation.table]
+
+
+def _qualify_shared_keys(select: exp.Select, schema: Schema) -> Iterator[str]:
+    """Qualify a column that two tables have, where an inner join makes the two equal."""
+    joins = select.args.get("joins") or []
+    if any(join.side or join.method or join.args.get("using") for join in joins):
+        return
+    equated = [
+        {side.sql(normalize=True).casefold().replace('"', "") for side in (test.left, test.right)}
+        for join in joins
+        for test in join.find_all(exp.EQ)
+        if not test.find_ancestor(exp.Or, exp.Not)
+    ]
+    outputs = {name.casefold() for name in select.named_selects}
+    for column in own_columns(select):
+        is_output = column.find_ancestor(exp.Order, exp.Group) and column.name.casefold() in outputs
+        owners = [] if column.table or is_output else schema.owners(column)
+        if {f"{owner.name}.{column.name}".casefold() for owner in owners} in equated:
+            column.set("table", owners[0].qualifier())
+            yield f"Read {column.name} as {owners[0].name}.{column.name}."

@@ -1,0 +1,86 @@
+"""Corrects names that are nearly right, and quotes those that need it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from rapidfuzz.distance import OSA
+from sqlglot import exp
+
+from leadline.agent.mend.scopes import Schema, is_stored, quoted
+from leadline.core.matching import singular, words
+
+_QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/)""")
+_WANTS_A_NAME = (
+    r"(?:[,(.=<>+/|-]|\b(?:select|distinct|from|join|where|and|or|not|on|by|having|when|then|else))"
+)
+RESERVED = re.compile(
+    "add|all|alter|and|as|asc|between|by|case|cast|check|collate|commit|constraint|create|cross"
+    "|default|delete|desc|distinct|drop|else|end|escape|except|exists|false|for|foreign|from|full"
+    "|glob|grant|group|having|in|index|inner|insert|intersect|into|is|join|left|like|limit|natural"
+    "|not|null|offset|on|or|order|outer|over|primary|references|returning|right|select|set|table"
+    "|then|to|transaction|true|union|unique|update|using|values|when|where|window|with"
+)
+
+
+def near_miss(name: str, known: Iterable[str], *, owner: str = "") -> str | None:
+    """Return the one known name that is meant, trying the surest kinds of slip first.
+
+    With `owner`, a table's name, `shop_city` and `city` stand for each other.
+    """
+    key, prefix = name_key(name), name_key(owner)
+    keys = {candidate: name_key(candidate) for candidate in known}
+    slips = 0 if len(key) < 5 else 1 if len(key) < 12 else 2
+    tiers = (
+        [found for found, other in keys.items() if other == key],
+        [found for found, other in keys.items() if prefix + key == other or key == prefix + other],
+        [
+            found
+            for found, other in keys.items()
+            if OSA.distance(key, other) <= slips and _digits(key) == _digits(other)
+        ],
+    )
+    best = next(filter(None, tiers), [])
+    return best[0] if len(best) == 1 else None
+
+
+def name_key(name: str) -> str:
+    """Reduce a name to what `OrderLines` and `order_line` have in common."""
+    return singular("".join(words(name)))
+
+
+def _digits(name: str) -> list[str]:
+    return re.findall(r"\d+", name)
+
+
+def correct_tables(tree: exp.Expr, schema: Schema) -> Iterator[str]:
+    for node in list(tree.find_all(exp.Table)):
+        if not is_stored(node) or schema.ending_in([node.name]):
+            continue
+        wrong = node.name
+        if meant := near_miss(wrong, {table.name for table in schema.tables}):
+            node.set("this", quoted(meant))
+            for column in tree.find_all(exp.Column):
+                if not node.alias and column.table.casefold() == wrong.casefold():
+                    column.set("table", quoted(meant))
+            yield f"Read the table {wrong} as {meant}."
+
+
+def quote_awkward_names(sql: str, schema: Schema, dialect: str) -> tuple[str, list[str]]:
+    """Quote the names that are keywords or hold spaces, where a name is due."""
+    names = {name for table in schema.tables for name in (table.name, *table.column_names)}
+    corrections = []
+    for name in sorted(names, key=lambda name: (-len(name), name)):
+        is_keyword = RESERVED.fullmatch(name.lower())
+        if not is_keyword and (name.isidentifier() or not any(map(str.isalpha, name))):
+            continue
+        lead = rf"({_WANTS_A_NAME}\s*)" if is_keyword else "()"
+        pattern = rf"{lead}(?<!\w){re.escape(name)}(?!\w|\s+by\b)"
+        written = quoted(name).sql(dialect).replace("\\", r"\\")
+        pieces = _QUOTED_OR_COMMENT.split(sql)
+        pieces[::2] = [
+            re.sub(pattern, rf"\g<1>{written}", code, flags=re.I) for code in pieces[::2]
+        ]
+        if (changed := "".join(pieces)) != sql:
+            sql = changed
+            corrections.append(f"Quoted the name {name}.")
+    return sql, corrections
