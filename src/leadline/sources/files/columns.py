@@ -1,0 +1,237 @@
+"""Decides each column's type from all its values, and converts its cells."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from decimal import Decimal
+
+from leadline.sources.files.cells import TRUTHS, Cell, Kind, as_text, number_in
+from leadline.sources.files.dates import date_from_number, parse_date
+from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.survey import MARKS, ORDERS, Survey
+
+_CODE_NAME = re.compile(
+    r"(?:\b|_)(?:id|code|zip|postcode|plz|phone|telephone|tel|mobile|fax|sku|isbn|ean|upc|ssn"
+    r"|version|ip|ref|(?:phone|account|part|serial|order|invoice)[ _]?(?:no|number))\.?$",
+    re.IGNORECASE,
+)
+_DATE_NAME = re.compile(
+    r"(?<!to[-_ ])(?:\b|_|(?-i:(?<=[a-z])(?=D)))(?:date|dob|fecha|timestamp)(?:\b|_)"
+    r"|datum|дата|日期|日付|날짜|ed[_ ](?:at|on)$|^(?:day|created|updated|due|born|hired)$",
+    re.IGNORECASE,
+)
+_MOST_EXACT_PLACES = 9
+_DOUBLE_DIGITS = 17
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How one column is read."""
+
+    kind: Kind = Kind.TEXT
+    type: str = "VARCHAR"
+    convention: str = ""
+    """The decimal mark of a number, or the order of a date's parts."""
+    percent_as_fraction: bool = False
+    from_numbers: bool = False
+    """Whether a number in this date column is a date too."""
+    misfits: int = 0
+    keeps_text: bool = False
+    """Whether converting loses something, so that the cells as written need a column too."""
+    description: str = ""
+    doubt: str = ""
+    """What the person should be told, as the end of a sentence that starts with the column."""
+
+    def convert(self, cell: Cell) -> str | None:
+        """Spell a cell so that DuckDB casts it exactly; None if it holds no such value."""
+        if cell == "":
+            return None
+        if self.kind is Kind.NUMBER:
+            number = self._number(cell)
+            return None if number is None else as_text(number)
+        if self.kind is Kind.DATE:
+            moment = self._moment(cell)
+            if moment is None:
+                return None
+            return (moment.date() if self.type == "DATE" else moment).isoformat()
+        text = as_text(cell)
+        return None if self.kind is Kind.TRUTH and text.lower() not in TRUTHS else text
+
+    def _number(self, cell: Cell) -> Decimal | None:
+        number = number_in(cell)
+        value = number.under(self.convention) if number else None
+        if number and value is not None and self.percent_as_fraction and number.unit == "%":
+            return value.scaleb(-2)
+        return value
+
+    def _moment(self, cell: Cell) -> datetime | None:
+        if isinstance(cell, str) and (moment := parse_date(cell)):
+            return moment.under(self.convention)
+        number = number_in(cell) if self.from_numbers else None
+        value = number and (number.point or number.comma)
+        return date_from_number(value) if value else None
+
+
+@dataclass(frozen=True, slots=True)
+class Habits:
+    """What the rest of a table shows about how its author writes."""
+
+    mark: str = ""
+    order: str = ""
+    semicolons: bool = False
+    """Files separated by semicolons mostly come from places that write decimal commas."""
+
+    def learn(self, surveys: Sequence[Survey]) -> "Habits":
+        marks = {s.favours(*MARKS) for s in surveys if s.numbers == s.present and not s.codes}
+        orders = {s.favours("dmy", "mdy") for s in surveys if 2 * s.dates > s.present}
+        return replace(self, mark=_only(marks) or self.mark, order=_only(orders) or self.order)
+
+
+def decide(name: str, survey: Survey, habits: Habits, options: ReadOptions) -> Reading:
+    options = options.within(name)
+    wanted = options.get("type")
+    if wanted == "text" or not (survey.present or wanted):
+        return Reading()
+    if wanted == "date" or (not wanted and _holds_dates(name, survey)):
+        return _date_reading(name, survey, habits, options)
+    if wanted == "number" or _holds_numbers(name, survey):
+        return _number_reading(name, survey, habits, options)
+    if survey.truths == survey.present:
+        return Reading(Kind.TRUTH, "BOOLEAN")
+    return Reading()
+
+
+def _only(found: set[str]) -> str:
+    found = found - {""}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _holds_numbers(name: str, survey: Survey) -> bool:
+    if survey.codes:
+        return False
+    if _CODE_NAME.search(name) and survey.bare + survey.stored < survey.present:
+        return survey.whole == survey.present and survey.lowest < 0
+    return 2 * survey.numbers > survey.present
+
+
+def _holds_dates(name: str, survey: Survey) -> bool:
+    as_numbers = survey.numbers if _numbers_are_dates(name, survey) else 0
+    return 2 * (survey.dates + as_numbers) > survey.present
+
+
+def _numbers_are_dates(name: str, survey: Survey) -> bool:
+    named = _DATE_NAME.search(name) is not None
+    if not survey.numbers or survey.units or survey.codes or not (named or survey.dates):
+        return False
+    if not named and survey.dates < survey.numbers:
+        return False
+    compact = survey.lowest >= 1900_00_00 and survey.highest < 2100_00_00
+    serial = survey.lowest >= (10_000 if survey.dates else 20_000) and survey.highest < 60_000
+    return (compact or serial) and all(map(date_from_number, (survey.lowest, survey.highest)))
+
+
+def _number_reading(name: str, survey: Survey, habits: Habits, options: ReadOptions) -> Reading:
+    forced = options.get("type") == "number"
+    units = sorted(survey.units)
+    if len(set(units) - {"%"}) > 1 and not forced:
+        return Reading(
+            description=f"Text, since it mixes units: {', '.join(units)}.",
+            doubt=f"mixes units ({', '.join(units)}), so it stays text. To read the bare numbers, "
+            f"pass {flag(name, 'type', 'number')}.",
+        )
+    mark = options.get("decimal") or survey.favours(*MARKS) or habits.mark
+    doubt = ""
+    if not mark and survey.doubts.keys() & {".", ","}:
+        settle = f"{flag('', 'decimal', 'point')} or {flag('', 'decimal', 'comma')}"
+        dots, commas = survey.doubts["."], survey.doubts[","]
+        spelt = "1.200" if dots else "1,200"
+        # Beside whole numbers, 1.200 is as likely to be twelve hundred as not.
+        if (habits.semicolons or (dots and (commas or survey.whole))) and not forced:
+            return Reading(
+                description="Text, since its decimal mark is ambiguous.",
+                doubt=f"is ambiguous: a number written like {spelt} could be 1200 or 1.2, so it "
+                f"stays text. Pass {settle}.",
+            )
+        doubt = (
+            f"is ambiguous: a number written like {spelt} was read as {1.2 if dots else 1200}. "
+            f"Pass {settle} to settle it."
+        )
+    mark = mark or "point"
+    fraction = "%" in units and survey.stored > 0 and survey.places["point"] > 0
+    misfits = survey.present - survey.fits[mark]
+    mixed = len(units) > 1 or ("%" in units and survey.units["%"] < survey.numbers and not fraction)
+    return Reading(
+        Kind.NUMBER,
+        _number_type(survey, survey.places[mark] + 2 * fraction),
+        mark,
+        percent_as_fraction=fraction,
+        misfits=misfits,
+        keeps_text=bool(misfits or survey.annotated or mixed),
+        description=_unit_note(units, mixed=mixed, fraction=fraction),
+        doubt=doubt,
+    )
+
+
+def _number_type(survey: Survey, places: int) -> str:
+    largest = max(abs(survey.lowest), abs(survey.highest)) if survey.numbers else Decimal(0)
+    digits = max(largest.adjusted() + 1, 1)
+    if not places and digits <= 18:
+        return "BIGINT"
+    measured = places > _MOST_EXACT_PLACES and survey.significant <= _DOUBLE_DIGITS
+    if measured or digits + places > 38:
+        return "DOUBLE"
+    # DuckDB does not widen a product of narrow decimals, so they must leave room for one.
+    return f"DECIMAL({18 if digits + places <= 9 else 38},{places})"
+
+
+def _unit_note(units: Sequence[str], *, mixed: bool, fraction: bool) -> str:
+    if mixed:
+        return f"Its unit differs by row ({', '.join(units)})."
+    if units == ["%"]:
+        return "A fraction: 0.5 means 50%." if fraction else "In percent: 50 means 50%."
+    return f"In {units[0]}." if units else ""
+
+
+def _date_reading(name: str, survey: Survey, habits: Habits, options: ReadOptions) -> Reading:
+    order = options.get("dates")
+    if not order:
+        best = max(survey.fits[order] for order in ORDERS)
+        fitting = [order for order in ORDERS if survey.fits[order] == best]
+        customary = habits.order or ("dmy" if survey.dotted else "")
+        order = customary if customary in fitting else fitting[0]
+        if best < survey.dates:
+            return _unsettled_dates("mixes dates that start with the day and with the month")
+        if survey.doubts["/"] and {"dmy", "mdy"} <= set(fitting) and not customary:
+            return _unsettled_dates(
+                "is ambiguous: every date, like 01/02/2024, could start with the day or the month"
+            )
+    if 0 < survey.zoned < survey.dates:
+        return Reading(doubt="gives a time zone in some rows only, so it stays text.")
+    forced = options.get("type") == "date"
+    from_numbers = survey.numbers > 0 and (forced or _numbers_are_dates(name, survey))
+    timed = survey.timed or (from_numbers and any(survey.places.values()))
+    misfits = survey.present - survey.fits[order] - survey.numbers * from_numbers
+    # Only the extremes were tried as dates, so a number between them may yet fail.
+    unchecked = from_numbers and (forced or survey.highest > 60_000)
+    doubt = (
+        f"holds numbers that were read as dates, as 45292 or 20240101 is 1 January 2024. To keep "
+        f"the numbers, pass {flag(name, 'type', 'number')}."
+    )
+    return Reading(
+        Kind.DATE,
+        "TIMESTAMPTZ" if survey.zoned else "TIMESTAMP" if timed else "DATE",
+        order,
+        from_numbers=from_numbers,
+        misfits=misfits,
+        keeps_text=bool(misfits or survey.annotated or unchecked),
+        doubt=doubt if from_numbers and not forced else "",
+    )
+
+
+def _unsettled_dates(why: str) -> Reading:
+    return Reading(
+        description="Dates as text, since the order of day and month is not known.",
+        doubt=f"{why}, so it stays text. Pass {flag('', 'dates', 'dmy')} or "
+        f"{flag('', 'dates', 'mdy')}.",
+    )

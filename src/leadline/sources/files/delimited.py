@@ -1,0 +1,172 @@
+"""Reads delimited text: its encoding, its separator and quoting, then its rows."""
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import charset_normalizer
+
+from leadline.core.errors import BadInput
+from leadline.sources.files import limits
+from leadline.sources.files.cells import FIGURES, Cell, Row, indent_of, kind_of, trimmed
+from leadline.sources.files.options import flag
+
+# Rarer code pages are left to --read encoding=, since short Western files would match them too.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+_ENCODINGS += ["gb18030", "big5", "cp932", "cp949"]
+_DELIMITERS = "\t;,|"
+NO_DELIMITER = "\x1f"
+_DECLARED = re.compile(r'"?sep=(.)"?\W*?[\r\n]', re.IGNORECASE)
+_SNIFFED_ROWS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    delimiter: str
+    quoted: bool = True
+    backslashes: bool = False
+    padded: bool = False
+    """Whether spaces stand between the separators and the quotation marks."""
+
+    def records(self, lines: Iterable[str], *, strict: bool = True) -> Iterator[list[str]]:
+        if self.padded:
+            closing = re.compile(
+                rf'(?<=[^"{re.escape(self.delimiter)} ]") +(?={re.escape(self.delimiter)}|$)'
+            )
+            lines = (closing.sub("", line) for line in lines)
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            escapechar="\\" if self.backslashes else None,
+            skipinitialspace=self.padded or not strict,
+            strict=strict,
+        )
+
+
+def encoding_of(data: bytes, label: str) -> str:
+    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if best is None:
+        raise not_text(label)
+    return best.encoding
+
+
+def not_text(label: str) -> BadInput:
+    return BadInput(
+        f"{label} cannot be decoded as text.",
+        remedy=f"If it is text, name its encoding, as in {flag('', 'encoding', 'cp1252')}.",
+    )
+
+
+def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
+    """Choose the dialect for this text, which is the `whole` file or else its first part."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+    declared = _DECLARED.match(text)
+    delimiter = {"tab": "\t"}.get(delimiter, delimiter) or (declared[1] if declared else "")
+    usual = Dialect(delimiter or _likeliest_delimiter(text))
+    if '"' not in text:
+        return usual
+    padded = replace(usual, padded=True)
+    spaced = text.count(f'{usual.delimiter} "') > text.count(f'{usual.delimiter}"')
+    candidates = [padded, usual] if spaced else [usual, padded]
+    if '\\"' in text:
+        candidates.append(replace(usual, backslashes=True))
+    unclosed = False
+    for dialect in candidates:
+        try:
+            deque(dialect.records(_lines(text)), maxlen=0)
+        except csv.Error as error:
+            unclosed = "end of data" in str(error)
+            if whole or not unclosed:
+                continue
+        return dialect
+    # The marks may be part of the text, as they are in most tab-separated files.
+    widths = {line.count(usual.delimiter) for line in text.splitlines() if line.strip()}
+    literal = usual.delimiter == "\t" or (len(widths) == 1 and not unclosed)
+    return replace(usual, quoted=False) if literal and not text.startswith('"') else usual
+
+
+def read_rows(lines: Iterable[str], dialect: Dialect, label: str) -> Iterator[Row]:
+    """Yield every record, blank ones too, each with as many cells as it has fields."""
+    number = 0
+    try:
+        for number, record in enumerate(dialect.records(lines), start=1):
+            if len(record) > limits.COLUMNS:
+                limits.check_shape(f"Row {number} of {label}", len(record))
+            if number == 1 and _DECLARED.match(dialect.delimiter.join(record) + "\n"):
+                continue
+            cells: list[Cell] = list(map(trimmed, record))
+            yield Row(number, cells, indent=indent_of(record[0]) if record else 0)
+    except csv.Error as error:
+        raise _malformed(label, number + 1, str(error)) from error
+
+
+def squared(rows: list[Row], label: str) -> list[Row]:
+    """Pad the rows to one width."""
+    width = max((len(row.cells) for row in rows), default=0)
+    limits.check_shape(label, width, len(rows))
+    for row in rows:
+        row.cells += [""] * (width - len(row.cells))
+    return rows
+
+
+def _lines(text: str) -> io.StringIO:
+    return io.StringIO(text, newline=None)
+
+
+def _likeliest_delimiter(text: str) -> str:
+    """Choose the separator that splits the most rows, and splits them most evenly."""
+    best, best_score = NO_DELIMITER, 0.0
+    for delimiter in _DELIMITERS:
+        if delimiter not in text:
+            continue
+        try:
+            records = Dialect(delimiter).records(_lines(text), strict=False)
+            rows = list(islice(filter(None, records), _SNIFFED_ROWS))
+        except csv.Error:
+            continue
+        split = [row for row in rows if len(row) > 1]
+        widths = Counter(map(len, split))
+        if not split or _is_one_column(rows, delimiter):
+            continue
+        # Where the separator is wrong, the right one is left inside the cells.
+        leftover = sum(any(mark in cell for cell in row for mark in "\t;") for row in split)
+        score = len(split) + max(widths.values()) - leftover / 2
+        if score > best_score:
+            best, best_score = delimiter, score
+    return best
+
+
+def _is_one_column(rows: list[list[str]], delimiter: str) -> bool:
+    """Whether the separator is only part of the values, as in a list of 1,5 or of `Smith, Jo`."""
+    if len(rows[0]) > 1:
+        return False
+    split = [delimiter.join(row) for row in rows if len(row) > 1]
+    if len(split) < 2 or 4 * len(split) < len(rows):
+        return True
+    if delimiter != ",":
+        return False
+    in_prose = all(line.count(",") == line.count(", ") for line in split) and " " not in rows[0][0]
+    return in_prose or all(kind_of(line.strip()) in FIGURES for line in split)
+
+
+def _malformed(label: str, row: int, reason: str) -> BadInput:
+    if "end of data" in reason:
+        return BadInput(
+            f"{label} ends inside a quotation that opens in row {row}, so it may be truncated.",
+            remedy="Close the quotation, or export the file again.",
+        )
+    if "field limit" in reason:
+        return BadInput(
+            f"Row {row} of {label} has a cell over the limit of "
+            f"{limits.LINE_BYTES // limits.MEGABYTE} MB.",
+            remedy="Look for a quotation that is never closed.",
+        )
+    return BadInput(
+        f"Row {row} of {label} has a quotation mark in the middle of a quoted cell.",
+        remedy='Write it as two marks (""), or export the file again.',
+    )

@@ -1,0 +1,206 @@
+"""Lifts the tables out of a sheet, and accounts for every row that is not data."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from leadline.core.errors import BadInput
+from leadline.sources.files import labels
+from leadline.sources.files.blocks import Block, find_blocks, whole_block
+from leadline.sources.files.cells import FIGURES, Kind, Row, column_letters, kind_of
+from leadline.sources.files.headers import Header, Heading, figure_columns, find_header, headings
+from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.totals import find_totals, is_total_label
+
+_NOTE = re.compile(
+    r"(?:data )?(?:sources?|notes?|quellen?|fuente|fonte|bron|stand|legend|key)\b[^:]{0,12}:"
+    r"|(?:generated|exported|printed|last updated|end of|copyright|confidential)\b|page \d"
+    r"|\(?\d+ (?:rows?|records?)\b|[(\[]\w{1,2}[)\]]\s|[*†‡©]|# |注|资料来源|出典|источник",
+    re.IGNORECASE,
+)
+_SENTENCE_WORDS = 7
+
+
+@dataclass(slots=True)
+class Extract:
+    """One table's cells, not yet typed."""
+
+    headings: list[Heading]
+    rows: list[Row]
+    totals: list[Row] = field(default_factory=list)
+    notes: list[Row] = field(default_factory=list)
+    """Titles, preambles and footnotes."""
+    columns: list[int] = field(default_factory=list)
+    header_rows: list[int] = field(default_factory=list)
+    set_aside: dict[str, list[int]] = field(default_factory=dict)
+    range: str = ""
+    certain: bool = False
+    doubts: list[str] = field(default_factory=list)
+    """What the person should be told, each as the end of a sentence that starts with the table."""
+
+
+def extract_tables(rows: list[Row], options: ReadOptions) -> list[Extract]:
+    """Return the tables among these filled rows."""
+    if given := options.get("header"):
+        block = whole_block(rows)
+        return [_extract(block, _given_header(block.rows, given), options)]
+    return [_extract(block, find_header(block.rows), options) for block in find_blocks(rows)]
+
+
+def is_prose(tables: Sequence[Extract]) -> bool:
+    """Whether a sheet is a page of text, such as a cover or a list of contents."""
+    rows = [row for table in tables for row in table.rows]
+    notes = sum(len(table.notes) for table in tables)
+    if not rows:
+        return notes > 0 or all(len(table.headings) == 1 for table in tables)
+    if any(table.certain for table in tables):
+        return False
+    lone = [row for row in rows if row.size == 1]
+    if len(lone) == len(rows) and median(len(row.text.split()) for row in rows) < 5:
+        return len(tables[0].headings[0].name.split()) >= 5
+    return len(lone) + notes > len(rows) - len(lone)
+
+
+def trailing_notes(rows: Sequence[Row], figures: Mapping[int, Kind]) -> int:
+    """Count the last rows that are footnotes. A record with one value filled in is not one."""
+    width = len(rows[0].cells) if rows else 0
+    start = len(rows)
+    while start > 1 and _is_sparse(rows[start - 1], figures, width):
+        start -= 1
+    if start == 1 and _is_sparse(rows[0], figures, width):
+        # Every row is as sparse as a note, so only a note's wording can tell.
+        while start < len(rows) and not (rows[start].after_gap and _NOTE.match(rows[start].text)):
+            start += 1
+        return len(rows) - start
+    longest = max((len(str(row.cells[0]).split()) for row in rows[:start][-50:]), default=0)
+    for at in range(start, len(rows)):
+        row = rows[at]
+        wordy = row.size == 1 and len(row.text.split()) >= max(_SENTENCE_WORDS, 2 * longest)
+        closed = any(map(is_total_label, rows[at - 1].cells[:2]))
+        if row.after_gap or row.spread or wordy or closed or _NOTE.match(row.text):
+            return len(rows) - at
+        if any(kind_of(row.cells[index]) is Kind.TEXT for index in figures):
+            scattered = any(other.cells[0] == "" for other in rows[start:])
+            if scattered and at > start:
+                return len(rows) - start
+            if row.size == 1 and 0 in figures and len(row.text.split()) > 1:
+                return len(rows) - at
+    return 0
+
+
+def _is_sparse(row: Row, figures: Mapping[int, Kind], width: int) -> bool:
+    if row.size == 1:
+        return kind_of(row.cells[row.filled[0]]) is not Kind.NUMBER or row.filled[0] not in figures
+    if _NOTE.match(row.text) and row.size < width:
+        return not any(kind_of(row.cells[index]) is kind for index, kind in figures.items())
+    worded = all(kind_of(cell) not in FIGURES for cell in row.cells)
+    return worded and row.size == 2 and width > 3 and bool(figures)
+
+
+def _given_header(rows: Sequence[Row], given: str) -> Header:
+    if given == "none":
+        return Header(0, 0, 0, certain=True)
+    first, _, last = given.partition("-")
+    found = [at for at, row in enumerate(rows) if int(first) <= row.number <= int(last or first)]
+    if not found:
+        raise BadInput(
+            f"{flag('', 'header', given)} names no row that holds anything.",
+            remedy="Count rows from 1, as a spreadsheet does; FILE.header or SHEET.header "
+            "applies to one file or sheet.",
+        )
+    return Header(found[0], found[-1] + 1, found[-1] + 1, certain=True)
+
+
+def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
+    head, body = block.rows[header.start : header.end], block.rows[header.body :]
+    attributes = block.rows[header.end : header.body]
+    titles = [*block.preamble, *block.rows[: header.start]]
+    end = len(body) - trailing_notes(body, figure_columns(body))
+    body, footnotes = body[:end], body[end:]
+    repeats = {row.number for row in body if any(_repeats(row, top) for top in head)}
+    comments = [r for r in body if r.size == 1 < len(r.cells) and r.text.startswith("# ")]
+    dropped = repeats.union(row.number for row in comments)
+    body = [row for row in body if row.number not in dropped]
+
+    named = headings(head, attributes, len(block.columns))
+    kept = [
+        index
+        for index in range(len(block.columns))
+        if any(row.cells[index] != "" for row in body)
+        or (head and head[-1].cells[index] != "")
+        or (head and head[0].spread is None and head[0].cells[index] != "")
+    ]
+    if len(kept) < len(block.columns):
+        body = [row.narrowed(kept) for row in body]
+    table = Extract(
+        [named[index] for index in kept],
+        body,
+        notes=[*titles, *comments, *footnotes],
+        columns=[block.columns[index] for index in kept],
+        header_rows=[row.number for row in head],
+        certain=header.certain,
+    )
+    table.set_aside = {
+        "titles": [row.number for row in titles],
+        "column attributes": [row.number for row in attributes],
+        "repeated headers": sorted(repeats),
+        "notes": [row.number for row in (*comments, *footnotes)],
+    }
+    spanned = [*head, *body[:1], *body[-1:]]
+    first, last = column_letters(table.columns[0]), column_letters(table.columns[-1])
+    table.range = f"{first}{spanned[0].number}:{last}{spanned[-1].number}"
+    if not head and not header.certain:
+        table.doubts.append(
+            f"seems to have no header, so row {body[0].number} was read as data. If it holds the "
+            f"names, pass {flag('', 'header', str(body[0].number))}."
+        )
+    if body:
+        _resolve_labels(table, options.get("labels"))
+        if options.get("totals") != "keep":
+            _set_totals_apart(table)
+    return table
+
+
+def _repeats(row: Row, header: Row) -> bool:
+    return row.cells == header.cells and header.size > 1
+
+
+def _resolve_labels(table: Extract, wanted: str) -> None:
+    labels.drop_dot_leaders(table.rows)
+    if wanted == "keep":
+        return
+    figures = figure_columns(table.rows)
+    if sections := labels.find_sections(table.rows, figures, named=bool(table.headings[0].name)):
+        table.set_aside["section headings"] = [table.rows[at].number for at in sections]
+        table.rows = labels.add_sections(table.rows, sections)
+        table.headings.append(Heading("section", "The heading under which the row stands."))
+    filled = labels.fill_spans(table.rows, figures, always=wanted == "fill")
+    if filled and not wanted:
+        letters = ", ".join(column_letters(table.columns[index]) for index in filled)
+        table.doubts.append(
+            f"writes each label in column {letters} once for several rows, so it was repeated. "
+            f"To leave those cells empty, pass {flag('', 'labels', 'keep')}."
+        )
+    if levels := labels.indent_levels(table.rows):
+        for row in table.rows:
+            row.cells.append(str(levels[row.indent]))
+        about = "Depth in the outline, from 1. A row includes those under it: sum one level only."
+        table.headings.append(Heading("level", about))
+
+
+def _set_totals_apart(table: Extract) -> None:
+    amounts = [
+        index
+        for index, kind in figure_columns(table.rows).items()
+        if kind is Kind.NUMBER and index < len(table.columns)
+    ]
+    totals, unproven = find_totals(table.rows, amounts)
+    if unproven:
+        table.doubts.append(
+            f"has a row labelled as a total that is not the sum of other rows (row "
+            f"{table.rows[min(unproven)].number}). It stays in the table, so sums include it."
+        )
+    table.totals = [table.rows[at] for at in sorted(totals)]
+    table.rows = [row for at, row in enumerate(table.rows) if at not in totals]
+    table.set_aside["totals"] = [row.number for row in table.totals]

@@ -1,0 +1,84 @@
+"""Which files can be read, going by their names."""
+
+import os
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from pathlib import Path
+
+from leadline.core.errors import BadInput
+from leadline.sources.files import limits
+
+
+class Format(Enum):
+    DELIMITED = auto()
+    WORKBOOK = auto()
+    PARQUET = auto()
+    JSON = auto()
+    JSON_LINES = auto()
+    TEXT = auto()
+    TEXT_OR_DELIMITED = auto()
+
+
+_BY_SUFFIX = {
+    suffix: kind
+    for kind, suffixes in {
+        Format.DELIMITED: ".csv .tsv .tab .psv",
+        Format.WORKBOOK: ".xlsx .xlsm .xlsb .xls .ods",
+        Format.PARQUET: ".parquet .pq",
+        Format.JSON: ".json",
+        Format.JSON_LINES: ".jsonl .ndjson",
+        Format.TEXT: ".md .markdown .rst",
+        Format.TEXT_OR_DELIMITED: ".txt",
+    }.items()
+    for suffix in suffixes.split()
+}
+_PART_FILE = re.compile(r"(?:part|data)[-_.]?\d.*")
+
+
+def format_of(path: Path) -> Format | None:
+    return _BY_SUFFIX.get(_without_gz(path).suffix.lower())
+
+
+def stem_of(path: Path) -> str:
+    return _without_gz(path).stem
+
+
+def list_files(root: Path) -> list[Path]:
+    """Return the file itself, or a folder's readable files, less hidden ones and lock files."""
+    if root.is_file():
+        if root.suffix and format_of(root) is None and root.suffix.lower() != ".dat":
+            raise BadInput(f"Leadline cannot read {root.suffix} files.", remedy=_READABLE)
+        return [root]
+    if not root.is_dir():
+        raise BadInput(f"There is no file or folder at {root}.", remedy="Check the path.")
+    found: list[Path] = []
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        paths = (Path(folder, name) for name in names if not name.startswith((".", "~$")))
+        found += (path for path in paths if format_of(path) and path.is_file())
+        if len(found) > limits.FOLDER_FILES:
+            raise BadInput(
+                f"{root} holds more than the limit of {limits.FOLDER_FILES:,} data files.",
+                remedy="Name a smaller folder.",
+            )
+    if not found:
+        raise BadInput(f"The folder {root} holds no file that Leadline can read.", remedy=_READABLE)
+    return sorted(found)
+
+
+def partitioned(root: Path, files: Sequence[Path]) -> bool:
+    """Whether a folder is one Parquet table in parts, as Spark and Arrow write them."""
+    return all(
+        format_of(path) is Format.PARQUET
+        and all("=" in folder for folder in path.relative_to(root).parts[:-1])
+        and (path.parent != root or _PART_FILE.fullmatch(path.name))
+        for path in files
+    )
+
+
+def _without_gz(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+_READABLE = f"It reads {', '.join(_BY_SUFFIX)}."

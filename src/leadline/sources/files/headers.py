@@ -1,0 +1,270 @@
+"""Finds the rows that head a table, and names its columns from them."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from leadline.sources.files.cells import FIGURES, Kind, Row, as_text, is_year, kind_of, one_line
+from leadline.sources.files.numbers import CURRENCY, MEASURE
+
+SAMPLE_ROWS = 200
+_DEEPEST_HEADER = 5
+_UNIT = re.compile(
+    rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|m|bn|k|(?:in )?(?:thousand|[mb]illion)s?)"
+    rf"|(?:{CURRENCY}|{MEASURE})(?:/\w+)?|no\.|number|count|percent|per cent|[sht]"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """Positions in a block: titles, then `start` to `end`, then attributes, then the body."""
+
+    start: int
+    end: int
+    body: int
+    certain: bool = False
+    """Whether it stands as words above figures, and is not merely the first row."""
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    name: str
+    description: str = ""
+
+
+def figure_columns(rows: Sequence[Row]) -> dict[int, Kind]:
+    """Return the columns that hold numbers, dates or truths, whatever stands above them."""
+    sample = rows[:SAMPLE_ROWS]
+    sample = [row for row in sample if row.size > 1] or sample
+    found = {}
+    for index in range(len(sample[0].cells) if sample else 0):
+        kinds = [kind_of(row.cells[index]) for row in sample]
+        kinds = [kind for kind in kinds if kind not in (Kind.EMPTY, Kind.MISSING)]
+        figures = Counter(kind for kind in kinds if kind in FIGURES)
+        if figures:
+            kind, count = figures.most_common(1)[0]
+            below = kinds[kinds.index(kind) :]
+            if 2 * count > len(below) and (count >= 3 or 4 * count >= len(kinds)):
+                found[index] = kind
+    return found
+
+
+def has_figures(row: Row, figures: Mapping[int, Kind]) -> bool:
+    """Whether a row holds data. Years alone may be headings, so they do not count."""
+    return any(
+        kind_of(row.cells[index]) is kind and not is_year(row.cells[index])
+        for index, kind in figures.items()
+    )
+
+
+def find_header(rows: Sequence[Row]) -> Header:
+    sample = rows[:SAMPLE_ROWS]
+    figures = figure_columns(sample)
+    sizes = sorted(row.size for row in sample if row.size > 1)
+    if not sizes or (len(sizes) == 1 and sample[0].size == 1 and sample[-1].size == 1):
+        return _header_of_a_list(sample, figures)
+    usual = sizes[len(sizes) * 3 // 4]
+    wide = next(at for at, row in enumerate(sample) if row.size > 1 and 2 * row.size > usual)
+    anchor = _words_above_figures(sample, figures, usual)
+    if anchor is None:
+        if figures and _is_data(sample[wide], figures):
+            return Header(wide, wide, wide)
+        anchor = wide
+    start, end = anchor, anchor + 1
+    while start and end - start < _DEEPEST_HEADER and _groups(sample[start - 1], sample[start:end]):
+        start -= 1
+    body = _after_attributes(sample, end, figures)
+    if body == end:
+        deepest = min(len(sample) - 1, anchor + _DEEPEST_HEADER)
+        while end < deepest and _continues(sample[end], sample[start:end], figures):
+            end = body = end + 1
+    return Header(start, end, body, certain=bool(figures) and _heads(sample[anchor], figures) > 0)
+
+
+def headings(header: Sequence[Row], attributes: Sequence[Row], width: int) -> list[Heading]:
+    """Join stacked headings. A row of units joins only the names that would repeat without it."""
+    levels = _levels(header)
+    unit_rows = [at for at, row in enumerate(header) if at and _is_units(row)]
+    stacks = [[level[index] for level in levels] for index in range(width)]
+    short = [_joined([p for at, p in enumerate(s) if at not in unit_rows]) for s in stacks]
+    uses = Counter(short)
+    named = []
+    for index, stack in enumerate(stacks):
+        name = short[index] if short[index] and uses[short[index]] == 1 else _joined(stack)
+        facts = [f"Unit: {stack[at]}." for at in unit_rows if stack[at]]
+        facts += [
+            f"{one_line(row.cells[0])}: {one_line(row.cells[index])}."
+            for row in attributes
+            if index and kind_of(row.cells[index]) is Kind.TEXT
+        ]
+        named.append(Heading(name, " ".join(facts)))
+    return named
+
+
+def _header_of_a_list(rows: Sequence[Row], figures: Mapping[int, Kind]) -> Header:
+    if figures:
+        first = next(at for at, row in enumerate(rows) if kind_of(row.text) in FIGURES)
+        if first == 0:
+            return Header(0, 0, 0)
+        worded = [at for at in range(first) if kind_of(rows[at].text) is Kind.TEXT]
+        at = worded[-1] if worded else 0
+        return Header(at, at + 1, at + 1, certain=True)
+    gaps = [at for at, row in enumerate(rows) if at and row.after_gap]
+    titled = len(gaps) == 1 and gaps[0] <= 3 and " " in rows[0].text and len(rows) > gaps[0] + 1
+    at = gaps[0] if titled else 0
+    return Header(at, at + 1, at + 1)
+
+
+def _heads(row: Row, figures: Mapping[int, Kind]) -> int:
+    """Count the columns of figures for which this row has something that could be a name."""
+    return sum(
+        kind_of(row.cells[index]) not in (Kind.EMPTY, Kind.MISSING, kind)
+        or is_year(row.cells[index])
+        for index, kind in figures.items()
+    )
+
+
+def _words_above_figures(
+    rows: Sequence[Row], figures: Mapping[int, Kind], usual: int
+) -> int | None:
+    """Choose the row that names the most columns of figures before those figures begin."""
+    best, best_score = None, (0, 0)
+    for at, row in enumerate(rows[:-1]):
+        if has_figures(row, figures):
+            if 3 * row.size > 2 * usual and not _is_fact(row):
+                if best is not None or at > 10 or _heads(row, figures) or usual > 2:
+                    break
+            continue
+        score = (_heads(row, figures), row.size)
+        if score[0] and score > best_score and (row.size > 1 or row.cells[0] == ""):
+            if best is not None and best_score[0] == score[0] and _is_complete(rows[best], usual):
+                continue
+            best, best_score = at, score
+    if best is None:
+        return None
+    # A heading that is itself a number, as in `Team, 1, 2, Total`, hides its row from the search.
+    hidden = any(
+        row.size >= rows[best].size and 2 * row.size > usual > 2 and not _is_fact(row)
+        for row in rows[:best]
+        if has_figures(row, figures)
+    )
+    narrow = 2 * rows[best].size <= usual and 2 * best_score[0] <= len(figures)
+    return None if hidden or narrow else best
+
+
+def _is_fact(row: Row) -> bool:
+    """Whether it is a line of a preamble, such as `Account:, 1234`."""
+    return row.size == 2 and as_text(row.cells[row.filled[0]]).endswith(":")
+
+
+def _is_complete(row: Row, usual: int) -> bool:
+    return row.size >= max(2, usual - (row.cells[0] == "")) and not _is_fact(row)
+
+
+def _is_data(row: Row, figures: Mapping[int, Kind]) -> bool:
+    """Whether a first row is like those below it, so that the table has no header."""
+    cells = [row.cells[index] for index in figures]
+    if any(kind_of(row.cells[i]) not in (k, Kind.EMPTY, Kind.MISSING) for i, k in figures.items()):
+        return False
+    texts = [as_text(cell) for cell in cells if cell != ""]
+    if not texts or all(map(is_year, texts)) or row.cells[0] == "":
+        return False
+    counted = len(texts) > 2 and all(text.isdecimal() and len(text) < 5 for text in texts)
+    steps = {int(b) - int(a) for a, b in pairwise(texts)} if counted else set()
+    return not (steps == {1} and (0 not in figures or texts[0] == "0"))
+
+
+def _groups(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row above the header groups its columns, and is not a title."""
+    top = below[0]
+    if top.after_gap or row.filled == [0]:
+        return False
+    names = [name for name in _names(below) if name]
+    repeats = len(set(names)) < len(names)
+    if row.cells[0] not in ("", top.cells[0]):
+        # `Region, 2023, , 2024, ` over `, Q1, Q2, Q1, Q2` has the first name in its upper row.
+        return top.cells[0] == "" and row.size > 1 and (repeats or 3 * row.size > len(row.cells))
+    if row.size == 1 and len(row.text) > 40 and not repeats:
+        return False
+    stacked = row.size > 1 and all(kind_of(cell) is not Kind.NUMBER for cell in row.cells)
+    spans_some = row.spread is not None and len(set(row.spread)) > 1
+    return repeats or stacked or spans_some or top.cells[0] == ""
+
+
+def _continues(row: Row, above: Sequence[Row], figures: Mapping[int, Kind]) -> bool:
+    """Whether the row under a header is more of the header."""
+    names = _names(above)
+    uses = Counter(names)
+    unsettled = {index for index, name in enumerate(names) if not name or uses[name] > 1}
+    hangs = row.cells[0] in ("", above[-1].cells[0])
+    if not figures:
+        return hangs and above[-1].spread is not None and row.size > 1
+    if has_figures(row, figures):
+        return False
+    beneath = [index for index in row.filled if index in figures]
+    if not beneath or (beneath == [0] and kind_of(row.cells[0]) is Kind.TEXT):
+        # Names for the label columns, one row lower than the names of the figures.
+        unnamed = [index for index in row.filled if above[-1].cells[index] == ""]
+        return len(unnamed) > 1 or (row.size > 1 and unnamed == [0] and len(above) > 1)
+    if _heads(row, figures) < len(beneath):
+        return False
+    if unsettled.intersection(beneath) - {0}:
+        return hangs or len(beneath) > 1
+    worded = all(kind_of(row.cells[index]) is Kind.TEXT for index in beneath)
+    return worded and (_is_units(row) or (hangs and len(beneath) > 1))
+
+
+def _after_attributes(rows: Sequence[Row], end: int, figures: Mapping[int, Kind]) -> int:
+    """Skip rows such as `Unit, ...` and `Series ID, ...` between a header and dated rows."""
+    if 0 not in figures or len(figures) < 2:
+        return end
+    stop = end
+    while stop < len(rows) and rows[stop].size > 1 and kind_of(rows[stop].cells[0]) is Kind.TEXT:
+        stop += 1
+    worded = [row for row in rows[end:stop] if _heads(row, figures) == len(figures)]
+    return stop if len(worded) > 1 and 2 * len(worded) >= stop - end and stop < len(rows) else end
+
+
+def _is_units(row: Row) -> bool:
+    texts = [one_line(cell) for cell in row.cells if cell != "" and kind_of(cell) != Kind.MISSING]
+    units = sum(_UNIT.fullmatch(text) is not None for text in texts)
+    return units > 0 and 3 * units >= 2 * (len(texts) - (row.cells[0] != ""))
+
+
+def _names(header: Sequence[Row]) -> list[str]:
+    return [_joined(stack) for stack in zip(*_levels(header), strict=True)]
+
+
+def _levels(header: Sequence[Row]) -> list[list[str]]:
+    """Spell each row of a header, with every group's name over all the columns of its group."""
+    levels = [[one_line(cell) for cell in row.spread or row.cells] for row in header]
+    starts: set[int] = set()
+    for at, level in enumerate(levels[:-1]):
+        lower = levels[at + 1 :]
+        if header[at].spread is None and not _is_units(header[at]):
+            _spread(level, [any(stack) for stack in zip(*lower, strict=True)], lower[0], starts)
+        starts.update(i for i in range(1, len(level)) if level[i] != level[i - 1])
+    return levels
+
+
+def _spread(level: list[str], named: Sequence[bool], lower: Sequence[str], stops: set[int]) -> None:
+    """Repeat unmerged group names, which stand at the start, middle or end of their groups."""
+    placed = [index for index, name in enumerate(level) if name and index]
+    if not placed:
+        return
+    first = next(index for index in range(1, len(level)) if named[index] or level[index])
+    cycle = lower[first:]
+    size = len(cycle) // len(placed)
+    regular = size > 1 and list(cycle) == list(cycle[:size]) * len(placed)
+    if regular and all((index - first) // size == at for at, index in enumerate(placed)):
+        level[first:] = [name for name in [level[index] for index in placed] for _ in range(size)]
+        return
+    for index in range(placed[0] + 1, len(level)):
+        if not level[index] and named[index] and named[index - 1] and index not in stops:
+            level[index] = level[index - 1]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return " ".join(dict.fromkeys(part for part in parts if part))

@@ -1,0 +1,121 @@
+"""Gives every row the labels that the sheet shows only once: sections, spans and indents."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from leadline.sources.files.cells import Cell, Kind, Row, as_text, is_year, kind_of
+from leadline.sources.files.totals import mentions_total
+
+_DOT_LEADER = re.compile(r"(?:\s*\.){4,}$")
+_DEEPEST_SPAN = 4
+
+
+def drop_dot_leaders(rows: Sequence[Row]) -> None:
+    for row in rows:
+        label = row.cells[0]
+        if isinstance(label, str) and label.endswith("."):
+            row.cells[0] = _DOT_LEADER.sub("", label) or label
+
+
+def find_sections(rows: Sequence[Row], figures: Mapping[int, Kind], *, named: bool) -> list[int]:
+    """Return the positions of the rows that only head the rows below them.
+
+    A row with a label and no values may be a record with nothing filled in, so it takes more
+    evidence than that. `named` says whether the column of labels has a heading.
+    """
+    lone = [at for at, row in enumerate(rows[:-1]) if row.size == 1 and row.cells[0] != ""]
+    if not lone or 2 * len(lone) > len(rows) or len(rows[0].cells) < 2:
+        return []
+    heads = [rows[at] for at in lone]
+    others = [row for row in rows if row.size > 1]
+    if all(row.spread for row in heads):
+        return lone
+    if not figures.keys() - {0}:
+        return []
+    labels = [row.cells[0] for row in others if row.cells[0] != ""]
+    if all(as_text(row.cells[0]).endswith(":") for row in heads):
+        return lone
+    if lone[0] > 0:
+        return []
+    evident = (
+        not named
+        or 2 * len(labels) < len(others)
+        or (0 in figures and all(kind_of(row.cells[0]) is Kind.TEXT for row in heads))
+        or (is_year(heads[0].cells[0]) and not is_year(labels[0]))
+        or (all(row.text.isupper() for row in heads) and not as_text(labels[0]).isupper())
+        or (len(lone) > 1 and all(row.after_gap for row in heads[1:]))
+        or (len(lone) > 1 and all(mentions_total(rows[at - 1].cells[0]) for at in lone[1:]))
+        or (len(lone) > 1 and len({rows[at + 1].cells[0] for at in lone}) == 1)
+    )
+    return lone if evident else []
+
+
+def add_sections(rows: Sequence[Row], sections: Sequence[int]) -> list[Row]:
+    """Return the other rows, each with its section's name as a last cell."""
+    heads = set(sections)
+    kept = []
+    name = ""
+    spaced = len(heads) > 1 and all(rows[at].after_gap for at in sections[1:])
+    for at, row in enumerate(rows):
+        if at in heads:
+            label = row.text.rstrip(": ")
+            name = f"{name} / {label}" if at - 1 in heads else label
+            continue
+        # Where gaps divide the sections, a gap also ends one.
+        if spaced and row.after_gap and at - 1 not in heads:
+            name = ""
+        kept.append(Row(row.number, [*row.cells, name], None, row.after_gap, row.indent))
+        kept[-1].after_gap |= at - 1 in heads
+    return kept
+
+
+def fill_spans(rows: Sequence[Row], figures: Mapping[int, Kind], *, always: bool) -> list[int]:
+    """Repeat the labels that are written once for a run of rows. Returns their columns."""
+    width = len(rows[0].cells) if rows else 0
+    plain = [row for row in rows if not any(map(mentions_total, row.cells[:_DEEPEST_SPAN]))]
+    inner = next(
+        (i for i in range(min(width, _DEEPEST_SPAN)) if all(r.cells[i] != "" for r in plain)), 0
+    )
+    if always and not inner:
+        inner = 1
+    filled = []
+    for index in reversed(range(inner if len(plain) > 2 else 0)):
+        for run in (plain, plain[::-1]):
+            if (always and run is plain) or _spans(run, index, figures, upward=run is not plain):
+                for above, row in pairwise(run):
+                    if row.cells[index] == "":
+                        row.cells[index] = above.cells[index]
+                filled.append(index)
+                break
+        else:
+            break
+    return filled[::-1]
+
+
+def _spans(rows: Sequence[Row], index: int, figures: Mapping[int, Kind], *, upward: bool) -> bool:
+    if rows[0].cells[index] == "":
+        return False
+    groups: list[list[Cell]] = []
+    for row in rows:
+        if row.cells[index] != "":
+            groups.append([])
+        groups[-1].append(row.cells[index + 1])
+    if len(groups) < 2 or 3 * sum(len(group) > 1 for group in groups) < 2 * len(groups):
+        return False
+    inner = [set(group) for group in groups]
+    if all(2 * len(one & other) > min(len(one), len(other)) for one, other in pairwise(inner)):
+        return index + 1 not in figures or all(len(set(group)) == len(group) for group in groups)
+    labels = [row.cells[index] for row in rows if row.cells[index] != ""]
+    worded = index not in figures and index + 1 not in figures
+    return worded and not upward and len(set(labels)) == len(labels)
+
+
+def indent_levels(rows: Sequence[Row]) -> dict[int, int]:
+    """Map each indent to its depth, where the first column is an outline; else return nothing."""
+    indented = [row for row in rows if row.indent > 1]
+    if len(indented) < 3 or len(indented) == len(rows) or rows[0].indent:
+        return {}
+    if any(kind_of(row.cells[0]) is not Kind.TEXT for row in indented):
+        return {}
+    return {indent: depth for depth, indent in enumerate(sorted({r.indent for r in rows}), start=1)}

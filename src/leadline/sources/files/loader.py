@@ -1,0 +1,255 @@
+"""Chooses a reader for each file, and names the tables that come out."""
+
+import gzip
+import tempfile
+import unicodedata
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
+
+import duckdb
+
+from leadline.core.errors import BadInput
+from leadline.core.progress import Progress
+from leadline.core.tables import table_id
+from leadline.sources.files import bulk, limits, text_tables
+from leadline.sources.files.cells import Row, filled_rows
+from leadline.sources.files.columns import Habits
+from leadline.sources.files.delimited import encoding_of, not_text, squared
+from leadline.sources.files.extract import extract_tables, is_prose
+from leadline.sources.files.formats import Format, format_of, partitioned, stem_of
+from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.records import Flattener, find_records, read_values
+from leadline.sources.files.store import Origin, Store
+from leadline.sources.files.text_tables import file_pattern, load_delimited, open_text
+from leadline.sources.files.workbook import check_package, read_sheets
+
+_SIGNATURES = {b"PK\x03\x04": Format.WORKBOOK, b"\xd0\xcf\x11\xe0": Format.WORKBOOK}
+_SIZE_LIMITS = {
+    Format.WORKBOOK: limits.HELD_BYTES,
+    Format.JSON: limits.HELD_BYTES,
+    Format.TEXT: limits.DOCUMENT_BYTES,
+}
+_SAMPLED_BYTES = limits.MEGABYTE
+
+
+class Loader:
+    """Fills one database from a file or a folder."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, name: str, options: ReadOptions):
+        self._store = Store(connection, name)
+        self._name = table_id(name)
+        self._options = options
+        self._in_folder = False
+
+    def load(self, root: Path, files: Sequence[Path], progress: Progress) -> None:
+        self._in_folder = root.is_dir()
+        size = sum(path.stat().st_size for path in files)
+        with progress.task(f"Reading {readable(root.name)}", size, in_bytes=True) as advance:
+            if not self._in_folder:
+                self._load_file(root, self._origin(root, root.name, self._name))
+            elif partitioned(root, files):
+                self._load_parquet(files, self._origin(root, root.name, self._name), hive=True)
+            else:
+                for path in files:
+                    self._load_member(root, path)
+                    advance(path.stat().st_size)
+        contents = self._store.contents
+        if not contents.tables and not contents.documents:
+            raise BadInput(
+                " ".join(contents.doubts[:3]) or f"{readable(root.name)} is empty.",
+                remedy="" if contents.doubts else "Check that it was saved with its data.",
+            )
+        contents.save(self._store.connection)
+
+    def _load_member(self, root: Path, path: Path) -> None:
+        relative = path.relative_to(root)
+        part = readable("_".join([*relative.parts[:-1], stem_of(path)]))
+        try:
+            self._load_file(
+                path, self._origin(path, relative.as_posix(), table_id(self._name, part))
+            )
+        except BadInput as error:
+            self._store.contents.doubts.append(f"Not read: {error}")
+
+    def _origin(self, path: Path, label: str, wanted_id: str) -> Origin:
+        changed = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
+        options = self._options.within(readable(path.name), readable(stem_of(path)))
+        return Origin(wanted_id, readable(label), options, changed)
+
+    def _load_file(self, path: Path, origin: Origin) -> None:
+        try:
+            with _unpacked(path, origin.file) as plain:
+                self._load_plain(plain, format_of(path) or Format.DELIMITED, origin)
+        except UnicodeError as error:
+            raise not_text(origin.file) from error
+        except RecursionError as error:
+            raise BadInput(f"{origin.file} is nested too deeply.", remedy="Flatten it.") from error
+        except (PermissionError, FileNotFoundError) as error:
+            raise BadInput(
+                f"Cannot read {origin.file}: {error.strerror}.", remedy="Check its permissions."
+            ) from error
+
+    def _load_plain(self, path: Path, named: Format, origin: Origin) -> None:
+        with path.open("rb") as file:
+            start = file.read(_SAMPLED_BYTES)
+        if not start:
+            raise BadInput(f"{origin.file} is empty.", remedy="Check that the export finished.")
+        kind = _SIGNATURES.get(start[:4], named)
+        if kind is Format.WORKBOOK and start[:4] not in _SIGNATURES and _is_delimited(start):
+            kind = Format.DELIMITED  # Many systems export tab-separated text as .xls.
+        size = path.stat().st_size
+        limits.check_size(origin.file, size, _SIZE_LIMITS.get(kind, limits.STREAMED_BYTES))
+        if kind is Format.WORKBOOK:
+            return self._load_workbook(path, origin)
+        if kind is Format.PARQUET:
+            return self._load_parquet([path], origin, hive=False)
+        encoding = self._encoding(start, whole=len(start) == size, origin=origin)
+        origin = replace(origin, facts={"encoding": encoding.replace("_", "-")})
+        with open_text(path, encoding) as file:
+            opening = file.read(4096)
+        if opening.count("\0") > len(opening) / 100 + 1 or opening.startswith("%PDF"):
+            raise BadInput(
+                f"{origin.file} is neither text nor a workbook.",
+                remedy="Save its data as CSV, xlsx, Parquet or JSON.",
+            )
+        if kind in (Format.JSON, Format.JSON_LINES):
+            return self._load_json(path, encoding, origin, lines=kind is Format.JSON_LINES)
+        if kind is Format.TEXT or (kind is Format.TEXT_OR_DELIMITED and _is_prose(opening, origin)):
+            limits.check_size(origin.file, size, limits.DOCUMENT_BYTES)
+            with open_text(path, encoding) as file:
+                return self._store.add_document(origin.id, file.read())
+        return load_delimited(self._store, path, encoding, origin)
+
+    def _encoding(self, start: bytes, *, whole: bool, origin: Origin) -> str:
+        if given := origin.options.get("encoding"):
+            return given
+        # A sample must not end inside a character.
+        lines, newline, rest = start.rpartition(b"\n")
+        sample = start if whole or not lines or b"\0" in rest else lines + newline
+        encoding = encoding_of(sample, origin.file)
+        if not encoding.startswith("utf"):
+            self._store.contents.doubts.append(
+                f"{origin.file} was read as {encoding}. If its letters look wrong, name the "
+                f"encoding, as in {flag('', 'encoding', 'cp1250')}."
+            )
+        return encoding
+
+    def _load_workbook(self, path: Path, origin: Origin) -> None:
+        self._store.contents.doubts += check_package(path, origin.file)
+        found = []
+        for sheet in read_sheets(path, origin.file):
+            rows = filled_rows(sheet.rows)
+            name = readable(sheet.name).strip() or "sheet"
+            options = origin.options.within(name)
+            inside = replace(
+                origin, id=f"{origin.id}.{table_id(name)}", sheet=name, options=options
+            )
+            tables = extract_tables(rows, options) if rows else []
+            if tables and is_prose(tables):
+                lines = dict.fromkeys(row.text for row in rows)
+                self._store.add_document(inside.id, "\n".join(lines))
+                continue
+            for table in tables:
+                if sheet.hidden:
+                    table.notes.insert(0, Row(0, ["From a hidden sheet"]))
+                found.append((table, inside))
+        for table, inside in found:
+            self._store.add_extract(table, inside if found[1:] else replace(inside, id=origin.id))
+
+    def _load_parquet(self, paths: Sequence[Path], origin: Origin, *, hive: bool) -> None:
+        files = ", ".join(map(file_pattern, paths))
+        scan = f"FROM read_parquet([{files}], hive_partitioning = {hive}, union_by_name = {hive})"
+        try:
+            limits.check_shape(origin.file, len(self._store.connection.sql(scan).columns))
+            self._store.add_query(scan, origin)
+        except (duckdb.FatalException, duckdb.OutOfMemoryException):
+            raise
+        except duckdb.Error as error:
+            raise BadInput(
+                f"{origin.file} is truncated, damaged or encrypted, or is not Parquet "
+                f"({str(error).splitlines()[0]}).",
+                remedy="Export it again.",
+            ) from error
+
+    def _load_json(self, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
+        if lines and path.stat().st_size > text_tables.IN_MEMORY_BYTES:
+            return self._stream_json_lines(path, encoding, origin)
+        with open_text(path, encoding) as file:
+            values = list(read_values(file.read(), origin.file))
+        tables, facts = (
+            ({"": values}, "") if lines and _are_objects(values) else find_records(values)
+        )
+        for key, records in tables.items():
+            flattener = Flattener(origin.file)
+            table = flattener.extract(squared(list(flattener.rows(records)), origin.file))
+            if not table.headings:
+                raise BadInput(f"{origin.file} is empty: it holds no record with a field.")
+            part = f".{table_id(readable(key) or 'records')}" if len(tables) > 1 else ""
+            self._store.add_extract(table, replace(origin, id=origin.id + part))
+        if facts:
+            self._store.add_document(f"{origin.id} notes", facts)
+        return None
+
+    def _stream_json_lines(self, path: Path, encoding: str, origin: Origin) -> None:
+        flattener = Flattener(origin.file)
+        with open_text(path, encoding) as file:
+            values = (read_values(line, origin.file, at) for at, line in enumerate(file, start=1))
+            rows = flattener.rows(chain.from_iterable(values))
+            first = list(islice(rows, 2_000))
+            width = bulk.stage(self._store.connection, chain(first, rows), 1)
+        head = flattener.extract(squared([*first, Row(0, [""] * width)], origin.file)[:-1])
+        origin = replace(origin, habits=Habits(mark="point"))
+        fields = [f"c{index}" for index in range(len(head.headings))]
+        columns, added = bulk.write_large(self._store, head, bulk.STAGED, fields, origin)
+        self._store.finish(head, columns, added, origin)
+        self._store.connection.execute(f"DROP TABLE {bulk.STAGED}")
+
+
+def readable(name: str) -> str:
+    """Compose accents, and replace the bytes of a file name that are no character."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+
+
+def _are_objects(values: Sequence[object]) -> bool:
+    return all(isinstance(value, dict) for value in values)
+
+
+def _is_delimited(start: bytes) -> bool:
+    line = start.partition(b"\n")[0]
+    return not line.lstrip().startswith(b"<") and any(mark in line for mark in (b"\t", b",", b";"))
+
+
+def _is_prose(opening: str, origin: Origin) -> bool:
+    """Whether a .txt file is text, and not a table saved under that suffix."""
+    lines = [line for line in opening.splitlines()[:-1] or [opening] if line.strip()][-20:]
+    for mark in "\t;|,":
+        counts = {line.count(mark) - (mark == ",") * line.count(", ") for line in lines}
+        if len(lines) > 1 and len(counts) == 1 and counts != {0}:
+            return False
+    return not origin.options.get("delimiter")
+
+
+@contextmanager
+def _unpacked(path: Path, label: str) -> Iterator[Path]:
+    if path.suffix.lower() != ".gz":
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="leadline-") as folder:
+        plain = Path(folder, "unpacked")
+        try:
+            with gzip.open(path) as packed, plain.open("wb") as file:
+                while chunk := packed.read(limits.MEGABYTE):
+                    file.write(chunk)
+                    limits.check_size(
+                        f"The unpacked size of {label}", file.tell(), limits.UNPACKED_BYTES
+                    )
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise BadInput(
+                f"{label} is truncated or damaged.", remedy="Download or compress it again."
+            ) from error
+        yield plain

@@ -1,0 +1,101 @@
+"""Reads one number as people write it."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import NamedTuple
+
+
+class Number(NamedTuple):
+    """A number's value under each decimal mark; None where that mark cannot be meant."""
+
+    point: Decimal | None
+    comma: Decimal | None
+    unit: str = ""
+    annotated: bool = False
+    """Whether the cell says more than the value and unit do, as `12 (est.)` and `3rd` do."""
+
+    def under(self, mark: str) -> Decimal | None:
+        return self.comma if mark == "comma" else self.point
+
+
+CURRENCY = (
+    r"(?:US|AU|A|CA|C|NZ|HK|NT|SG|S|MX|R)?\$|[€£¥₹₩₽₺₪₫฿₱₦₴¢]|Rs\.?|[kK]r\.?|zł|Kč|Ft|元|円|원"
+    "|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RUB|INR|BRL|MXN|ZAR|SGD|HKD"
+    "|KRW|TRY|TWD|THB|IDR|MYR|PHP|AED|SAR|ILS|NGN|ARS|CLP|COP"
+)
+MEASURE = (
+    r"%|‰|°[CF]?|[kcmµμn]?m[23²³]?|[kmµμ]?g|[mcd]?[lL]|[kMG]?Wh?|[kMG]?Hz|[kKMGT]B|km/h|m/s|mph"
+    r"|sq ?(?:mi|ft|km|m)|mi|ft|in|yd|lbs?|oz|ha|cc|hp|rpm|kcal|ms|sec|min|hrs?|pts?|pcs"
+    r"|(?:second|minute|hour|day|week|month|year|mile|metre|meter|acre|ton|tonne|unit|point)s?"
+    r"|(?<= )[sht]"
+)
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "mn": 6, "bn": 9}
+_SCALES |= {"万": 4, "亿": 8, "億": 8}
+_MONEY_SCALES = {"k": 3, "m": 6, "b": 9}
+
+_PLAIN = re.compile(r"-?(?:[0-9]{1,15}|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,40}))")
+_CODE = re.compile(r"0\d+|\d{16,}|\+\d{9,}")
+_WRITTEN = re.compile(
+    rf"""(?P<before>[-+( ]*) (?P<currency>{CURRENCY})? (?P<between>[-+( ]*)
+    (?P<digits>[0-9](?:[0-9.,' ]*[0-9])?|[.,][0-9]+)
+    (?P<exponent>e[-+]?[0-9]{{1,2}}|[eE][-+][0-9]{{1,3}}|(?<=[.,][0-9])E[0-9]{{1,2}})?
+    (?:[.,]-|\.)? (?P<closed>[ ]?\))?
+    (?:[ ]?(?P<scale>(?i:{"|".join(_SCALES)}))|(?(currency)[ ]?(?P<short>[kKmMbB])|(?!)))?
+    (?:[ ]?(?P<unit>{CURRENCY}|{MEASURE.replace(" ", "[ ]")}))?
+    (?P<after>[ ]?\)|-)?
+    (?P<note>(?:st|nd|rd|th)?(?:[ ]?(?:\[[^\]]*\]|\([^()]*\)|[*†‡§¶\#]))*|[ ][epr])""",
+    re.VERBOSE,
+)
+_WITH_POINT = re.compile(
+    r"(\d*|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?"  # 1,23,456 is Indian
+)
+_WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,(\d+))?")
+_RAISED_MARK = re.compile(r"(?<=[\d%)])\s?[⁰¹²³⁴-⁹ᵃᵇᶜᵈᵉ]+$")
+_LOOKALIKES = str.maketrans("−–—‐‑’٫٬", "-----'.,", "\u200e\u200f")
+_LONGEST = 80
+
+
+def is_code(text: str) -> bool:
+    """Whether these digits would lose something as a number: leading zeros, or a long id."""
+    return _CODE.fullmatch(text) is not None
+
+
+def parse_number(text: str) -> Number | None:
+    if _PLAIN.fullmatch(text):
+        value = Decimal(text)
+        return Number(value, None if "." in text else value)
+    found = _WRITTEN.fullmatch(_tidied(text)) if len(text) <= _LONGEST else None
+    if not found:
+        return None
+    signs = found["before"] + found["between"] + (found["closed"] or "") + (found["after"] or "")
+    if signs.count("(") != signs.count(")") or signs.count("-") + signs.count("+") > 1:
+        return None
+    power = int((found["exponent"] or "e0")[1:])
+    power += _SCALES.get((found["scale"] or "").lower(), 0)
+    power += _MONEY_SCALES.get((found["short"] or "").lower(), 0)
+    if abs(power) > 300:
+        return None
+    sign = "-" if "-" in signs or "(" in signs else ""
+    point, comma = (
+        _value(spelling, found["digits"], sign, power) for spelling in (_WITH_POINT, _WITH_COMMA)
+    )
+    if point is None and comma is None:
+        return None
+    unit = found["currency"] or found["unit"] or ""
+    return Number(point, comma, unit.removesuffix("s") if unit[3:] else unit, bool(found["note"]))
+
+
+def _tidied(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _RAISED_MARK.sub("*", text)).translate(_LOOKALIKES)
+        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    return " ".join(text.split())
+
+
+def _value(spelling: re.Pattern[str], digits: str, sign: str, power: int) -> Decimal | None:
+    found = spelling.fullmatch(digits)
+    if not found:
+        return None
+    whole = re.sub(r"\D", "", found[1]) or "0"
+    return Decimal(f"{sign}{whole}.{found[2] or ''}e{power}")

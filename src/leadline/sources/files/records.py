@@ -1,0 +1,131 @@
+"""Reads JSON and JSON Lines as tables of records."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+
+from leadline.core.errors import BadInput
+from leadline.sources.files import limits
+from leadline.sources.files.cells import Cell, Row, one_line, trimmed
+from leadline.sources.files.extract import Extract
+from leadline.sources.files.headers import Heading
+
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=str)
+_SPACE = re.compile(r"[\s\ufeff]*")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_Path = tuple[str, ...]
+
+
+def read_values(text: str, label: str, first_line: int = 1) -> Iterator[object]:
+    """Yield each JSON value in the text, so that a document and JSON Lines read alike."""
+    position = 0
+    while (position := _after_space(text, position)) < len(text):
+        try:
+            value, position = _DECODER.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+            raise BadInput(
+                f"{label} is {'truncated' if cut else 'not valid JSON'} at line "
+                f"{first_line + error.lineno - 1}, column {error.colno} ({error.msg}).",
+                remedy="Correct it there, or export the file again.",
+            ) from error
+        yield value
+
+
+def find_records(values: list[object]) -> tuple[dict[str, list[object]], str]:
+    """Return each list of records by its key, and whatever else the document says, as text."""
+    if len(values) != 1:
+        return {"": values}, ""
+    document = values[0]
+    if not isinstance(document, dict):
+        return {"": document if isinstance(document, list) else [document]}, ""
+    parts = list(document.values())
+    if len(parts) > 1 and all(_is_list_of_values(part) for part in parts):
+        if len({len(part) for part in parts}) == 1:
+            return {
+                "": [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+            }, ""
+    if len(parts) > 1 and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
+        return {"": [{"key": key, **part} for key, part in document.items()]}, ""
+    leaves = dict(_leaves(document, ()))
+    tables = {
+        "_".join(path): value
+        for path, value in leaves.items()
+        if isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
+    }
+    rest = {"_".join(path): value for path, value in leaves.items()}
+    facts = "\n".join(f"{key}: {_cell(value)}" for key, value in rest.items() if key not in tables)
+    return (tables, facts) if tables else ({"": [document]}, "")
+
+
+class Flattener:
+    """Turns records into rows. A nested object's fields become columns; a list stays JSON."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._positions: dict[_Path, int] = {}
+        self._lists: set[int] = set()
+
+    def rows(self, records: Iterable[object]) -> Iterator[Row]:
+        for number, record in enumerate(records, start=1):
+            if isinstance(record, list):
+                record = {f"column_{at}": value for at, value in enumerate(record, start=1)}
+            fields = record if isinstance(record, dict) else {"value": record}
+            cells: list[Cell] = [""] * len(self._positions)
+            for path, value in _leaves(fields, ()):
+                at = self._positions.setdefault(path, len(self._positions))
+                if at == len(cells):
+                    limits.check_shape(self._label, at + 1)
+                    cells.append("")
+                cells[at] = _cell(value)
+                if isinstance(value, list):
+                    self._lists.add(at)
+            yield Row(number, cells)
+
+    def extract(self, rows: list[Row]) -> Extract:
+        """Return a table with every column met so far."""
+        headings = [
+            Heading(one_line(_text("_".join(path))), "A JSON array." if at in self._lists else "")
+            for path, at in self._positions.items()
+        ]
+        return Extract(headings, rows, certain=True)
+
+
+def _after_space(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _is_list_of_values(part: object) -> bool:
+    return isinstance(part, list) and not any(isinstance(item, dict | list) for item in part)
+
+
+def _leaves(fields: Mapping[str, object], path: _Path) -> Iterator[tuple[_Path, object]]:
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, (*path, key))
+        else:
+            yield (*path, key), value
+
+
+def _cell(value: object) -> Cell:
+    if value is None:
+        return ""
+    if isinstance(value, Decimal):
+        return value if abs(value.adjusted()) < 300 else str(value)
+    return _text(value if isinstance(value, str) else _as_json(value))
+
+
+def _text(text: str) -> str:
+    return trimmed(text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text))
+
+
+def _as_json(value: object) -> str:
+    """Write JSON with its numbers exactly as they were read, which json.dumps cannot do."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_json, value)) + "]"
+    return str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)

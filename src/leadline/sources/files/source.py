@@ -1,0 +1,124 @@
+"""A file or folder as a source: loaded once, and again only when it changes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from leadline.core.deadline import Deadline
+from leadline.core.errors import BadInput
+from leadline.core.progress import SILENT, Progress
+from leadline.core.source import CheckedQuery, Document, Source
+from leadline.core.tables import Table
+from leadline.sources.cache import cached_database
+from leadline.sources.duckdb_engine import DuckDBEngine
+from leadline.sources.files.contents import FORMAT, Contents
+from leadline.sources.files.formats import list_files
+from leadline.sources.files.options import ReadOptions
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+_MOST_NOTICES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    fingerprint: str
+    engine: DuckDBEngine
+    contents: Contents
+
+
+class FileSource(Source):
+    dialect = "duckdb"
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        name: str,
+        home: Path,
+        progress: Progress = SILENT,
+        options: Mapping[str, str] = MappingProxyType({}),
+    ) -> None:
+        self.name = name
+        self._path = path.absolute()
+        self.location = str(self._path)
+        self._home = home
+        self._progress = progress
+        self._options = ReadOptions.parse(options)
+        self._lock = threading.Lock()
+        self._loaded: _Loaded | None = None
+        list_files(self._path)
+
+    def fingerprint(self) -> str:
+        return self._fingerprint(list_files(self._path))
+
+    def tables(self) -> Iterator[Table]:
+        return iter(self._current().contents.tables)
+
+    def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
+        return self._current().engine.run(query.sql, deadline)
+
+    def documents(self) -> Sequence[Document]:
+        return tuple(self._current().contents.documents)
+
+    def conventions(self) -> str:
+        return (
+            "Rows keep the file's order: every table has a hidden column rowid that counts from 0, "
+            "for first, last, next and previous."
+        )
+
+    def notices(self) -> Sequence[str]:
+        contents = self._current().contents
+        notices = list(dict.fromkeys([*contents.doubts, *contents.remarks]))
+        shown = max(_MOST_NOTICES, len(contents.doubts))
+        if len(notices) > shown + 1:
+            more = f"{len(notices) - shown} more notes on {self.name}: see `leadline tables`."
+            notices[shown:] = [more]
+        return notices
+
+    def layout(self, table_id: str) -> Mapping[str, object]:
+        return self._current().contents.layouts.get(table_id, {})
+
+    def close(self) -> None:
+        with self._lock:
+            if self._loaded:
+                self._loaded.engine.close()
+            self._loaded = None
+
+    def _fingerprint(self, files: Sequence[Path]) -> str:
+        try:
+            stats = [path.stat() for path in files]
+        except OSError as error:
+            raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from error
+        versions = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
+        settings = sorted(self._options.settings.items())
+        state = json.dumps([FORMAT, self.name, settings, list(map(str, files)), versions])
+        return hashlib.sha256(state.encode()).hexdigest()[:32]
+
+    def _current(self) -> _Loaded:
+        files = list_files(self._path)
+        fingerprint = self._fingerprint(files)
+
+        def build(connection: duckdb.DuckDBPyConnection) -> None:
+            from leadline.sources.files.loader import Loader
+
+            Loader(connection, self.name, self._options).load(self._path, files, self._progress)
+
+        with self._lock:
+            if self._loaded is None or self._loaded.fingerprint != fingerprint:
+                # The old engine is not closed: a query may still be streaming from it.
+                engine = DuckDBEngine(
+                    cached_database(self._home, self.location, fingerprint, build)
+                )
+                with engine.connection() as connection:
+                    self._loaded = _Loaded(fingerprint, engine, Contents.load(connection))
+            return self._loaded

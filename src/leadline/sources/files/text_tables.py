@@ -1,0 +1,190 @@
+"""Loads a delimited file: in memory when it is small, and streamed when it is large."""
+
+import codecs
+import glob
+import io
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from leadline.core.errors import BadInput
+from leadline.sources.files import bulk, limits
+from leadline.sources.files.cells import Row, column_letters, filled_rows
+from leadline.sources.files.columns import Habits
+from leadline.sources.files.delimited import NO_DELIMITER, Dialect, read_rows, sniff, squared
+from leadline.sources.files.extract import Extract, extract_tables, trailing_notes
+from leadline.sources.files.headers import Heading, figure_columns
+from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.store import Origin, Store
+from leadline.sources.files.totals import is_total_label
+
+IN_MEMORY_BYTES = 4 * limits.MEGABYTE
+_SNIFFED_CHARS = 200_000
+_HEAD_CELLS = 40_000
+_TAIL_ROWS = 40
+_TAIL_BYTES = 16_384
+
+
+def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> None:
+    small = path.stat().st_size <= IN_MEMORY_BYTES
+    with open_text(path, encoding) as file:
+        text = file.read() if small else file.read(_SNIFFED_CHARS)
+    dialect = sniff(text, origin.options.get("delimiter"), whole=small)
+    shown = {"\t": "tab", NO_DELIMITER: ""}.get(dialect.delimiter, dialect.delimiter)
+    origin = replace(
+        origin,
+        habits=Habits(semicolons=dialect.delimiter == ";"),
+        facts={**origin.facts, "delimiter": shown},
+    )
+    if small:
+        _load_small(store, text, dialect, origin)
+    else:
+        _load_large(store, path, encoding, dialect, origin)
+
+
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    return path.open(encoding="utf-8-sig" if is_utf8(encoding) else encoding)
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def file_pattern(path: Path) -> str:
+    """Quote a path for DuckDB's readers, which take brackets and stars for wildcards."""
+    return bulk.literal(glob.escape(str(path)))
+
+
+def _load_small(store: Store, text: str, dialect: Dialect, origin: Origin) -> None:
+    records = list(read_rows(io.StringIO(text), dialect, origin.file))
+    widths = {row.number: len(row.cells) for row in records}
+    for table in _tables(records, origin):
+        if table.header_rows and table.rows:
+            named = max(widths[number] for number in table.header_rows)
+            _note_surplus(table, [r.number for r in table.rows if widths[r.number] > named], named)
+            last = table.rows[-1].number
+            if last == records[-1].number and widths[last] < named and not text.endswith("\n"):
+                table.doubts.append(f"stops in the middle of row {last}, so it may be truncated.")
+        store.add_extract(table, origin)
+
+
+def _tables(records: list[Row], origin: Origin) -> list[Extract]:
+    rows = filled_rows(squared(records, origin.file))
+    if not rows:
+        raise BadInput(f"{origin.file} is empty.", remedy="Check that the export finished.")
+    return extract_tables(rows, origin.options)
+
+
+def _note_surplus(table: Extract, long_rows: list[int], named: int) -> None:
+    if long_rows and table.columns[-1] >= named:
+        table.doubts.append(
+            f"has more cells than headings in row {long_rows[0]}"
+            f"{f' and {len(long_rows) - 1:,} more' if long_rows[1:] else ''}, so values there may "
+            "be in the wrong columns. Quote any cell that holds the separator, or pass "
+            f"{flag('', 'delimiter', ';')} with the right one."
+        )
+
+
+def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origin: Origin) -> None:
+    # Whatever needs the whole table in view is turned off, as the head is only a part of it.
+    settings = {**origin.options.settings, ("", "labels"): "keep", ("", "totals"): "keep"}
+    with open_text(path, encoding) as file:
+        records = _first_rows(read_rows(file, dialect, origin.file))
+    head_only = replace(origin, options=ReadOptions(settings, origin.options.place))
+    head = max(_tables(records, head_only), key=lambda table: len(table.rows))
+    start = head.rows[0].number if head.rows else records[-1].number + 1
+    head.notes = [row for row in head.notes if row.number < start]
+    head.set_aside = {kind: [n for n in rows if n < start] for kind, rows in head.set_aside.items()}
+    width = len(records[0].cells)
+
+    regular = head.header_rows == [1] and start == 2 and len(head.columns) == width
+    if regular and is_utf8(encoding) and not dialect.padded and _ends_plainly(path, dialect):
+        # DuckDB's reader is many times faster, but gives up on a ragged row.
+        with suppress(duckdb.InvalidInputException):
+            _write(store, head, _scan(path, dialect, width), origin)
+            return
+
+    with open_text(path, encoding) as file:
+        rows = (row for row in read_rows(file, dialect, origin.file) if row.number >= start)
+        headers = [row.cells for row in records if row.number in head.header_rows]
+        body = (row for row in rows if row.size and row.cells not in headers)
+        widest = bulk.stage(store.connection, _without_tail(body, head, width, origin), width)
+    for index in sorted(set(range(widest)) - set(head.columns)):
+        if store.connection.sql(f"SELECT count(c{index}) FROM {bulk.STAGED}").fetchall()[0][0]:
+            head.doubts.append(
+                f"has values under no heading in column {column_letters(index)}, so some rows may "
+                "be shifted. Quote any cell that holds the separator."
+            )
+            head.columns.append(index)
+            head.headings.append(Heading(""))
+    for row in head.rows:
+        row.cells += [""] * (len(head.columns) - len(row.cells))
+    head.totals = [
+        squared([row, Row(0, [""] * widest)], "")[0].narrowed(head.columns) for row in head.totals
+    ]
+    _write(store, head, bulk.STAGED, origin)
+    store.connection.execute(f"DROP TABLE {bulk.STAGED}")
+
+
+def _first_rows(rows: Iterator[Row]) -> list[Row]:
+    first = list(islice(rows, 100))
+    width = max((len(row.cells) for row in first), default=0)
+    return first + list(islice(rows, _HEAD_CELLS // max(width, 1)))
+
+
+def _write(store: Store, head: Extract, relation: str, origin: Origin) -> None:
+    fields = [f"c{index}" for index in head.columns]
+    columns, added = bulk.write_large(store, head, relation, fields, origin)
+    head.range = head.range.rstrip("0123456789")
+    store.finish(head, columns, added, origin)
+
+
+def _scan(path: Path, dialect: Dialect, width: int) -> str:
+    fields = [f"c{index}" for index in range(width)]
+    quote = '"' if dialect.quoted else ""
+    escape = "\\" if dialect.backslashes else quote
+    columns = ", ".join(f"{field}: 'VARCHAR'" for field in fields)
+    return (
+        f"(FROM read_csv({file_pattern(path)}, auto_detect = false, header = true, "
+        f"hive_partitioning = false, compression = 'none', columns = {{{columns}}}, "
+        f"delim = {bulk.literal(dialect.delimiter)}, quote = '{quote}', escape = '{escape}') "
+        f"WHERE coalesce({', '.join(fields)}) IS NOT NULL)"
+    )
+
+
+def _ends_plainly(path: Path, dialect: Dialect) -> bool:
+    """Whether the file's last lines are neither totals nor notes."""
+    with path.open("rb") as file:
+        file.seek(-min(_TAIL_BYTES, path.stat().st_size), io.SEEK_END)
+        lines = file.read().decode(errors="replace").splitlines()[1:]
+    ending = [line.split(dialect.delimiter) for line in lines if line.strip()][-3:]
+    rows = [Row(0, [cell.strip(' "') for cell in cells]) for cells in ending]
+    return not any(row.size == 1 < len(row.cells) or _is_total(row) for row in rows)
+
+
+def _is_total(row: Row) -> bool:
+    words = [cell for cell in row.cells if isinstance(cell, str) and any(map(str.isalpha, cell))]
+    return len(words) == 1 and is_total_label(words[0])
+
+
+def _without_tail(rows: Iterable[Row], head: Extract, width: int, origin: Origin) -> Iterator[Row]:
+    """Yield the rows, less the totals and notes at their end, which are added to `head`."""
+    held: deque[Row] = deque()
+    for row in rows:
+        row.after_gap = bool(held) and row.number > held[-1].number + 1
+        held.append(row)
+        if len(held) > _TAIL_ROWS:
+            yield held.popleft()
+    tail = squared([*held, Row(0, [""] * width)], origin.file)[:-1]
+    for _ in range(trailing_notes(tail, figure_columns(tail))):
+        head.set_aside["notes"].insert(0, tail[-1].number)
+        head.notes.append(tail.pop())
+    while tail and _is_total(tail[-1]) and origin.options.get("totals") != "keep":
+        head.totals.insert(0, tail.pop())
+    head.set_aside["totals"] = [row.number for row in head.totals]
+    yield from tail
