@@ -13,4 +13,5 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     folder = tmp_path / "leadline-home"
     monkeypatch.setenv("LEADLINE_HOME", str(folder))
+    monkeypatch.setenv("LEADLINE_EMBEDDINGS", "off")
     return folder

@@ -1,12 +1,16 @@
 """What may be asked of the gateway: an intent and its arguments."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, ClassVar, get_args
+
+from leadline.core.errors import InvalidQuery
 
 
 @dataclass(frozen=True, slots=True)
 class RunSql:
     intent: ClassVar[str] = "sql"
+    done: ClassVar[str] = "Ran SQL"
     sql: str
     dialect: str | None = None
 
@@ -14,12 +18,14 @@ class RunSql:
 @dataclass(frozen=True, slots=True)
 class RunPython:
     intent: ClassVar[str] = "python"
+    done: ClassVar[str] = "Ran Python"
     code: str
 
 
 @dataclass(frozen=True, slots=True)
 class Formula:
     intent: ClassVar[str] = "formula"
+    done: ClassVar[str] = "Calculated"
     formula: str
 
 
@@ -73,6 +79,7 @@ class Read:
     """Find passages in the documents that accompany the tables."""
 
     intent: ClassVar[str] = "read"
+    done: ClassVar[str] = "Read the documents"
     query: str
 
 
@@ -81,8 +88,35 @@ class LookUp:
     """Fetch the opening paragraph of a Wikipedia article."""
 
     intent: ClassVar[str] = "wikipedia"
+    done: ClassVar[str] = "Searched Wikipedia"
     topic: str
 
 
 Probe = Preview | Count | Distinct | Aggregate | TextSearch
 Action = RunSql | RunPython | Formula | Probe | Read | LookUp
+
+
+def action_from(intent: str, arguments: Mapping[str, Any], among: Any = Action) -> Action:
+    """Build an action from JSON, such as a planner's reply or a stored step."""
+    kinds = {kind.intent: kind for kind in get_args(among)}
+    if intent not in kinds:
+        raise InvalidQuery(
+            f"There is no action {intent!r}.", rule="action", remedy=f"Use {', '.join(kinds)}."
+        )
+    given: dict[str, Any] = {}
+    for field in fields(kinds[intent]):
+        value = arguments.get(field.name)
+        if value is None and field.default is MISSING:
+            raise InvalidQuery(f"The action {intent} needs {field.name!r}.", rule="action")
+        if value is None:
+            continue
+        if isinstance(field.default, tuple):
+            given[field.name] = tuple(
+                map(str, value if isinstance(value, list | tuple) else [value])
+            )
+        elif isinstance(field.default, int):
+            given[field.name] = int(value) if str(value).isdecimal() else field.default
+        else:
+            given[field.name] = str(value)
+    action: Action = kinds[intent](**given)
+    return action

@@ -19,6 +19,8 @@ class Rows:
     """The SQL, Python or formula that made it, as a person should read it."""
     notes: tuple[str, ...] = ()
     """What anyone who uses it must be told, such as that a row filter applied."""
+    asides: tuple[str, ...] = ()
+    """Notes that hold stored values, such as a price's date: for the person alone."""
 
     @property
     def is_empty(self) -> bool:

@@ -90,11 +90,3 @@ class Estimating(Protocol):
 
     def estimate_rows(self, query: CheckedQuery, deadline: Deadline) -> float | None:
         """Estimate the rows that the engine would process. Raises as `Source.run` does."""
-
-
-@runtime_checkable
-class Vetting(Protocol):
-    """A source with rules of its own about what makes a query meaningful."""
-
-    def vet(self, query: CheckedQuery) -> Sequence[str]:
-        """Return notes to show with the answer, or raise InvalidQuery with a remedy."""

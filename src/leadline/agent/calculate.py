@@ -1,0 +1,49 @@
+"""The Calculate step: a formula is evaluated exactly, and anything else becomes Python."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leadline.agent.grounding import reject_invented
+from leadline.agent.inquiry import Inquiry
+from leadline.agent.prompting import render, reply_room
+from leadline.agent.replies import fenced_code, spoken
+from leadline.agent.solve import Attempt, Setback, Solution, solve
+from leadline.core.actions import Formula, RunPython
+from leadline.core.errors import InvalidQuery
+from leadline.core.model import Message, Reply
+from leadline.core.observations import Failure, Rows
+
+_REPLY_TOKENS = 1_500
+
+
+def calculate(inquiry: Inquiry, instruction: str) -> Solution:
+    if not inquiry.gateway.is_formula(instruction):
+        coding = _Coding(inquiry, instruction, reply_room(inquiry.coder, _REPLY_TOKENS))
+        return solve(inquiry, coding, samples=inquiry.samples)
+    outcome = reject_invented(inquiry, instruction) or inquiry.gateway.perform(Formula(instruction))
+    assert isinstance(outcome, Rows | Failure)
+    return Solution(Attempt(instruction, outcome))
+
+
+@dataclass
+class _Coding:
+    inquiry: Inquiry
+    task: str
+    reply_tokens: int
+    purpose: str = "write Python"
+
+    def messages(self, setbacks: Sequence[Setback]) -> list[Message]:
+        released = [self.inquiry.gateway.cells.rows(rows) for rows in self.inquiry.grounds.results]
+        return render(
+            "python", inquiry=self.inquiry, task=self.task, results=released, attempts=setbacks
+        )
+
+    def attempt(self, reply: Reply) -> Attempt:
+        if reply.truncated:
+            return Attempt("", Failure(InvalidQuery("The reply was cut off.", rule="reply")))
+        code = fenced_code(reply.text, "python|py|python3") or spoken(reply.text)
+        reads_data = any(name in code for name in ("sql(", *self.inquiry.gateway.results))
+        invented = None if reads_data else reject_invented(self.inquiry, code)
+        outcome = invented or self.inquiry.gateway.perform(RunPython(code))
+        assert isinstance(outcome, Rows | Failure)
+        return Attempt(code, outcome)

@@ -1,0 +1,94 @@
+"""Answers one question: a single Retrieve step where that settles it, the planner where not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
+from leadline.agent.inquiry import Finding, Inquiry
+from leadline.agent.planner import Planner
+from leadline.agent.retrieve import Writing, outline, retrieve
+from leadline.agent.solve import Attempt, Declined, Solution, solve
+from leadline.core.actions import RunSql
+from leadline.core.errors import BadInput
+from leadline.core.matching import words
+from leadline.core.observations import Rows
+from leadline.core.source import WORKBENCH
+from leadline.core.tables import Table
+
+STRATEGIES = ("auto", "direct", "explore", "plain")
+
+
+def answer(inquiry: Inquiry, strategy: str) -> Finding:
+    plans = inquiry.planner.profile.plans
+    if not plans and (inquiry.is_claim or strategy == "explore"):
+        raise BadInput(
+            f"{inquiry.planner.name} cannot plan, so it can neither explore nor check a claim.",
+            remedy="Name a stronger model with --model.",
+        )
+    inquiry.survey.refuse_if_withheld(inquiry.question)
+    tables = _candidates(inquiry)
+    may_explore = plans and strategy == "auto"
+    if inquiry.is_claim or strategy == "explore" or (may_explore and _needs_reading(inquiry)):
+        return Planner(inquiry, tables).explore()
+    if not tables:
+        return Finding(
+            "unanswered", "No table matches the question. `leadline tables` lists what there is."
+        )
+    if strategy == "plain":
+        solution = _plain(inquiry, tables)
+    else:
+        solution = _recalled(inquiry) or retrieve(inquiry, inquiry.question, tables)
+    if may_explore and (doubt := _doubt(solution)):
+        inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
+        return Planner(inquiry, tables).explore(solution)
+    adopt(inquiry, solution.best)
+    return conclude(inquiry, solution)
+
+
+def _candidates(inquiry: Inquiry) -> list[Table]:
+    """Search the catalog, and add the tables of the last answer and of verified queries."""
+    asked = " ".join([inquiry.question, *inquiry.hints])
+    found = [hit.table for hit in inquiry.survey.find(asked)]
+    known: list[Table] = []
+    for example in (*inquiry.earlier[-1:], *inquiry.verified[:1]):
+        query = example.rows.query if example.rows else inquiry.gateway.permits(example.sql)
+        used = query.tables if query else ()
+        known += [inquiry.gateway.table(table.id) for table in used if table.source != WORKBENCH]
+    if not inquiry.coder.profile.compact:
+        found += [turn.rows.table for turn in inquiry.earlier if turn.rows]
+    return list({table.id: table for table in (*known, *found)}.values())
+
+
+def _needs_reading(inquiry: Inquiry) -> bool:
+    """Documents may hold the answer or a part of it, and only the planner reads them."""
+    return bool(inquiry.survey.document_names())
+
+
+def _doubt(solution: Solution) -> str:
+    best, agreement = solution.best, solution.agreement
+    if isinstance(best.outcome, Declined):
+        return "" if best.outcome.options else "a table seems to be missing"
+    if best.rows is None:
+        return "" if best.is_forbidden else "no query ran"
+    if best.rows.is_empty or best.explanation:
+        return "the result is empty"
+    return "the candidates disagree" if agreement and not agreement.is_majority else ""
+
+
+def _recalled(inquiry: Inquiry) -> Solution | None:
+    """A small model takes no examples, so a question verified word for word is simply rerun."""
+    if not inquiry.coder.profile.compact or RELATIVE_DATE.search(inquiry.question):
+        return None
+    for example in inquiry.verified:
+        if words(example.question) == words(inquiry.question):
+            inquiry.gateway.trail.add("recall", "Used the SQL that was verified for this question")
+            if isinstance(rows := inquiry.gateway.perform(RunSql(example.sql)), Rows):
+                return Solution(Attempt(example.sql, rows))
+    return None
+
+
+def _plain(inquiry: Inquiry, tables: Sequence[Table]) -> Solution:
+    """The baseline for measurements: the same schema text in one prompt, and nothing else."""
+    bare = replace(inquiry, without=frozenset({"refiner", "mend"}))
+    shown = bare.survey.with_values(bare.question, outline(bare, bare.question, tables))
+    return solve(bare, Writing(bare, bare.question, shown, tables, template="plain"), samples=1)

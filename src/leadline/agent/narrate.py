@@ -1,0 +1,85 @@
+"""Words the answer: by the model where it can and its figures hold, else from the result itself."""
+
+import re
+from dataclasses import dataclass
+
+from leadline.agent.grounding import Grounder
+from leadline.agent.inquiry import Inquiry
+from leadline.agent.prompting import fits, render, reply_room
+from leadline.agent.replies import labelled, spoken, sql_of
+from leadline.core.display import cell_text
+from leadline.core.errors import ModelFailed
+from leadline.core.observations import Rows
+from leadline.core.values import rows_of
+from leadline.gateway import BudgetSpent
+
+_REPLY_TOKENS = 500
+_RECITED_CELLS = 6
+_LONGEST_RECITAL = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    text: str = ""
+    short: tuple[str, ...] = ()
+
+
+def narrate(inquiry: Inquiry, draft: Wording | None = None) -> Wording:
+    """Ground a draft, or the model's own. An unsupported figure gets one rewrite, then is dropped."""
+    grounder, trail = Grounder(inquiry), inquiry.gateway.trail
+    wording = draft or _ask(inquiry, Wording(), [])
+    if unsupported := grounder.unsupported(wording.text):
+        trail.add("ground", "Sent back a sentence whose figures no result holds")
+        wording = _ask(inquiry, wording, unsupported)
+        if grounder.unsupported(wording.text):
+            trail.add("ground", "Dropped a sentence whose figures no result holds")
+    short = tuple(map(grounder.cleared, wording.short))
+    return Wording(grounder.cleared(wording.text), short if all(short) else ())
+
+
+def recite(rows: Rows) -> str:
+    """State a result without a model."""
+    result = rows.result
+    if result.row_count == 0:
+        return "No row matches."
+    names, values = result.column_names, rows_of(result.head.slice(0, _RECITED_CELLS))
+    text = ""
+    if len(names) == 1 and result.row_count <= _RECITED_CELLS:
+        text = ", ".join(cell_text(value) for (value,) in values)
+    elif result.row_count == 1 and len(names) <= _RECITED_CELLS:
+        pairs = zip(names, values[0], strict=True)
+        text = ", ".join(f"{name}: {cell_text(value)}" for name, value in pairs)
+    if 0 < len(text) <= _LONGEST_RECITAL:
+        return text
+    return f"The result has {result.row_count:,} row{'s' * (result.row_count != 1)}."
+
+
+def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
+    model, gateway, grounds = inquiry.planner, inquiry.gateway, inquiry.grounds
+    if not model.profile.narrates:
+        return Wording()
+    room = reply_room(model, _REPLY_TOKENS)
+    messages = render(
+        "narrate",
+        inquiry=inquiry,
+        results=[(grounds.written.get(r.name), gateway.cells.rows(r)) for r in grounds.results],
+        passages=[gateway.cells.passage(passage) for passage in grounds.passages],
+        draft=draft.text,
+        unsupported=unsupported,
+    )
+    if not fits(model, messages, room):
+        return Wording()
+    try:
+        (reply,) = gateway.consult(model, "word the answer", messages, max_tokens=room)
+    except (BudgetSpent, ModelFailed):
+        return Wording()  # The result is in hand, and stands without a sentence.
+    said = spoken(reply.text)
+    text = labelled(said, "Answer")
+    if text is None and not (reply.truncated or said.startswith('{"') or _is_code(said)):
+        text = re.split(r"(?im)^short:", said)[0].strip()
+    short = (labelled(said, "Short") or "").split("|")
+    return Wording(text or "", tuple(item.strip() for item in short if item.strip()))
+
+
+def _is_code(text: str) -> bool:
+    return "```" in text or sql_of(text, "sqlite") is not None

@@ -1,0 +1,300 @@
+"""MACT's loop: the planner picks one action at a time, by vote, until it can finish."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from leadline.agent.calculate import calculate
+from leadline.agent.conclude import adopt, caveats, conclude, declined
+from leadline.agent.inquiry import VERDICTS, Finding, Inquiry
+from leadline.agent.narrate import Wording, narrate
+from leadline.agent.prompting import fitted, render, reply_room
+from leadline.agent.replies import json_objects, labelled
+from leadline.agent.retrieve import outline, retrieve
+from leadline.agent.selector import names_table
+from leadline.agent.solve import SAMPLING_TEMPERATURE, Attempt, Declined, Solution
+from leadline.agent.vote import commonest
+from leadline.core.actions import LookUp, Probe, Read, action_from
+from leadline.core.briefing import ShownTable
+from leadline.core.errors import Refused
+from leadline.core.links import defang
+from leadline.core.matching import is_filler, words
+from leadline.core.model import Message
+from leadline.core.observations import Failure, Passage, Passages, Rows
+from leadline.core.tables import Table
+from leadline.gateway import BudgetSpent, Released
+
+_REPLY_TOKENS = 1_000
+_MOST_TABLES = 14
+_UNREADABLE_REPLIES = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Move:
+    intent: str
+    arguments: dict[str, Any]
+    thought: str = ""
+
+    def text(self, name: str) -> str:
+        return str(self.arguments.get(name) or "")
+
+    def items(self, name: str) -> tuple[str, ...]:
+        value = self.arguments.get(name)
+        values = value if isinstance(value, list) else [value]
+        return tuple(str(item) for item in values if item is not None)
+
+    @property
+    def meaning(self) -> tuple[str, str]:
+        """What the vote compares, so that case, order and rewording do not split it."""
+        if self.intent == "finish":
+            gist = self.items("verdict") or self.items("short") or self.items("answer")
+            return self.intent, " ".join(words(" ".join(gist)))
+        if self.intent in ("retrieve", "find", "read"):
+            said = words(self.text("instruction") + self.text("query"))
+            return self.intent, " ".join(word for word in said if not is_filler(word))
+        arguments = json.dumps(self.arguments, sort_keys=True, ensure_ascii=False)
+        return self.intent, "".join(arguments.casefold().split())
+
+
+@dataclass(frozen=True, slots=True)
+class _Memory:
+    """A step as the planner sees it again. All of it has been released."""
+
+    action: str
+    thought: str = ""
+    code: str = ""
+    released: Released | None = None
+    passages: Sequence[Passage] = ()
+    remark: str = ""
+
+
+class Planner:
+    def __init__(self, inquiry: Inquiry, tables: Sequence[Table]) -> None:
+        self._inquiry = inquiry
+        self._gateway = inquiry.gateway
+        self._tables = list(tables)
+        self._shown = self._brief(tables)
+        self._memory: list[_Memory] = []
+        self._solutions: list[Solution] = []
+        self._was_warned = False
+
+    def explore(self, first: Solution | None = None) -> Finding:
+        """Work towards an answer. `first` is a direct attempt that did not settle the question."""
+        if first:
+            self._note(_Move("retrieve", {"instruction": self._inquiry.question}), first)
+        limit, unreadable = self._gateway.policy.limits.max_steps, 0
+        try:
+            for step in range(limit):
+                if move := self._next_move(limit - step):
+                    if finding := self._make(move):
+                        return finding
+                    continue
+                unreadable += 1
+                if unreadable == _UNREADABLE_REPLIES:
+                    return self._without_plan(first)
+                self._memory.append(_Memory("(unreadable)", remark="Reply with one JSON action."))
+        except BudgetSpent as spent:
+            return self._stopped(spent.problem, spent.remedy)
+        return self._stopped(
+            f"The limit of {limit} steps was reached.", "Raise limits.max_steps in the policy."
+        )
+
+    def _brief(self, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
+        inquiry = self._inquiry
+        asked = " ".join([inquiry.question, *inquiry.hints])
+        return inquiry.survey.with_values(asked, outline(inquiry, inquiry.question, tables))
+
+    def _next_move(self, steps_left: int) -> _Move | None:
+        inquiry, model = self._inquiry, self._inquiry.planner
+        room = reply_room(model, _REPLY_TOKENS)
+
+        def prompt(tables: Sequence[ShownTable]) -> list[Message]:
+            return render(
+                "plan",
+                inquiry=inquiry,
+                tables=tables,
+                dialect=inquiry.survey.dialect(self._tables),
+                conventions=inquiry.survey.conventions(self._tables),
+                documents=inquiry.survey.document_names(),
+                may_search=self._gateway.policy.disclosure.allow_search,
+                inline_rows=self._gateway.policy.disclosure.inline_rows,
+                memory=self._memory,
+                steps_left=steps_left,
+            )
+
+        replies = self._gateway.consult(
+            model,
+            "plan",
+            fitted(model, self._shown, prompt, room),
+            n=inquiry.samples,
+            temperature=SAMPLING_TEMPERATURE if inquiry.samples > 1 else 0.0,
+            max_tokens=room,
+        )
+        moves = [move for reply in replies if (move := _read_move(reply.text))]
+        if not moves:
+            return None
+        winners = commonest(moves, lambda move: move.meaning)
+        self._gateway.trail.add(
+            "plan",
+            f"Chose to {winners[0].intent}"
+            + (f", by {len(winners)} of {len(replies)} votes" if len(replies) > 1 else ""),
+            intent=winners[0].intent,
+            votes=len(winners),
+            total=len(replies),
+        )
+        return winners[0]
+
+    def _make(self, move: _Move) -> Finding | None:
+        match move.intent:
+            case "finish":
+                return self._finish(move)
+            case "clarify" if len(move.items("options")) > 1:
+                return declined(self._inquiry, move.text("question"), move.items("options"))
+            case "retrieve":
+                return self._retrieve(move)
+            case "calculate":
+                self._note(move, calculate(self._inquiry, move.text("instruction")))
+            case "find":
+                self._find(move)
+            case "ask":
+                assumption = defang(move.text("assumption"))
+                self._inquiry.grounds.assumptions.append(assumption)
+                self._gateway.trail.add("assume", f"Assumed: {assumption}")
+                self._remember(move, remark="Noted as an assumption.")
+            case _:
+                self._observe(move)
+        return None
+
+    def _retrieve(self, move: _Move) -> Finding | None:
+        inquiry = self._inquiry
+        results = [rows.table for rows in inquiry.grounds.results]
+        task = move.text("instruction") or inquiry.question
+        known = outline(inquiry, task, [*self._tables, *results])
+        named = [s.table for s in known if any(names_table(n, s) for n in move.items("tables"))]
+        mentioned = [table for table in results if table.id in words(task)]
+        solution = retrieve(inquiry, task, list(dict.fromkeys((named or self._tables) + mentioned)))
+        if solution.best.is_forbidden:
+            return conclude(inquiry, solution)
+        self._note(move, solution)
+        rows, agreement = solution.best.rows, solution.agreement
+        settled = rows and not rows.is_empty and not solution.best.explanation
+        final = move.arguments.get("final") is True and not inquiry.is_claim
+        if settled and final and agreement and agreement.is_unanimous:
+            self._gateway.trail.add("shortcut", "Stopped early, since every candidate agrees")
+            return conclude(inquiry, solution)
+        return None
+
+    def _find(self, move: _Move) -> None:
+        found = [hit.table for hit in self._inquiry.survey.find(move.text("query"))]
+        new = [table for table in found if table not in self._tables]
+        self._tables = (new + self._tables)[:_MOST_TABLES]
+        self._shown = (self._brief(new) + self._shown)[:_MOST_TABLES]
+        names = ", ".join(table.id for table in new)
+        self._remember(move, remark=f"Now in the schema: {names}." if new else "No other table.")
+
+    def _observe(self, move: _Move) -> None:
+        try:
+            if move.intent == "search":
+                action = action_from("wikipedia", move.arguments, Read | LookUp)
+            else:
+                intent = move.intent.removesuffix("_text")
+                action = action_from(intent, move.arguments, Probe | Read)
+        except Refused as error:
+            self._remember(move, remark=str(error))
+            return
+        observation = self._gateway.perform(action)
+        if isinstance(observation, Passages):
+            known = self._inquiry.grounds.passages
+            new = [passage for passage in observation.passages if passage not in known]
+            known += new
+            passages = [self._gateway.cells.passage(passage) for passage in new]
+            self._remember(move, passages=passages, remark="" if new else "Nothing new was found.")
+        else:
+            self._note(move, Solution(Attempt("", observation)))
+
+    def _note(self, move: _Move, solution: Solution) -> None:
+        best, cells = solution.best, self._gateway.cells
+        match best.outcome:
+            case Declined(reason):
+                self._remember(move, remark=f"The coder wrote no query: {reason}")
+            case Failure():
+                self._remember(
+                    move, code=best.code, remark=f"Failed: {cells.failure(best.outcome)}"
+                )
+            case Rows():
+                adopt(self._inquiry, best)
+                self._solutions.append(solution)
+                remark = best.explanation
+                if remark and not cells.spend("the dates that the data covers", [remark[:40]]):
+                    remark = "The table has no rows in that period."
+                if (agreement := solution.agreement) and not agreement.is_majority:
+                    remark += f" Only {agreement.votes} of {agreement.total} candidates agree."
+                self._inquiry.grounds.remarks.append(best.explanation)
+                released = cells.rows(best.outcome)
+                self._remember(move, code=best.code, released=released, remark=remark.strip())
+
+    def _remember(self, move: _Move, **seen: Any) -> None:
+        action = json.dumps({"intent": move.intent, **move.arguments}, ensure_ascii=False)
+        self._memory.append(_Memory(action, move.thought, **seen))
+
+    def _finish(self, move: _Move) -> Finding | None:
+        inquiry, grounds = self._inquiry, self._inquiry.grounds
+        verdict = move.text("verdict").lower() if inquiry.is_claim else None
+        if verdict is not None and verdict not in VERDICTS:
+            self._remember(move, remark=f"The verdict must be one of: {', '.join(VERDICTS)}.")
+            return None
+        gave_up = move.arguments.get("answered") is False
+        if not (grounds.results or grounds.passages or gave_up or verdict == VERDICTS[2]):
+            if self._was_warned:
+                return Finding("unanswered", "Nothing was run that supports an answer.")
+            self._was_warned = True
+            self._remember(move, remark="Only results and passages are evidence: get one first.")
+            return None
+        draft = Wording(move.text("answer"), move.items("short"))
+        if not gave_up and (solution := self._chosen(move.text("result"))):
+            return replace(conclude(inquiry, solution, draft), verdict=verdict)
+        wording = narrate(inquiry, draft)
+        answered = not gave_up and bool(wording.text or verdict)
+        return Finding(
+            "answered" if answered else "unanswered",
+            wording.text or "The data does not answer this.",
+            caveats=tuple(caveats(inquiry, None)),
+            short=wording.short,
+            verdict=verdict,
+        )
+
+    def _chosen(self, name: str = "") -> Solution | None:
+        """Pick the result to show: the named one, else the last that was more than a probe."""
+        named = [each for each in self._solutions if each.best.rows and each.best.rows.name == name]
+        coded = [each for each in self._solutions if each.best.code]
+        return next(reversed(named or coded or self._solutions), None)
+
+    def _without_plan(self, first: Solution | None) -> Finding:
+        """A model that cannot plan may still write SQL."""
+        if self._inquiry.is_claim:
+            return Finding("unanswered", "The model gave no readable plan for checking the claim.")
+        solution = first or retrieve(self._inquiry, self._inquiry.question, self._tables)
+        if first is None:
+            adopt(self._inquiry, solution.best)
+        return conclude(self._inquiry, solution)
+
+    def _stopped(self, problem: str, remedy: str) -> Finding:
+        solution = self._chosen()
+        rows = solution.best.rows if solution else None
+        partial = " The last result is shown, and may answer only a part." if rows else ""
+        return Finding(
+            "unanswered",
+            f"{problem}{partial} {remedy}",
+            rows,
+            rows.code if rows else "",
+            caveats=tuple(caveats(self._inquiry, rows)),
+        )
+
+
+def _read_move(text: str) -> _Move | None:
+    for found in json_objects(text):
+        action = found["action"] if isinstance(found.get("action"), dict) else found
+        if isinstance(intent := action.pop("intent", None), str):
+            return _Move(intent.strip().lower(), action, labelled(text, "Thought") or "")
+    return None

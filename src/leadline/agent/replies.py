@@ -1,0 +1,99 @@
+"""Reads replies as models really give them: with thoughts, prose, several fences, or cut off."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import sqlglot
+from sqlglot.errors import SqlglotError
+
+_THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
+_THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
+_SQL_TAGS = "sql|sqlite|duckdb|postgres|postgresql|pgsql|mysql|mariadb|trino|bql"
+_FENCE = re.compile(
+    rf"(?P<fence>```+|~~~+)(?:(?P<tag>[\w+-]+)[ \t]*\r?\n|(?P<inline>{_SQL_TAGS}|python|json)\s)?"
+    r"(?P<body>.*?)(?:(?P=fence)|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
+_STATEMENT = (
+    r"SELECT\b|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\([^)]*\)\s*)?AS\b|INSERT\s+INTO|DELETE\s+FROM"
+    r"|UPDATE\s+\S+\s+SET|(?:DROP|CREATE|ALTER|TRUNCATE)\s+(?:TABLE|VIEW)|PRAGMA\b|ATTACH\b"
+)
+_STATEMENT_START = re.compile(
+    rf"(?:^|(?<=[:`>]))[ \t]*(?i:\(*(?:{_STATEMENT}))|\b(?:{_STATEMENT})|\AFROM\b", re.MULTILINE
+)
+_CLAUSE = re.compile(r"\s*(?:FROM|WHERE|AND|OR|JOIN|ON|GROUP BY|HAVING|ORDER BY|LIMIT)\b")
+_MOST_STARTS = 12
+
+
+def spoken(text: str) -> str:
+    """Drop a model's thinking, whether or not its opening or closing tag arrived."""
+    return _THOUGHT_START.split(_THOUGHT_END.split(text)[-1])[0].strip()
+
+
+def fenced_code(text: str, tags: str) -> str | None:
+    """Return the last block with one of these tags, or else the last block with none."""
+    tagged, bare = [], []
+    for block in _FENCE.finditer(spoken(text)):
+        tag, body = block["tag"] or block["inline"] or "", block["body"]
+        if tag.upper() in ("SELECT", "WITH"):
+            tag, body = "", f"{tag}\n{body}"
+        if re.fullmatch(tags, tag, re.IGNORECASE):
+            tagged.append(body)
+        elif not tag:
+            bare.append(body)
+    if tags == _SQL_TAGS:
+        bare = [body for body in bare if _STATEMENT_START.search(body.strip())] or bare
+    found = [body.strip() for body in tagged or bare if body.strip()]
+    return found[-1] if found else None
+
+
+def sql_of(text: str, dialect: str) -> str | None:
+    if sql := fenced_code(text, _SQL_TAGS):
+        return sql
+    text, found, reached = spoken(text), None, 0
+    starts = [match.start() for match in _STATEMENT_START.finditer(text)][:_MOST_STARTS]
+    for start in starts:
+        if start >= reached and (sql := _longest_statement(text[start:], dialect)):
+            found, reached = sql, start + len(sql)
+    if found or not starts:
+        return found and found.strip()
+    return re.split(r"\n\s*\n", text[starts[0] :])[0].strip()
+
+
+def _longest_statement(text: str, dialect: str) -> str | None:
+    """Cut the prose that follows a statement, at a semicolon or a line end."""
+    ends = [match.start() for match in re.finditer(r"\n|`|</|(?<=;)", text)][:60]
+    for end in sorted({*ends, len(text)}, reverse=True):
+        sql = text[:end]
+        if re.search(r"(?:;|\n\s*\n)\s*[A-Z][a-z]+[.!:]?\s*\Z", sql):
+            continue
+        try:
+            sqlglot.parse(sql, read=dialect)
+        except (SqlglotError, RecursionError):
+            # A broken clause is for the repair loop; cutting it off would change the meaning.
+            if _CLAUSE.match(sql.rstrip().rpartition("\n")[2]):
+                return None
+            continue
+        return sql
+    return None
+
+
+def json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """Yield each outermost JSON object in a reply, in order."""
+    text, decoder, position = spoken(text), json.JSONDecoder(strict=False), 0
+    while (position := text.find("{", position)) >= 0:
+        try:
+            found, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            position += 1
+        else:
+            yield found
+
+
+def labelled(text: str, label: str) -> str | None:
+    """Return what follows `Label:` on the last line that begins so."""
+    pattern = rf"^[ \t*#-]*{label}[ \t*]*:[ \t*]*(.+)$"
+    found: list[str] = re.findall(pattern, spoken(text), re.IGNORECASE | re.MULTILINE)
+    return found[-1].strip() if found else None

@@ -1,0 +1,135 @@
+"""The Retrieve step, which is MAC-SQL: select a sub-schema, write SQL, repair it, vote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from leadline.agent import emptiness, selector
+from leadline.agent.compact import compact_messages, read_compact
+from leadline.agent.grounding import reject_invented
+from leadline.agent.inquiry import Inquiry
+from leadline.agent.mend import mend, to_dialect
+from leadline.agent.prompting import fitted, render, reply_room
+from leadline.agent.replies import fenced_code, labelled, spoken, sql_of
+from leadline.agent.solve import Attempt, Declined, Setback, Solution, solve
+from leadline.core.actions import RunSql
+from leadline.core.briefing import ShownTable
+from leadline.core.errors import InvalidQuery
+from leadline.core.model import Message, Reply
+from leadline.core.observations import Failure, Rows
+from leadline.core.tables import Table
+
+WIDEST_TABLE = 60
+WIDEST_COMPACT_TABLE = 30
+_REPLY_TOKENS = 2_000
+_COMPACT_REPLY_TOKENS = 200
+
+
+def outline(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
+    width = WIDEST_COMPACT_TABLE if inquiry.coder.profile.compact else WIDEST_TABLE
+    return inquiry.survey.outline(" ".join([task, *inquiry.hints]), tables, width=width)
+
+
+def retrieve(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> Solution:
+    asked = " ".join([task, *inquiry.hints])
+    shown = outline(inquiry, task, tables)
+    if selector.is_needed(inquiry, shown):
+        linked = inquiry.survey.with_values(asked, shown, examples=False)
+        shown = selector.select(inquiry, task, linked)
+    writing = Writing(inquiry, task, inquiry.survey.with_values(asked, shown), tables)
+    return solve(inquiry, writing, samples=inquiry.samples)
+
+
+@dataclass
+class Writing:
+    """The task of writing SQL: MAC-SQL's Decomposer, and with setbacks its Refiner."""
+
+    inquiry: Inquiry
+    task: str
+    shown: Sequence[ShownTable]
+    candidates: Sequence[Table]
+    """Every table found, since a correction may need one that the Selector dropped."""
+    template: str = "write"
+    purpose: str = "write SQL"
+
+    def __post_init__(self) -> None:
+        self._compact = self.inquiry.coder.profile.compact
+        self._dialect = self.inquiry.survey.dialect(shown.table for shown in self.shown)
+        self._outcomes: dict[str, Attempt] = {}
+        wanted = _COMPACT_REPLY_TOKENS if self._compact else _REPLY_TOKENS
+        self.reply_tokens = reply_room(self.inquiry.coder, wanted)
+
+    def messages(self, setbacks: Sequence[Setback]) -> list[Message]:
+        inquiry = self.inquiry
+
+        def prompt(tables: Sequence[ShownTable]) -> list[Message]:
+            if self._compact:
+                hint = " ".join(inquiry.hints)
+                return compact_messages(self.task, tables, hint=hint, today=inquiry.today)
+            return render(
+                self.template,
+                inquiry=inquiry,
+                task=self.task,
+                tables=tables,
+                dialect=self._dialect,
+                conventions=inquiry.survey.conventions(shown.table for shown in tables),
+                decompose="decomposer" not in inquiry.without,
+                attempts=setbacks,
+            )
+
+        return fitted(inquiry.coder, self.shown, prompt, self.reply_tokens)
+
+    def attempt(self, reply: Reply) -> Attempt:
+        if reply.truncated:
+            # What parses of a cut-off reply is a sub-question's SQL, or lacks its last clauses.
+            return _unusable("The reply was cut off.", "Reason briefly, then give the query.")
+        if declined := _declined(reply.text):
+            return Attempt("", declined)
+        written = sql_of(reply.text, "sqlite" if self._compact else self._dialect)
+        if self._compact and written:
+            written = read_compact(written, self.shown, today=self.inquiry.today)
+        if not written:
+            return _unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
+        if written not in self._outcomes:
+            self._outcomes[written] = self._execute(written)
+        return self._outcomes[written]
+
+    def _execute(self, written: str) -> Attempt:
+        sql = self._mended(written, snap=True)
+        outcome = self.inquiry.gateway.perform(RunSql(*sql))
+        if isinstance(outcome, Failure) and (unsnapped := self._mended(written, snap=False)) != sql:
+            # A snapped literal is a stored value, which the error would echo to the model.
+            outcome = self.inquiry.gateway.perform(RunSql(*unsnapped))
+        assert isinstance(outcome, Rows | Failure)
+        if isinstance(outcome, Failure):
+            return Attempt(written, outcome)
+        if outcome.query and not outcome.query.tables:
+            return Attempt(written, reject_invented(self.inquiry, written) or outcome)
+        empty = emptiness.counts_nothing(outcome)
+        return Attempt(written, outcome, emptiness.explain(self.inquiry, outcome) if empty else "")
+
+    def _mended(self, sql: str, *, snap: bool) -> tuple[str, str]:
+        dialect = "sqlite" if self._compact else self._dialect
+        if "mend" not in self.inquiry.without:
+            values = self.inquiry.survey.stored_values if snap else lambda table, column: ()
+            mended = mend(sql, dialect=dialect, tables=self.candidates, values=values)
+            sql = mended.sql
+            for correction in mended.corrections if snap else ():
+                self.inquiry.gateway.trail.add("mend", correction)
+        if dialect != self._dialect:
+            sql = to_dialect(sql, self.candidates, self._dialect)
+        return sql, self._dialect
+
+
+def _unusable(problem: str, remedy: str) -> Attempt:
+    return Attempt("", Failure(InvalidQuery(problem, rule="reply", remedy=remedy)))
+
+
+def _declined(text: str) -> Declined | None:
+    if fenced_code(spoken(text), "sql"):
+        return None
+    if asked := labelled(text, "Clarify"):
+        question, *options = (part.strip() for part in asked.split("|"))
+        if len(options) > 1:
+            return Declined(question, tuple(options))
+    missing = labelled(text, "Missing")
+    return Declined(missing) if missing else None

@@ -1,0 +1,84 @@
+"""Tables as a capable model reads them: typed, quoted, with example values and joins."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from leadline.core.briefing import ShownColumn, ShownTable
+
+_LONGEST_TABLE_NOTE = 500
+_LONGEST_COLUMN_NOTE = 240
+_NUMERIC_TYPE = re.compile("int|real|floa|doub|dec|num|bool", re.IGNORECASE)
+
+
+def schema_text(tables: Sequence[ShownTable], dialect: str) -> str:
+    lines = [line for shown in tables for line in _table_lines(shown, dialect)]
+    if joins := list(dict.fromkeys(_joins(tables, dialect))):
+        lines += ["Joins:", *joins]
+    return "\n".join(lines)
+
+
+def quoted(dialect: str, *parts: str) -> str:
+    mark = "`" if dialect == "mysql" else '"'
+    return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
+
+
+def _table_lines(shown: ShownTable, dialect: str) -> Iterator[str]:
+    table = shown.table
+    facts = [*shown.remarks, _note(table.description, _LONGEST_TABLE_NOTE)]
+    if hidden := len(table.columns) - len(shown.columns):
+        facts.append(f"{hidden} more columns not shown")
+    heading = f"{'View' if table.is_view else 'Table'} {quoted(dialect, *shown.path)}"
+    yield _commented(heading, facts)
+    for each in shown.columns:
+        key = " primary key" if each.column.name in table.primary_key else ""
+        declared = f"  {quoted(dialect, each.column.name)} {each.column.type}".rstrip() + key
+        yield _commented(declared, _column_facts(each))
+
+
+def _column_facts(shown: ShownColumn) -> list[str]:
+    facts = [_note(shown.column.description, _LONGEST_COLUMN_NOTE)]
+    if shown.matches:
+        facts.append(f"the question may mean {', '.join(map(_literal, shown.matches))}")
+    if shown.examples:
+        numeric = _NUMERIC_TYPE.search(shown.column.type)
+        values = (v if numeric and v[-1:].isdigit() else _literal(v) for v in shown.examples)
+        facts.append(f"{'e.g.' if shown.partial else 'all values:'} {', '.join(values)}")
+    if shown.has_nulls:
+        facts.append("has NULLs")
+    return facts
+
+
+def _joins(tables: Sequence[ShownTable], dialect: str) -> Iterator[str]:
+    """List only the keys whose columns are shown at both ends."""
+    by_id = {shown.table.id: shown for shown in tables}
+    for near in tables:
+        for key in near.table.foreign_keys:
+            far = by_id.get(key.table)
+            if far and _shows(near, key.columns) and _shows(far, key.references):
+                condition = " AND ".join(
+                    f"{quoted(dialect, *near.path, own)} = {quoted(dialect, *far.path, other)}"
+                    for own, other in zip(key.columns, key.references, strict=False)
+                )
+                yield f"  {condition}" + (" -- guessed from names" if key.inferred else "")
+
+
+def _shows(shown: ShownTable, names: Sequence[str]) -> bool:
+    present = {each.column.name.casefold() for each in shown.columns}
+    return bool(names) and all(name.casefold() in present for name in names)
+
+
+def _commented(line: str, facts: Sequence[str]) -> str:
+    said = "; ".join(filter(None, facts))
+    return f"{line} -- {said}" if said else line
+
+
+def _note(text: str, longest: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= longest else text[:longest] + "…"
+
+
+def _literal(value: str) -> str:
+    """Keep a value on one line, so that it cannot pose as part of the prompt."""
+    return exp.Literal.string("\\n".join(value.splitlines())).sql()

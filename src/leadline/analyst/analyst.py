@@ -1,0 +1,241 @@
+"""The analyst: opens sources under a policy, and answers questions about them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from leadline.agent import follow_up, loop
+from leadline.agent.inquiry import MECHANISMS, Example, Finding
+from leadline.analyst.answer import Answer
+from leadline.analyst.desk import Desk, Models, performed
+from leadline.analyst.memory import Memory
+from leadline.catalog import Catalog
+from leadline.core.actions import Probe, RunSql, action_from
+from leadline.core.errors import BadInput
+from leadline.core.folders import default_home
+from leadline.core.model import Model
+from leadline.core.policy import Policy
+from leadline.core.policy_file import load_policy
+from leadline.core.progress import SILENT, Progress
+from leadline.core.tables import Hit, Table
+from leadline.core.trail import Step
+from leadline.gateway import Gateway, Resources
+from leadline.guard import Guard
+from leadline.results import ResultStore
+from leadline.sources import open_sources
+
+LONGEST_QUESTION = 10_000
+MOST_SAMPLES = 32
+_REMEMBERED_TURNS = 4
+
+FilePath = str | os.PathLike[str]
+
+
+class Analyst:
+    """Answers questions about its sources. One analyst may serve several threads at once.
+
+    `sources` are paths, URLs, `demo`, or frames. A source or setting that cannot be used raises
+    LeadlineError here; after that, a refusal or a failure is an answer's status.
+    """
+
+    def __init__(
+        self,
+        sources: object,
+        model: str | Model = "local",
+        *,
+        coder: str | Model | None = None,
+        policy: FilePath | Policy | None = None,
+        role: str | None = None,
+        memory: FilePath | None = None,
+        dbt: Sequence[FilePath] = (),
+        read_options: Mapping[str, str] | None = None,
+        model_timeout_s: float | None = None,
+        context_tokens: int | None = None,
+        home: FilePath | None = None,
+        progress: Progress = SILENT,
+    ) -> None:
+        folder = Path(home).absolute() if home else default_home()
+        policy_file = None if policy is None or isinstance(policy, Policy) else _absolute(policy)
+        rules = policy if isinstance(policy, Policy) else load_policy(policy_file, role)
+        models = Models(
+            model,
+            coder,
+            timeout_s=model_timeout_s,
+            context_tokens=context_tokens,
+            progress=progress,
+        )
+        specs = list(sources) if isinstance(sources, list | tuple) else [sources]
+        if not specs:
+            raise BadInput("No source is named.", remedy="Name one with -s, such as -s demo.")
+        options, projects = dict(read_options or {}), [_absolute(path) for path in dbt]
+        with ExitStack() as on_failure:
+            opened = open_sources(specs, home=folder, progress=progress, read_options=options)
+            for source in opened:
+                on_failure.callback(source.close)
+            catalog = Catalog(opened, home=folder, dbt=projects, progress=progress)
+            resources = Resources(
+                {source.name: source for source in opened},
+                catalog,
+                Guard(catalog, {source.name: source.dialect for source in opened}, rules),
+                rules,
+                ResultStore(folder, rules.storage),
+            )
+            on_failure.pop_all()
+        setup = {
+            "sources": [source.location for source in opened],
+            "policy": str(policy_file) if policy_file else None,
+            "read_options": options,
+            "dbt": list(map(str, projects)),
+        }
+        remembered = Memory(memory, home=folder, role=rules.role)
+        self.desk = Desk(resources, models, remembered, folder, setup)
+
+    def ask(
+        self,
+        question: str,
+        *,
+        hint: str = "",
+        strategy: str = "auto",
+        samples: int | None = None,
+        without: Iterable[str] = (),
+        on_step: Callable[[Step], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Answer:
+        """Answer a question. `on_step` sees each step as it ends; setting `cancel` stops the work."""
+        return self.conversation().ask(
+            question,
+            hint=hint,
+            strategy=strategy,
+            samples=samples,
+            without=without,
+            on_step=on_step,
+            cancel=cancel,
+        )
+
+    def check(self, claim: str, **options: Any) -> Answer:
+        """Check a claim, with the options of `ask`. The answer has a `verdict`."""
+        return self.conversation().ask(claim, is_claim=True, **options)
+
+    def conversation(self) -> "Conversation":
+        return Conversation(self.desk)
+
+    def sql(self, query: str, *, cancel: threading.Event | None = None) -> Answer:
+        """Run one guarded query, with no model."""
+        return self.desk.work(
+            query, lambda gateway: performed(gateway, RunSql(query)), cancel=cancel
+        )
+
+    def probe(self, kind: str, table: str, **arguments: object) -> Answer:
+        """Run a bounded `preview`, `count`, `distinct`, `aggregate` or `search`, with no model."""
+
+        def task(gateway: Gateway) -> Finding:
+            return performed(gateway, action_from(kind, {"table": table, **arguments}, Probe))
+
+        return self.desk.work(f"Probe {table} ({kind})", task)
+
+    def find(self, question: str, k: int = 7, database: str | None = None) -> list[Table]:
+        """Return the tables likeliest to answer a question, best first."""
+        return [hit.table for hit in self.rank(question, k, database)]
+
+    def rank(self, question: str, k: int = 7, database: str | None = None) -> list[Hit]:
+        """Like `find`, with each table's score and the reasons for its place."""
+        _check_question(question)
+        if k < 1:
+            raise BadInput(f"Cannot find {k} tables.", remedy="Ask for 1 or more.")
+        self.desk.prepare()
+        return self.desk.resources.search(question, k=k, database=database)
+
+    def tables(self) -> list[Table]:
+        self.desk.prepare()
+        seen = map(self.desk.resources.guard.visible, self.desk.resources.catalog.tables())
+        return [table for table in seen if table]
+
+    def verify(self, answer: Answer) -> None:
+        """Save a good answer's question and SQL, as an example for similar questions."""
+        self.desk.memory.verify(answer.trail)
+
+    def close(self) -> None:
+        self.desk.models.close()
+        self.desk.resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Conversation:
+    """Questions that may refer to earlier ones. Only recent questions and their SQL are resent."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._turns: list[Example] = []
+
+    def ask(
+        self,
+        question: str,
+        *,
+        hint: str = "",
+        strategy: str = "auto",
+        samples: int | None = None,
+        without: Iterable[str] = (),
+        is_claim: bool = False,
+        on_step: Callable[[Step], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Answer:
+        turns, switched_off = self._turns[-_REMEMBERED_TURNS:], frozenset(without)
+        asked, written = question, dict[str, str]()
+
+        def task(gateway: Gateway) -> Finding:
+            nonlocal asked, written
+            _check_question(question + hint)
+            _check_options(strategy, samples, switched_off)
+            if turns and self._desk.models.get()[1].profile.compact:
+                gateway.trail.question = asked = follow_up.completed(question, turns[-1].question)
+            inquiry = self._desk.inquiry(
+                asked,
+                gateway,
+                samples=samples,
+                hint=hint,
+                is_claim=is_claim,
+                earlier=turns,
+                without=switched_off,
+            )
+            written = inquiry.grounds.written
+            return loop.answer(inquiry, strategy)
+
+        earlier = [turn.rows for turn in turns if turn.rows]
+        answer = self._desk.work(question, task, earlier=earlier, on_step=on_step, cancel=cancel)
+        if answer.status in ("answered", "needs_clarification"):
+            rows = answer._rows
+            self._turns = [*turns, Example(asked, written.get(rows.name, "") if rows else "", rows)]
+        return answer
+
+
+def _absolute(path: FilePath) -> Path:
+    return Path(path).expanduser().absolute()
+
+
+def _check_question(question: str) -> None:
+    if not question.strip():
+        raise BadInput("The question is empty.", remedy='Ask one, such as "How many orders?"')
+    if len(question) > LONGEST_QUESTION:
+        raise BadInput(
+            f"The question is longer than {LONGEST_QUESTION:,} characters.",
+            remedy="Shorten it, and add long text as a document with -s.",
+        )
+
+
+def _check_options(strategy: str, samples: int | None, without: frozenset[str]) -> None:
+    if strategy not in loop.STRATEGIES:
+        raise BadInput(f"There is no strategy {strategy!r}.", remedy="Use auto, direct or explore.")
+    if samples is not None and not 1 <= samples <= MOST_SAMPLES:
+        raise BadInput(f"Cannot draw {samples} samples.", remedy=f"Use 1 to {MOST_SAMPLES}.")
+    if unknown := without.difference(MECHANISMS):
+        raise BadInput(
+            f"There is no mechanism {min(unknown)!r}.", remedy=f"Use {', '.join(MECHANISMS)}."
+        )

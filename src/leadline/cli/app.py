@@ -1,0 +1,53 @@
+"""The commands, gathered."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from leadline.cli import catalog, probe, questions, trails
+
+app = typer.Typer(
+    help="Ask databases, spreadsheets and ledgers in plain language.\n\n"
+    'Try: leadline ask "How many orders were cancelled?" -s demo --model tiny',
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(questions.ask)
+app.command()(questions.check)
+app.command()(questions.chat)
+app.command()(questions.sql)
+app.command()(catalog.tables)
+app.command()(catalog.index)
+app.command()(catalog.find)
+app.add_typer(probe.app, name="probe")
+app.command()(trails.trail)
+app.command()(trails.verify)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"leadline {version('leadline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="leadline")

@@ -1,0 +1,139 @@
+"""Shows an answer: its sentence, rows, SQL and trail, or one JSON object."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from leadline.cli.command import unexpected
+from leadline.cli.options import AsJson, DataOptions, ModelOptions, analyst_arguments
+from leadline.core.errors import BadInput, LeadlineError
+
+if TYPE_CHECKING:
+    from leadline.analyst import Analyst, Answer
+    from leadline.core.trail import Step
+
+_SHOWN_ROWS = 30
+_EXIT_STATUS = {"answered": 0, "refused": 3}
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write every row to a .csv, .parquet, .json or .xlsx."),
+    ] = None
+    as_json: AsJson = False
+
+
+def deliver(
+    work: Callable[["Analyst"], "Answer"],
+    output: OutputOptions,
+    data: DataOptions,
+    models: ModelOptions | None = None,
+) -> None:
+    """Do the work, show its outcome whatever it is, and exit with the status that fits."""
+    from leadline.analyst import Analyst, Answer
+    from leadline.cli.terminal import print_json, say
+    from leadline.core.trail import Trail
+
+    answer = None
+    try:
+        arguments = analyst_arguments(data, models)
+        if output.out:
+            _check_target(output.out, arguments["sources"])
+        with Analyst(**arguments) as analyst:
+            answer = work(analyst)
+        if output.out and answer.status == "answered" and answer.columns:
+            answer.save(output.out)
+            say(f"Wrote {answer.row_count:,} rows to {output.out}.", stderr=True)
+    except Exception as raised:
+        if os.environ.get("LEADLINE_DEBUG") and not isinstance(raised, LeadlineError):
+            raise
+        error = raised if isinstance(raised, LeadlineError) else unexpected(raised)
+        if answer is None:
+            answer = Answer.from_error(error, Trail("", id=""))
+        else:
+            answer = replace(answer, status="failed", text=str(error), error=error)
+    if output.as_json:
+        print_json(answer.to_dict())
+    else:
+        show(answer)
+    failure = answer.error.exit_status if answer.error else 1
+    raise typer.Exit(_EXIT_STATUS.get(answer.status, failure))
+
+
+def show(answer: "Answer") -> None:
+    from leadline.cli.terminal import print_table, say
+
+    if answer.status in ("refused", "failed"):
+        say(f"{'Refused: ' * (answer.status == 'refused')}{answer.text}", "red", stderr=True)
+        return
+    if answer.verdict:
+        say(answer.verdict.capitalize(), "bold")
+    say(answer.text, "bold")
+    for number, option in enumerate(answer.options, 1):
+        say(f"  {number}. {option}")
+    if answer.columns:
+        say()
+        print_table(answer.columns, answer.rows[:_SHOWN_ROWS])
+        if answer.row_count > _SHOWN_ROWS:
+            rest = f"{answer.row_count - _SHOWN_ROWS:,} more rows"
+            say(
+                f"… and {rest}. All are in {answer.link}" if answer.link else f"… and {rest}.",
+                "dim",
+            )
+    if answer.model:
+        _show_working(answer)
+    for notice in answer.notices:
+        say(notice, "yellow", stderr=True)
+
+
+def show_step(step: "Step") -> None:
+    """Report a step as it happens, for someone who is watching."""
+    from leadline.cli.terminal import say
+
+    if step.kind != "sample":
+        say(f"· {step.summary}", "dim", stderr=True)
+
+
+def _show_working(answer: "Answer") -> None:
+    from leadline.cli.terminal import say
+
+    if answer.sql:
+        say()
+        say(answer.sql, "cyan")
+    say()
+    say(f"Trail {answer.trail.id}", "dim")
+    for kind, group in groupby(answer.trail.steps, lambda step: step.kind):
+        summaries = list(dict.fromkeys(step.summary for step in group))
+        if kind == "sample":
+            summaries = [
+                f"Sampled the values of {len(summaries)} table{'s' * (len(summaries) > 1)}"
+            ]
+        for summary in summaries:
+            say(f"  {summary}", "dim")
+    usage, agreement = answer.usage, answer.agreement
+    facts = [
+        f"Model {answer.model}",
+        f"{usage.calls} call{'s' * (usage.calls != 1)}",
+        f"{usage.prompt_tokens + usage.completion_tokens:,} tokens",
+        *([f"agreement {agreement.votes} of {agreement.total}"] if agreement else []),
+    ]
+    say(", ".join(facts), "dim")
+
+
+def _check_target(path: Path, sources: Sequence[str]) -> None:
+    from leadline.results import check_export_path
+
+    check_export_path(path)
+    target = path.resolve()
+    for source in (Path(text).expanduser().resolve() for text in sources if "://" not in text):
+        if target == source or (target.exists() and target.is_relative_to(source)):
+            raise BadInput(
+                f"{path} is a source, and is never changed.", remedy="Name another file."
+            )

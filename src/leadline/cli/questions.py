@@ -1,0 +1,112 @@
+"""ask, check, chat and sql."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from leadline.cli.command import command
+from leadline.cli.options import DataOptions, ModelOptions, open_analyst
+from leadline.cli.present import OutputOptions, deliver, show, show_step
+
+if TYPE_CHECKING:
+    from leadline.analyst import Answer
+
+
+@dataclass(frozen=True)
+class AskOptions:
+    hint: Annotated[str, Option(metavar="TEXT", help="Domain knowledge for the model.")] = ""
+    strategy: Annotated[
+        str,
+        Option(
+            metavar="auto|direct|explore",
+            help="direct writes one query; explore plans and probes; auto explores when in doubt.",
+        ),
+    ] = "auto"
+    samples: Annotated[
+        int | None, Option(metavar="N", help="Draw N candidates and vote on their results.")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return {**asdict(self), "on_step": show_step if sys.stderr.isatty() else None}
+
+
+@command
+def ask(
+    question: Annotated[str, Argument(help="The question, in any language.")],
+    data: DataOptions,
+    models: ModelOptions,
+    asking: AskOptions,
+    output: OutputOptions,
+) -> None:
+    """Answer a question, with its rows, SQL and trail."""
+    deliver(lambda analyst: analyst.ask(question, **asking.arguments()), output, data, models)
+
+
+@command
+def check(
+    claim: Annotated[str, Argument(help="The statement to check.")],
+    data: DataOptions,
+    models: ModelOptions,
+    asking: AskOptions,
+    output: OutputOptions,
+) -> None:
+    """Say whether the data supports or refutes a claim."""
+    deliver(lambda analyst: analyst.check(claim, **asking.arguments()), output, data, models)
+
+
+@command
+def sql(
+    query: Annotated[str, Argument(help="One read-only query, or - to read it from stdin.")],
+    data: DataOptions,
+    output: OutputOptions,
+) -> None:
+    """Run a query through the guard, with no model."""
+    text = sys.stdin.read().lstrip("\ufeff") if query == "-" else query
+    deliver(lambda analyst: analyst.sql(text), output, data)
+
+
+@command
+def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
+    """Ask questions and follow-ups, one a line."""
+    from leadline.cli.terminal import say
+    from leadline.core.errors import LeadlineError
+
+    with open_analyst(data, models) as analyst:
+        conversation = analyst.conversation()
+        last: Answer | None = None
+        say("Ask away. /verify saves the last answer, /new starts afresh, /quit ends.", stderr=True)
+        for line in iter(_line_reader(), "/quit"):
+            try:
+                if line == "/new":
+                    conversation, last = analyst.conversation(), None
+                elif line == "/verify" and last:
+                    analyst.verify(last)
+                    say(f"Saved in {analyst.desk.memory.path}.", stderr=True)
+                elif line.startswith("/"):
+                    say("Use /new or /quit, or /verify after an answer.", stderr=True)
+                elif line:
+                    options = dict(enumerate(last.options if last else (), 1))
+                    question = options.get(int(line), line) if line.isdecimal() else line
+                    last = conversation.ask(question, **asking.arguments())
+                    show(last)
+                    say()
+            except KeyboardInterrupt:
+                say("Cancelled.", stderr=True)
+            except LeadlineError as error:
+                say(str(error), "red", stderr=True)
+
+
+def _line_reader() -> Callable[[], str]:
+    if sys.stdin.isatty() and sys.platform != "win32":
+        import readline  # noqa: F401  (importing it gives `input` editing and history)
+
+    def read() -> str:
+        try:
+            return input("> " if sys.stdin.isatty() else "").strip()
+        except EOFError:
+            return "/quit"
+
+    return read

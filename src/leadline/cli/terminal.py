@@ -1,0 +1,91 @@
+"""Output for a terminal. Whatever came from data or from a model is printed as plain text."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from functools import cache
+
+from rich.console import Console
+from rich.text import Text
+
+from leadline.core.progress import Progress
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PIPE_WIDTH = 10_000
+_LONGEST_CELL = 300
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def console(*, stderr: bool = False) -> Console:
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else _PIPE_WIDTH
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
+    console(stderr=stderr).print(Text(printable(text), style), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=not _writes_utf8(), allow_nan=False)
+    print(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(columns):
+        numeric = all(isinstance(row[index], int | float | Decimal | None) for row in rows)
+        table.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    console().print(table)
+
+
+def _cell(value: object) -> Text:
+    from leadline.core.display import cell_text
+
+    text = printable(cell_text(value)).replace("\n", "\\n").replace("\t", "\\t")
+    if len(text) > _LONGEST_CELL:
+        text = text[:_LONGEST_CELL] + "…"
+    return Text(text, "dim" if value is None else "")
+
+
+@cache
+def _writes_utf8() -> bool:
+    return (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+
+
+class TerminalProgress(Progress):
+    def notice(self, text: str) -> None:
+        say(text, "yellow", stderr=True)
+
+    @contextmanager
+    def task(
+        self, label: str, total: float | None = None, *, in_bytes: bool = False
+    ) -> Iterator[Callable[[float], None]]:
+        if not sys.stderr.isatty():
+            if in_bytes:
+                say(f"{label}…", stderr=True)
+            yield lambda amount: None
+            return
+        from rich import progress
+
+        columns = (
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.DownloadColumn() if in_bytes else progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(),
+        )
+        with progress.Progress(*columns, console=console(stderr=True), transient=True) as bar:
+            task = bar.add_task(printable(label), total=total)
+            yield lambda amount: bar.advance(task, amount)

@@ -1,0 +1,105 @@
+"""What outlives a question: sources, their catalog, the guard and the stores."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from leadline.catalog import Catalog
+from leadline.core.deadline import Deadline
+from leadline.core.errors import Refused
+from leadline.core.layout import LaidOut
+from leadline.core.policy import Policy
+from leadline.core.result import Result
+from leadline.core.source import WORKBENCH, CheckedQuery, Estimating, Source
+from leadline.core.tables import Hit, Table
+from leadline.gateway.samples import SampleCache
+from leadline.guard import Guard
+from leadline.results import ResultStore
+from leadline.sandbox import Sandbox
+from leadline.sources import Workbench
+
+
+@dataclass(frozen=True)
+class Resources:
+    sources: Mapping[str, Source]
+    catalog: Catalog
+    guard: Guard
+    policy: Policy
+    store: ResultStore
+    workbench: Workbench = field(default_factory=Workbench)
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    samples: SampleCache = field(default_factory=SampleCache)
+
+    @property
+    def restricts(self) -> bool:
+        access = self.policy.access
+        return bool(access.deny_tables or access.deny_columns or access.row_filters)
+
+    def dialect_of(self, source: str) -> str:
+        return "duckdb" if source == WORKBENCH else self.sources[source].dialect
+
+    def layout(self, table: Table) -> Mapping[str, object]:
+        """Say how a table was read. That names every column, so a restricted role is not told."""
+        source = self.sources[table.source]
+        return source.layout(table.id) if isinstance(source, LaidOut) and not self.restricts else {}
+
+    def search(self, question: str, *, k: int, database: str | None = None) -> list[Hit]:
+        visible = self.guard.visible if self.restricts else None
+        return self.catalog.search(question, k=k, database=database, visible=visible)
+
+    @contextmanager
+    def stream(
+        self, query: CheckedQuery, results: Mapping[str, Result], deadline: Deadline
+    ) -> Iterator[Iterator[pa.RecordBatch]]:
+        """Run a query where its tables are. One that spans sources is fed to the workbench."""
+        with ExitStack() as cleanup:
+            if query.source == WORKBENCH:
+                used = {table.id for table in query.tables if table.source == WORKBENCH}
+                inputs: dict[str, Any] = {name: self.store.dataset(results[name]) for name in used}
+                for name, fetch in query.inputs:
+                    with self.stream(fetch, results, deadline) as fetched:
+                        staged = self.store.save(self._capped(fetched, fetch), inline_rows=1_000)
+                    cleanup.callback(self.store.discard, staged)
+                    inputs[name] = self.store.dataset(staged)
+                batches = self.workbench.run(query, deadline, inputs)
+            else:
+                source = self.sources[query.source]
+                if isinstance(source, Estimating):
+                    self._check_cost(source.estimate_rows(query, deadline))
+                batches = source.run(query, deadline)
+            if close := getattr(batches, "close", None):
+                cleanup.callback(close)
+            yield batches
+
+    def close(self) -> None:
+        for held in (self.sandbox, self.workbench, self.catalog, *self.sources.values()):
+            held.close()
+
+    def _check_cost(self, rows: float | None) -> None:
+        limit = self.policy.limits.max_scan_rows
+        if rows is not None and rows > limit:
+            raise Refused(
+                f"The engine expects to process {rows:,.0f} rows; the limit is {limit:,}.",
+                rule="cost",
+                remedy="Filter on a date, partition or indexed column, and give every join a "
+                "condition; or raise limits.max_scan_rows in the policy.",
+            )
+
+    def _capped(
+        self, batches: Iterator[pa.RecordBatch], fetch: CheckedQuery
+    ) -> Iterator[pa.RecordBatch]:
+        room = limit = self.policy.limits.max_staged_rows
+        for batch in batches:
+            room -= batch.num_rows
+            if room < 0:
+                raise Refused(
+                    f"{fetch.tables[0].id} has more than {limit:,} rows, too many to join with "
+                    "another source.",
+                    rule="cost",
+                    remedy="Filter or aggregate it in a step of its own, then join that result; "
+                    "or raise limits.max_staged_rows in the policy.",
+                )
+            yield batch

@@ -1,0 +1,92 @@
+"""What a bounded sample of a table says about its columns. None of it is released yet."""
+
+import re
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import pyarrow as pa
+
+from leadline.core.values import as_text, rows_of
+
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 300_000
+_FEW_VALUES = 8
+_EXAMPLES = 3
+_LONGEST_EXAMPLE = 60
+_LONGEST_VALUE = 120
+_CACHED_COLUMNS = 1_000
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CONTACT = re.compile(r"://|\S@\S")
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnSample:
+    texts: tuple[str, ...] = ()
+    """Its distinct text values, the commonest first."""
+    examples: tuple[str, ...] = ()
+    partial: bool = True
+    has_nulls: bool = False
+    is_date: bool = False
+
+
+def sample_columns(batches: Iterable[pa.RecordBatch], limit: int) -> list[ColumnSample]:
+    counts: list[Counter[object]] = []
+    rows = 0
+    for batch in batches:
+        counts = counts or [Counter() for _ in batch.schema]
+        rows += batch.num_rows
+        columns = zip(*rows_of(pa.Table.from_batches([batch])), strict=True)
+        for count, values in zip(counts, columns, strict=False):
+            count.update(_scalars(values))
+    return [_describe(count, whole=rows < limit) for count in counts]
+
+
+def _scalars(values: Sequence[object]) -> Iterable[object]:
+    """Count the items of a list, such as tags, one by one, and leave out what is long."""
+    for value in values:
+        for item in value if isinstance(value, list) else (value,):
+            if isinstance(item, str):
+                yield item[: _LONGEST_VALUE + 1]
+            elif not isinstance(item, bytes | list | dict | tuple):
+                yield item
+
+
+def _describe(count: Counter[object], *, whole: bool) -> ColumnSample:
+    has_nulls = count.pop(None, 0) > 0
+    values = [value for value, _ in count.most_common()]
+    if values and all(map(_is_date, values)):
+        days = [as_text(value) for value in values]
+        ends = tuple(dict.fromkeys((min(days), max(days))))
+        return ColumnSample((), ends, has_nulls=has_nulls, is_date=True)
+    texts = tuple(v for v in values if isinstance(v, str) and len(v) <= _LONGEST_VALUE)
+    few = len(values) <= _FEW_VALUES
+    offered = [as_text(value) for value in values[: _FEW_VALUES if few else _EXAMPLES]]
+    examples = tuple(
+        text for text in offered if len(text) <= _LONGEST_EXAMPLE and not _CONTACT.search(text)
+    )
+    return ColumnSample(texts, examples, not whole or len(examples) < len(values), has_nulls)
+
+
+def _is_date(value: object) -> bool:
+    return isinstance(value, date) or (isinstance(value, str) and bool(_ISO_DATE.match(value)))
+
+
+class SampleCache:
+    """Keeps recent samples, so that a warm question reads no table for its examples."""
+
+    def __init__(self) -> None:
+        self._samples: OrderedDict[Hashable, ColumnSample] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> ColumnSample | None:
+        with self._lock:
+            return self._samples.get(key)
+
+    def put(self, key: Hashable, sample: ColumnSample) -> None:
+        with self._lock:
+            self._samples[key] = sample
+            if len(self._samples) > _CACHED_COLUMNS:
+                self._samples.popitem(last=False)

@@ -1,0 +1,189 @@
+"""Finds the tables for a question and briefs a model on them, within the policy."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from leadline.catalog import relevant_columns
+from leadline.core.briefing import ShownColumn, ShownTable
+from leadline.core.errors import BadInput, QueryFailed, QueryTimedOut, Refused
+from leadline.core.matching import link_values
+from leadline.core.source import WORKBENCH
+from leadline.core.tables import Column, Hit, Table
+from leadline.gateway import probes
+from leadline.gateway.gateway import Gateway
+from leadline.gateway.samples import SAMPLE_CELLS, SAMPLE_ROWS, ColumnSample, sample_columns
+
+CANDIDATES = 7
+_SAMPLE_TIMEOUT_S = 5
+_SAMPLE_LIFE_S = 600
+_FULLY_READ_ROWS = 1_000_000
+_FULL_READ_S = 1.0
+# Examples only help: a slow view, or a catalog without rows, is still worth showing.
+_UNSAMPLED = (BadInput, QueryFailed, QueryTimedOut, Refused)
+_BULKY_TYPES = ("blob", "bytea", "binary", "json", "xml", "geometry", "map", "struct")
+
+
+class Survey:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._resources = gateway.resources
+        self._versions: dict[str, str] = {}
+
+    def find(self, question: str) -> list[Hit]:
+        started = time.perf_counter()
+        hits = self._resources.search(question, k=CANDIDATES)
+        self._gateway.trail.add(
+            "find",
+            f"Found {', '.join(hit.table.name for hit in hits) or 'no table'}",
+            seconds=time.perf_counter() - started,
+            query=question,
+            tables=[hit.table.id for hit in hits],
+            reasons=[list(hit.reasons) for hit in hits],
+        )
+        return hits
+
+    def refuse_if_withheld(self, question: str) -> None:
+        """Asked for what the role may not see, say so, rather than that there is no such data."""
+        if not self._resources.restricts:
+            return
+        for hit in self._resources.catalog.search(question, k=3):
+            if self._resources.guard.withheld(question, hit.table):
+                raise Refused(
+                    "The question asks for data that the policy withholds from this role.",
+                    rule="denied",
+                    remedy="Ask without it, or ask the policy's owner for access.",
+                )
+
+    def outline(
+        self, question: str, tables: Iterable[Table], *, width: int
+    ) -> tuple[ShownTable, ...]:
+        """Show tables without any value, each cut to its `width` most relevant columns."""
+        catalog, guard = self._resources.catalog, self._resources.guard
+        return tuple(
+            ShownTable(
+                table,
+                self.shortest_path(table),
+                tuple(map(ShownColumn, relevant_columns(question, table, width))),
+                () if table.source == WORKBENCH else catalog.remarks(table, guard.visible),
+            )
+            for table in tables
+        )
+
+    def with_values(
+        self, question: str, tables: Sequence[ShownTable], *, examples: bool = True
+    ) -> tuple[ShownTable, ...]:
+        """Add the stored values that the question names, then examples, while the budget lasts."""
+        cells = self._gateway.cells
+        reserve = cells.left // 2
+        if cells.left == 0:
+            return tuple(tables)
+        sampled = [
+            (shown, self._samples(shown.table, [each.column for each in shown.columns]))
+            for shown in tables
+        ]
+
+        def released(shown: ShownTable, column: Column, values: Sequence[str]) -> tuple[str, ...]:
+            what = f"values of {shown.table.id}.{column.name}"
+            return tuple(values) if cells.spend(what, list(values), keep=reserve) else ()
+
+        def matched(shown: ShownTable, column: Column, sample: ColumnSample) -> ShownColumn:
+            named = link_values(question, sample.texts) if sample.texts else []
+            return ShownColumn(column, (), released(shown, column, named), True, sample.has_nulls)
+
+        def exemplified(shown: ShownTable, each: ShownColumn, sample: ColumnSample) -> ShownColumn:
+            if not examples or (each.column.name in shown.table.key_columns and not sample.texts):
+                return each
+            values = released(shown, each.column, sample.examples)
+            return replace(each, examples=values, partial=sample.partial or not values)
+
+        first = [
+            [(matched(shown, column, sample), sample) for column, sample in samples.items()]
+            for shown, samples in sampled
+        ]
+        return tuple(
+            replace(shown, columns=tuple(exemplified(shown, *pair) for pair in pairs))
+            for shown, pairs in zip(tables, first, strict=True)
+        )
+
+    def stored_values(self, table: Table, name: str) -> Sequence[str]:
+        """Return sampled values for local use. They are not released: keep them out of prompts."""
+        column = table.column(name)
+        return self._samples(table, [column])[column].texts if column else ()
+
+    def holds_dates(self, table: Table, column: Column) -> bool:
+        declared = any(word in column.type.lower() for word in ("date", "timestamp"))
+        return declared or self._samples(table, [column])[column].is_date
+
+    def namesakes(self, table: Table) -> list[Table]:
+        """List the other visible tables of the same name."""
+        seen = map(self._resources.guard.visible, self._resources.catalog.named(table.name))
+        return [other for other in seen if other and other.id != table.id]
+
+    def shortest_path(self, table: Table) -> tuple[str, ...]:
+        if table.source == WORKBENCH:
+            return table.path
+        taken = {
+            tuple(part.casefold() for part in path[start:])
+            for other in self._resources.catalog.named(table.name)
+            if other.id != table.id
+            for path in (other.path, other.native)
+            for start in range(len(path))
+        }
+        ends = [table.path[start:] for start in reversed(range(len(table.path)))]
+        free = (end for end in ends if tuple(part.casefold() for part in end) not in taken)
+        return next(free, table.path)
+
+    def dialect(self, tables: Iterable[Table]) -> str:
+        """Tables of several sources are joined in DuckDB, so their query is written for it."""
+        dialects = {self._resources.dialect_of(table.source) for table in tables}
+        return dialects.pop() if len(dialects) == 1 else "duckdb"
+
+    def conventions(self, tables: Iterable[Table]) -> list[str]:
+        sources = self._resources.sources
+        said = (sources[table.source].conventions() for table in tables if table.source in sources)
+        return list(dict.fromkeys(filter(None, said)))
+
+    def document_names(self) -> list[str]:
+        return [document.name for document in self._gateway.documents()]
+
+    def _samples(self, table: Table, columns: Sequence[Column]) -> dict[Column, ColumnSample]:
+        if table.source == WORKBENCH:
+            return dict.fromkeys(columns, ColumnSample())
+        if table.source not in self._versions:
+            self._versions[table.source] = self._resources.sources[table.source].fingerprint()
+        cache = self._resources.samples
+        # A fingerprint follows the schema, so age stands in for changes to the rows.
+        scope = (table.id, self._versions[table.source], time.time() // _SAMPLE_LIFE_S)
+        known = {column: cache.get((scope, column.name)) for column in columns}
+        unread = [
+            column
+            for column, sample in known.items()
+            if sample is None and not any(word in column.type.lower() for word in _BULKY_TYPES)
+        ]
+        for column, sample in zip(unread, self._read(table, unread), strict=True):
+            cache.put((scope, column.name), sample)
+            known[column] = sample
+        return {column: sample or ColumnSample() for column, sample in known.items()}
+
+    def _read(self, table: Table, columns: Sequence[Column]) -> list[ColumnSample]:
+        if not columns:
+            return []
+        limit = min(SAMPLE_ROWS, SAMPLE_CELLS // len(columns))
+        query = probes.first_rows(table, [column.name for column in columns], limit)
+        try:
+            with self._gateway.sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
+                samples = sample_columns(batches, limit)
+        except _UNSAMPLED:
+            return [ColumnSample()] * len(columns)
+        if not limit <= (table.row_estimate or 0) <= _FULLY_READ_ROWS:
+            return samples
+        # The first rows are often the oldest, and lack the names that people ask about.
+        ends = time.monotonic() + _FULL_READ_S
+        for index, (column, sample) in enumerate(zip(columns, samples, strict=True)):
+            if (sample.texts or sample.is_date) and (left := ends - time.monotonic()) > 0:
+                query = probes.commonest(table, column.name, SAMPLE_ROWS)
+                with suppress(*_UNSAMPLED), self._gateway.sampling(query, table, left) as batches:
+                    (samples[index],) = sample_columns(batches, SAMPLE_ROWS)
+        return samples
