@@ -53,23 +53,21 @@ def _bands(rows: list[Row]) -> Iterator[list[Row]]:
     start = wide_rows = 0
     for at, row in enumerate(rows):
         if row.after_gap and wide_rows > 1 and not spaced_out:
-            if _starts_a_table(
-                rows[at : at + _LOOKAHEAD], rows[start : start + SAMPLE_ROWS], at - start
-            ):
+            previous = rows[start : min(at, start + SAMPLE_ROWS)]
+            if _starts_a_table(rows[at : at + _LOOKAHEAD], previous):
                 yield rows[start:at]
                 start, wide_rows = at, 0
         wide_rows += row.size > 1
     yield rows[start:]
 
 
-def _starts_a_table(ahead: list[Row], previous: list[Row], length: int) -> bool:
+def _starts_a_table(ahead: list[Row], previous: list[Row]) -> bool:
     first = next((at for at, row in enumerate(ahead) if row.size > 1), None)
     if first is None or first + 1 == len(ahead) or any(r.after_gap for r in ahead[2 : first + 1]):
         return False
     top = ahead[first]
     if any(kind_of(cell) is Kind.NUMBER and not is_year(cell) for cell in top.cells):
         return False
-    previous = previous[:length]
     head = find_header(previous)
     if head.body >= len(previous):
         return False
@@ -122,7 +120,7 @@ def _stand_apart(left: Block, right: Block) -> bool:
     labelled = kind_of(wide[1][-1].cells[0]) not in (Kind.NUMBER, Kind.EMPTY, Kind.MISSING)
     if wide[0][0].cells == wide[1][0].cells and (labelled or left.rows[0].size == 1):
         return labelled or right.rows[0].size == 1
-    if not all(map(_is_dense, wide)):
+    if not all(map(_is_dense, wide)) or not (labelled or figure_columns(left.rows)):
         return False
     shorter, longer = sorted(wide, key=lambda side: side[-1].number)
     beyond = [row for row in longer if row.number > shorter[-1].number]

@@ -54,12 +54,17 @@ def is_prose(tables: Sequence[Extract]) -> bool:
     notes = sum(len(table.notes) for table in tables)
     if not rows:
         return notes > 0 or all(len(table.headings) == 1 for table in tables)
-    if any(table.certain for table in tables):
+    if any(table.certain and (notes <= len(rows) or _has_measures(table)) for table in tables):
         return False
     lone = [row for row in rows if row.size == 1]
     if len(lone) == len(rows) and median(len(row.text.split()) for row in rows) < 5:
         return len(tables[0].headings[0].name.split()) >= 5
     return len(lone) + notes > len(rows) - len(lone)
+
+
+def _has_measures(table: Extract) -> bool:
+    """Whether it has figures other than the numbers of a list."""
+    return len(table.headings) > 2 or bool(figure_columns(table.rows).keys() - {0})
 
 
 def trailing_notes(rows: Sequence[Row], figures: Mapping[int, Kind]) -> int:
@@ -80,12 +85,10 @@ def trailing_notes(rows: Sequence[Row], figures: Mapping[int, Kind]) -> int:
         closed = any(map(is_total_label, rows[at - 1].cells[:2]))
         if row.after_gap or row.spread or wordy or closed or _NOTE.match(row.text):
             return len(rows) - at
-        if any(kind_of(row.cells[index]) is Kind.TEXT for index in figures):
-            scattered = any(other.cells[0] == "" for other in rows[start:])
-            if scattered and at > start:
-                return len(rows) - start
-            if row.size == 1 and 0 in figures and len(row.text.split()) > 1:
-                return len(rows) - at
+        if at > start and row.cells[0] == "" and all(r.size > 2 for r in rows[:start][-50:]):
+            return len(rows) - start  # Words scattered under a table that is otherwise full.
+        if row.size == 1 and 0 in figures and kind_of(row.cells[0]) is Kind.TEXT and " " in row.text:
+            return len(rows) - at
     return 0
 
 
@@ -171,10 +174,17 @@ def _resolve_labels(table: Extract, wanted: str) -> None:
     if wanted == "keep":
         return
     figures = figure_columns(table.rows)
+    if wrapped := labels.find_wrapped(table.rows, figures):
+        table.set_aside["continuations"] = [table.rows[at].number for at in wrapped]
+        table.rows = labels.join_wrapped(table.rows, wrapped)
+        table.doubts.append(
+            f"runs text on into the next row ({len(wrapped):,} times), so those rows were joined. "
+            f"To keep them apart, pass {flag('', 'labels', 'keep')}."
+        )
     if sections := labels.find_sections(table.rows, figures, named=bool(table.headings[0].name)):
         table.set_aside["section headings"] = [table.rows[at].number for at in sections]
         table.rows = labels.add_sections(table.rows, sections)
-        table.headings.append(Heading("section", "The heading under which the row stands."))
+        table.headings.append(Heading("section", "The heading above the row.", is_text=True))
     filled = labels.fill_spans(table.rows, figures, always=wanted == "fill")
     if filled and not wanted:
         letters = ", ".join(column_letters(table.columns[index]) for index in filled)
@@ -182,9 +192,9 @@ def _resolve_labels(table: Extract, wanted: str) -> None:
             f"writes each label in column {letters} once for several rows, so it was repeated. "
             f"To leave those cells empty, pass {flag('', 'labels', 'keep')}."
         )
-    if levels := labels.indent_levels(table.rows):
-        for row in table.rows:
-            row.cells.append(str(levels[row.indent]))
+    if levels := labels.outline_levels(table.rows, figures):
+        for row, level in zip(table.rows, levels, strict=True):
+            row.cells.append(str(level))
         about = "Depth in the outline, from 1. A row includes those under it: sum one level only."
         table.headings.append(Heading("level", about))
 

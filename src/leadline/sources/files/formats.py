@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import islice
 from pathlib import Path
 
 from leadline.core.errors import BadInput
@@ -33,6 +34,7 @@ _BY_SUFFIX = {
     }.items()
     for suffix in suffixes.split()
 }
+_READABLE = f"It reads {', '.join(_BY_SUFFIX)}."
 _PART_FILE = re.compile(r"(?:part|data)[-_.]?\d.*")
 
 
@@ -52,19 +54,20 @@ def list_files(root: Path) -> list[Path]:
         return [root]
     if not root.is_dir():
         raise BadInput(f"There is no file or folder at {root}.", remedy="Check the path.")
-    found: list[Path] = []
-    for folder, folders, names in os.walk(root):
-        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        paths = (Path(folder, name) for name in names if not name.startswith((".", "~$")))
-        found += (path for path in paths if format_of(path) and path.is_file())
-        if len(found) > limits.FOLDER_FILES:
-            raise BadInput(
-                f"{root} holds more than the limit of {limits.FOLDER_FILES:,} data files.",
-                remedy="Name a smaller folder.",
-            )
+    found = list(islice(_walk(root), limits.FOLDER_FILES + 1))
+    if len(found) > limits.FOLDER_FILES:
+        raise BadInput(
+            f"{root} holds more than the limit of {limits.FOLDER_FILES:,} data files.",
+            remedy="Name a smaller folder.",
+        )
     if not found:
         raise BadInput(f"The folder {root} holds no file that Leadline can read.", remedy=_READABLE)
     return sorted(found)
+
+
+def holds_data(folder: Path) -> bool:
+    """Whether a folder has any file that may hold a table."""
+    return any(format_of(path) is not Format.TEXT for path in _walk(folder))
 
 
 def partitioned(root: Path, files: Sequence[Path]) -> bool:
@@ -77,8 +80,12 @@ def partitioned(root: Path, files: Sequence[Path]) -> bool:
     )
 
 
+def _walk(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        paths = (Path(folder, name) for name in names if not name.startswith((".", "~$")))
+        yield from (path for path in paths if format_of(path) and path.is_file())
+
+
 def _without_gz(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
-
-
-_READABLE = f"It reads {', '.join(_BY_SUFFIX)}."

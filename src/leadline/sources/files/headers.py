@@ -32,6 +32,7 @@ class Header:
 class Heading:
     name: str
     description: str = ""
+    is_text: bool = False
 
 
 def figure_columns(rows: Sequence[Row]) -> dict[int, Kind]:
@@ -126,32 +127,27 @@ def _heads(row: Row, figures: Mapping[int, Kind]) -> int:
     )
 
 
-def _words_above_figures(
-    rows: Sequence[Row], figures: Mapping[int, Kind], usual: int
-) -> int | None:
+def _words_above_figures(rows: Sequence[Row], figures: Mapping[int, Kind], usual: int) -> int | None:
     """Choose the row that names the most columns of figures before those figures begin."""
+    # The first column's name is often left out, so it does not count.
+    named = {index: kind for index, kind in figures.items() if index} or figures
     best, best_score = None, (0, 0)
     for at, row in enumerate(rows[:-1]):
         if has_figures(row, figures):
             if 3 * row.size > 2 * usual and not _is_fact(row):
-                if best is not None or at > 10 or _heads(row, figures) or usual > 2:
-                    break
+                break
             continue
-        score = (_heads(row, figures), row.size)
-        if score[0] and score > best_score and (row.size > 1 or row.cells[0] == ""):
-            if best is not None and best_score[0] == score[0] and _is_complete(rows[best], usual):
-                continue
+        score = (_heads(row, named), row.size)
+        if best is not None and best_score[0] == score[0] and _is_complete(rows[best], usual):
+            # Of two rows that both could be the header, a gap shows the first to be a preamble.
+            if row.after_gap and at <= _DEEPEST_HEADER and score >= best_score:
+                best, best_score = at, score
+        elif score[0] and score > best_score and (row.size > 1 or row.cells[0] == ""):
             best, best_score = at, score
     if best is None:
         return None
-    # A heading that is itself a number, as in `Team, 1, 2, Total`, hides its row from the search.
-    hidden = any(
-        row.size >= rows[best].size and 2 * row.size > usual > 2 and not _is_fact(row)
-        for row in rows[:best]
-        if has_figures(row, figures)
-    )
-    narrow = 2 * rows[best].size <= usual and 2 * best_score[0] <= len(figures)
-    return None if hidden or narrow else best
+    narrow = 2 * rows[best].size <= usual and 2 * best_score[0] <= len(named)
+    return None if narrow else best
 
 
 def _is_fact(row: Row) -> bool:
@@ -185,7 +181,8 @@ def _groups(row: Row, below: Sequence[Row]) -> bool:
     repeats = len(set(names)) < len(names)
     if row.cells[0] not in ("", top.cells[0]):
         # `Region, 2023, , 2024, ` over `, Q1, Q2, Q1, Q2` has the first name in its upper row.
-        return top.cells[0] == "" and row.size > 1 and (repeats or 3 * row.size > len(row.cells))
+        unnamed = all(lower.cells[0] == "" for lower in below)
+        return unnamed and row.size > 1 and (repeats or 3 * row.size > len(row.cells))
     if row.size == 1 and len(row.text) > 40 and not repeats:
         return False
     stacked = row.size > 1 and all(kind_of(cell) is not Kind.NUMBER for cell in row.cells)
@@ -267,4 +264,6 @@ def _spread(level: list[str], named: Sequence[bool], lower: Sequence[str], stops
 
 
 def _joined(parts: Sequence[str]) -> str:
-    return " ".join(dict.fromkeys(part for part in parts if part))
+    # `Site:` above a column of labels names its own row of the header, and not that column.
+    named = [part for part in parts[:-1] if part and not (part.endswith(":") and parts[-1])]
+    return " ".join(dict.fromkeys([*named, *filter(None, parts[-1:])]))

@@ -18,6 +18,24 @@ def drop_dot_leaders(rows: Sequence[Row]) -> None:
             row.cells[0] = _DOT_LEADER.sub("", label) or label
 
 
+def find_wrapped(rows: Sequence[Row], figures: Mapping[int, Kind]) -> list[int]:
+    """Return the positions of rows that only carry on the text above, as bank statements do."""
+    wrapped = [at for at, row in enumerate(rows) if row.cells[0] == ""]
+    if len(wrapped) < 3 or wrapped[0] == 0 or len(figures) < 2 or Kind.DATE not in figures.values():
+        return []
+    column = rows[wrapped[0]].filled[0]
+    alike = all(rows[at].filled == [column] and rows[at - 1].cells[column] != "" for at in wrapped)
+    return wrapped if alike and column not in figures else []
+
+
+def join_wrapped(rows: Sequence[Row], wrapped: Sequence[int]) -> list[Row]:
+    column = rows[wrapped[0]].filled[0]
+    for at in reversed(wrapped):
+        above = rows[at - 1].cells
+        above[column] = f"{above[column]} {rows[at].cells[column]}"
+    return [row for row in rows if row.cells[0] != ""]
+
+
 def find_sections(rows: Sequence[Row], figures: Mapping[int, Kind], *, named: bool) -> list[int]:
     """Return the positions of the rows that only head the rows below them.
 
@@ -36,13 +54,14 @@ def find_sections(rows: Sequence[Row], figures: Mapping[int, Kind], *, named: bo
     labels = [row.cells[0] for row in others if row.cells[0] != ""]
     if all(as_text(row.cells[0]).endswith(":") for row in heads):
         return lone
+    if labels and is_year(heads[0].cells[0]) and not any(map(is_year, labels)):
+        return lone
     if lone[0] > 0:
         return []
     evident = (
         not named
         or 2 * len(labels) < len(others)
         or (0 in figures and all(kind_of(row.cells[0]) is Kind.TEXT for row in heads))
-        or (is_year(heads[0].cells[0]) and not is_year(labels[0]))
         or (all(row.text.isupper() for row in heads) and not as_text(labels[0]).isupper())
         or (len(lone) > 1 and all(row.after_gap for row in heads[1:]))
         or (len(lone) > 1 and all(mentions_total(rows[at - 1].cells[0]) for at in lone[1:]))
@@ -81,19 +100,31 @@ def fill_spans(rows: Sequence[Row], figures: Mapping[int, Kind], *, always: bool
         inner = 1
     filled = []
     for index in reversed(range(inner if len(plain) > 2 else 0)):
-        for run in (plain, plain[::-1]):
-            if (always and run is plain) or _spans(run, index, figures, upward=run is not plain):
-                for above, row in pairwise(run):
-                    if row.cells[index] == "":
-                        row.cells[index] = above.cells[index]
-                filled.append(index)
+        if not _fill_cycles(plain, index):
+            if not (always or _spans(plain, index, figures)):
                 break
-        else:
-            break
+            for above, row in pairwise(plain):
+                if row.cells[index] == "":
+                    row.cells[index] = above.cells[index]
+        filled.append(index)
     return filled[::-1]
 
 
-def _spans(rows: Sequence[Row], index: int, figures: Mapping[int, Kind], *, upward: bool) -> bool:
+def _fill_cycles(rows: Sequence[Row], index: int) -> bool:
+    """Where the next column repeats exactly, a label may stand anywhere beside its round."""
+    placed = [(at, row.cells[index]) for at, row in enumerate(rows) if row.cells[index] != ""]
+    size = len(rows) // max(len(placed), 1)
+    inner = [row.cells[index + 1] for row in rows]
+    if len(placed) < 2 or len(set(inner)) < 2 or inner != inner[:size] * len(placed):
+        return False
+    if any(at // size != round_ for round_, (at, _) in enumerate(placed)):
+        return False
+    for at, row in enumerate(rows):
+        row.cells[index] = placed[at // size][1]
+    return True
+
+
+def _spans(rows: Sequence[Row], index: int, figures: Mapping[int, Kind]) -> bool:
     if rows[0].cells[index] == "":
         return False
     groups: list[list[Cell]] = []
@@ -108,14 +139,22 @@ def _spans(rows: Sequence[Row], index: int, figures: Mapping[int, Kind], *, upwa
         return index + 1 not in figures or all(len(set(group)) == len(group) for group in groups)
     labels = [row.cells[index] for row in rows if row.cells[index] != ""]
     worded = index not in figures and index + 1 not in figures
-    return worded and not upward and len(set(labels)) == len(labels)
+    return worded and len(set(labels)) == len(labels)
 
 
-def indent_levels(rows: Sequence[Row]) -> dict[int, int]:
-    """Map each indent to its depth, where the first column is an outline; else return nothing."""
+def outline_levels(rows: Sequence[Row], figures: Mapping[int, Kind]) -> list[int]:
+    """Return each row's depth where the labels form an outline, by indents or as a staircase."""
     indented = [row for row in rows if row.indent > 1]
-    if len(indented) < 3 or len(indented) == len(rows) or rows[0].indent:
-        return {}
-    if any(kind_of(row.cells[0]) is not Kind.TEXT for row in indented):
-        return {}
-    return {indent: depth for depth, indent in enumerate(sorted({r.indent for r in rows}), start=1)}
+    worded = all(kind_of(row.cells[0]) is Kind.TEXT for row in indented)
+    if len(indented) > 2 and worded and not rows[0].indent:
+        depths = sorted({row.indent for row in rows})
+        return [depths.index(row.indent) + 1 for row in rows]
+    if len(rows) < 4 or rows[0].cells[0] == "" or rows[1].cells[0] != "":
+        return []
+    steps = [row.filled[0] for row in rows]
+    width = max(steps) + 1
+    stairs = width <= _DEEPEST_SPAN and all(row.cells[:width].count("") == width - 1 for row in rows)
+    gradual = all(below <= above + 1 for above, below in pairwise(steps))
+    # Two columns of amounts, one filled in each row, are debits and credits.
+    is_outline = stairs and gradual and (width > 2 or 0 not in figures)
+    return [step + 1 for step in steps] if is_outline else []

@@ -74,7 +74,7 @@ class Loader:
                 path, self._origin(path, relative.as_posix(), table_id(self._name, part))
             )
         except BadInput as error:
-            self._store.contents.doubts.append(f"Not read: {error}")
+            self._store.contents.doubts.insert(0, f"Not read: {error}")
 
     def _origin(self, path: Path, label: str, wanted_id: str) -> Origin:
         changed = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-_MOST_NOTICES = 8
+_USUAL_NOTICES = 6
+_MOST_NOTICES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class FileSource(Source):
     def notices(self) -> Sequence[str]:
         contents = self._current().contents
         notices = list(dict.fromkeys([*contents.doubts, *contents.remarks]))
-        shown = max(_MOST_NOTICES, len(contents.doubts))
+        shown = min(max(_USUAL_NOTICES, len(contents.doubts)), _MOST_NOTICES)
         if len(notices) > shown + 1:
             more = f"{len(notices) - shown} more notes on {self.name}: see `leadline tables`."
             notices[shown:] = [more]

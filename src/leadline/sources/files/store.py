@@ -62,10 +62,11 @@ def counted(rows: Sequence[Row], index: int) -> Counter[Cell]:
 
 def type_columns(table: Extract, surveys: Sequence[Survey], origin: Origin) -> list[TypedColumn]:
     habits = origin.habits.learn(surveys)
-    return [
-        TypedColumn(name, heading.description, survey, decide(name, survey, habits, origin.options))
-        for name, heading, survey in zip(column_names(table), table.headings, surveys, strict=True)
-    ]
+    columns = []
+    for name, heading, survey in zip(column_names(table), table.headings, surveys, strict=True):
+        reading = Reading() if heading.is_text else decide(name, survey, habits, origin.options)
+        columns.append(TypedColumn(name, heading.description, survey, reading))
+    return columns
 
 
 def text_names(columns: Sequence[TypedColumn]) -> dict[int, str]:

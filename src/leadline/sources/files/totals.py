@@ -50,6 +50,7 @@ def find_totals(rows: Sequence[Row], figures: Sequence[int]) -> tuple[set[int], 
             totals.update(positions)
     totals.update(sums.closing_rows())
     totals.update(sums.unnamed_totals())
+    totals.update(sums.summing_groups())
     if len(totals) == len(rows):
         return set(), set()
     named = {at for label, found in sums.labelled.items() if is_total_label(label) for at in found}
@@ -125,6 +126,22 @@ class _Sums:
                 telling = len({value for value in matched if abs(value) >= _TELLING_SIZE}) > 1
                 if telling and 3 * len(matched) >= stated:
                     yield at
+
+    def summing_groups(self) -> Iterator[int]:
+        """Yield a last group, such as a country after its states, that sums the other groups."""
+        for column in self._labels[:_LABEL_COLUMNS] if len(self._labels) > 1 else ():
+            label = self._rows[-1].cells[column]
+            group = [at for at, row in enumerate(self._rows) if row.cells[column] == label]
+            tried = self._plain(group)[:_TRIED_PER_LABEL]
+            together = group[0] == len(self._rows) - len(group) and 3 * len(group) < len(self._rows)
+            if together and len(tried) > 2 and all(self._sums_peers(at, column) for at in tried):
+                yield from group
+
+    def _sums_peers(self, at: int, column: int) -> bool:
+        peers = [other for other in self._peers(column)[self._key(at, column)] if other != at]
+        matched, stated = self._matches(at, peers)
+        telling = any(abs(value) >= _TELLING_SIZE for value in matched)
+        return len(peers) > 2 and telling and 2 * len(matched) >= stated
 
     def _summary_label(self, at: int) -> str:
         cells = self._rows[at].cells
