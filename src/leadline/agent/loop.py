@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
 from leadline.agent.inquiry import Finding, Inquiry
+from leadline.agent.ledger.bql import answer_in_bql
 from leadline.agent.planner import Planner
 from leadline.agent.retrieve import Writing, outline, retrieve
 from leadline.agent.solve import Attempt, Declined, Solution, solve
@@ -15,10 +16,12 @@ from leadline.core.observations import Rows
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
 
-STRATEGIES = ("auto", "direct", "explore", "plain")
+STRATEGIES = ("auto", "direct", "explore", "plain", "bql")
 
 
 def answer(inquiry: Inquiry, strategy: str) -> Finding:
+    if strategy == "bql" and not inquiry.is_claim:
+        return answer_in_bql(inquiry)
     plans = inquiry.planner.profile.plans
     if not plans and (inquiry.is_claim or strategy == "explore"):
         raise BadInput(

@@ -81,14 +81,14 @@ class Writing:
     def attempt(self, reply: Reply) -> Attempt:
         if reply.truncated:
             # What parses of a cut-off reply is a sub-question's SQL, or lacks its last clauses.
-            return _unusable("The reply was cut off.", "Reason briefly, then give the query.")
-        if declined := _declined(reply.text):
+            return unusable("The reply was cut off.", "Reason briefly, then give the query.")
+        if declined := declined_in(reply.text):
             return Attempt("", declined)
         written = sql_of(reply.text, "sqlite" if self._compact else self._dialect)
         if self._compact and written:
             written = read_compact(written, self.shown, today=self.inquiry.today)
         if not written:
-            return _unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
+            return unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
         if written not in self._outcomes:
             self._outcomes[written] = self._execute(written)
         return self._outcomes[written]
@@ -120,11 +120,11 @@ class Writing:
         return sql, self._dialect
 
 
-def _unusable(problem: str, remedy: str) -> Attempt:
+def unusable(problem: str, remedy: str) -> Attempt:
     return Attempt("", Failure(InvalidQuery(problem, rule="reply", remedy=remedy)))
 
 
-def _declined(text: str) -> Declined | None:
+def declined_in(text: str) -> Declined | None:
     if fenced_code(spoken(text), "sql"):
         return None
     if asked := labelled(text, "Clarify"):

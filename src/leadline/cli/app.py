@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leadline.cli import catalog, probe, questions, trails
+from leadline.cli import catalog, ledger, probe, questions, trails
 
 app = typer.Typer(
     help="Ask databases, spreadsheets and ledgers in plain language.\n\n"
@@ -25,6 +25,7 @@ app.command()(catalog.tables)
 app.command()(catalog.index)
 app.command()(catalog.find)
 app.add_typer(probe.app, name="probe")
+app.add_typer(ledger.app, name="ledger")
 app.command()(trails.trail)
 app.command()(trails.verify)
 

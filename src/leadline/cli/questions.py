@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -40,8 +40,12 @@ def ask(
     models: ModelOptions,
     asking: AskOptions,
     output: OutputOptions,
+    bql: Annotated[
+        bool, Option("--bql", help="Query a ledger in BQL, to paste into Fava.")
+    ] = False,
 ) -> None:
     """Answer a question, with its rows, SQL and trail."""
+    asking = replace(asking, strategy="bql") if bql else asking
     deliver(lambda analyst: analyst.ask(question, **asking.arguments()), output, data, models)
 
 

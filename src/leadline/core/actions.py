@@ -16,6 +16,13 @@ class RunSql:
 
 
 @dataclass(frozen=True, slots=True)
+class RunBql:
+    intent: ClassVar[str] = "bql"
+    done: ClassVar[str] = "Ran BQL"
+    bql: str
+
+
+@dataclass(frozen=True, slots=True)
 class RunPython:
     intent: ClassVar[str] = "python"
     done: ClassVar[str] = "Ran Python"
@@ -93,7 +100,7 @@ class LookUp:
 
 
 Probe = Preview | Count | Distinct | Aggregate | TextSearch
-Action = RunSql | RunPython | Formula | Probe | Read | LookUp
+Action = RunSql | RunBql | RunPython | Formula | Probe | Read | LookUp
 
 
 def action_from(intent: str, arguments: Mapping[str, Any], among: Any = Action) -> Action:

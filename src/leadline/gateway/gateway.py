@@ -11,7 +11,7 @@ from functools import partial
 import pyarrow as pa
 from sqlglot import exp
 
-from leadline.core.actions import Action, Formula, LookUp, Probe, Read, RunPython, RunSql
+from leadline.core.actions import Action, Formula, LookUp, Probe, Read, RunBql, RunPython, RunSql
 from leadline.core.deadline import Deadline
 from leadline.core.errors import (
     BadInput,
@@ -32,7 +32,7 @@ from leadline.core.trail import Trail
 from leadline.core.values import rows_of
 from leadline.gateway import probes
 from leadline.gateway.disclosure import CellBudget
-from leadline.gateway.ledger import vetted
+from leadline.gateway.ledger import Books, vetted
 from leadline.gateway.passages import relevant_passages
 from leadline.gateway.resources import Resources
 from leadline.gateway.wikipedia import opening_paragraph
@@ -185,6 +185,8 @@ class Gateway:
         match action:
             case RunSql():
                 return self._run(self.check(action.sql, action.dialect))
+            case RunBql():
+                return Books(self).query(action.bql)
             case RunPython():
                 return self._run_python(action.code)
             case Formula():

@@ -1,0 +1,1 @@
+"""Two more tasks for the repair loop: writing BQL, and drafting an entry for a ledger."""

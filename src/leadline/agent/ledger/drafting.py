@@ -1,0 +1,122 @@
+"""Turns a sentence into an entry that the whole ledger loads with. It writes nothing."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
+from datetime import date
+from decimal import Decimal
+
+from leadline.agent.inquiry import Inquiry
+from leadline.agent.ledger import habits, sentence
+from leadline.agent.prompting import render, reply_room
+from leadline.agent.replies import fenced_code, labelled, spoken
+from leadline.agent.retrieve import unusable
+from leadline.agent.solve import Attempt, Declined, Setback, solve
+from leadline.core.errors import BadInput, LeadlineError, QueryFailed
+from leadline.core.model import Message, Reply
+from leadline.core.observations import Failure, Rows
+from leadline.gateway.ledger import Books, Habit, History
+
+_REPLY_TOKENS = 600
+_SHOWN_ACCOUNTS = 60
+_SHOWN_HABITS = 5
+_ALREADY_AN_ENTRY = re.compile(
+    r"\s*\d{4}[-/]\d\d[-/]\d\d\s.*\n\s+\S|\s*(plugin|include|option) +\""
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Drafted:
+    rows: Rows
+    doubts: tuple[str, ...] = ()
+
+
+def draft_entry(
+    text: str, books: Books, today: date, inquire: Callable[[], Inquiry] | None
+) -> Drafted:
+    """`inquire` loads the model, if it comes to that. Raises why no entry could be drafted."""
+    if _ALREADY_AN_ENTRY.match(text):
+        return Drafted(_accepted(books.rehearse(text)))
+    history = books.history(today)
+    inquiry = inquire() if inquire else None
+    task = _Drafting.briefed(inquiry, books, history) if inquiry else None
+    if task is None:
+        return Drafted(_accepted(books.rehearse(habits.draft(text, history, today))))
+    best = solve(task.inquiry, task, samples=task.inquiry.samples).best
+    if isinstance(best.outcome, Declined):
+        raise LeadlineError(f"No entry was drafted. {best.outcome.reason}")
+    rows = _accepted(task.failures.get(best.code, best.outcome))
+    return Drafted(rows, _doubts(text, rows.code, history, today))
+
+
+def _accepted(outcome: Rows | Failure) -> Rows:
+    if isinstance(outcome, Failure):
+        raise outcome.error
+    return outcome
+
+
+def _doubts(text: str, entry: str, history: History, today: date) -> tuple[str, ...]:
+    """A model can get past a failed assertion by moving the date or changing the amount."""
+    doubts = []
+    with suppress(BadInput):
+        said = sentence.read(text, today, history.currencies)
+        numbers = re.findall(r"(?<=[\s-])\d[\d,]*(?:\.\d+)?(?= +[A-Z])", entry)
+        if abs(said.number) not in {Decimal(number.replace(",", "")) for number in numbers}:
+            doubts.append(f"The entry does not hold the sentence's amount, {said.number}.")
+        if str(said.date) not in entry:
+            doubts.append(f"The entry is not dated {said.date}, as the sentence suggests.")
+    return tuple(doubts)
+
+
+@dataclass
+class _Drafting:
+    inquiry: Inquiry
+    books: Books
+    accounts: Sequence[str]
+    precedents: Sequence[Habit]
+    reply_tokens: int
+    purpose: str = "draft an entry"
+    failures: dict[str, Failure] = field(default_factory=dict)
+    """Each failure in full, for the person, by the entry that caused it."""
+
+    @classmethod
+    def briefed(cls, inquiry: Inquiry, books: Books, history: History) -> "_Drafting | None":
+        """Return None if the model cannot draft, or may not be told of any account."""
+        if inquiry.coder.profile.compact:
+            return None
+        cells = inquiry.gateway.cells
+        ranked = habits.likely_accounts(inquiry.question, history)
+        accounts = sorted(ranked[: min(_SHOWN_ACCOUNTS, cells.left // 3)])
+        if len(accounts) < 2 or not cells.spend("open accounts", accounts):
+            return None
+        precedents = [
+            habit
+            for habit in habits.alike(inquiry.question, history)[:_SHOWN_HABITS]
+            if cells.spend("a similar transaction", list(astuple(habit)), keep=cells.left // 2)
+        ]
+        return cls(inquiry, books, accounts, precedents, reply_room(inquiry.coder, _REPLY_TOKENS))
+
+    def messages(self, setbacks: Sequence[Setback]) -> list[Message]:
+        return render(
+            "ledger_entry",
+            inquiry=self.inquiry,
+            accounts=self.accounts,
+            precedents=self.precedents,
+            attempts=setbacks,
+        )
+
+    def attempt(self, reply: Reply) -> Attempt:
+        text = spoken(reply.text)
+        entry = fenced_code(text, r"\w+")
+        if not entry and (missing := labelled(text, "Missing")):
+            return Attempt("", Declined(missing))
+        if reply.truncated:
+            return unusable("The reply was cut off.", "Give just the entry.")
+        attempt = Attempt(entry or text, self.books.rehearse(entry or text))
+        if not isinstance(attempt.outcome, Failure) or attempt.is_forbidden:
+            return attempt
+        self.failures[attempt.code] = attempt.outcome
+        # Beancount's errors quote balances and accounts, which must be paid for like an engine's.
+        error = QueryFailed(str(attempt.outcome.error))
+        return Attempt(attempt.code, Failure(error, attempt.code))

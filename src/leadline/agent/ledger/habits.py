@@ -1,0 +1,201 @@
+"""Drafting an entry without a model, from the words of a sentence and the ledger's history."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from datetime import date
+
+from leadline.agent.ledger import sentence
+from leadline.core.errors import BadInput
+from leadline.core.matching import is_filler, link_values, singular, words
+from leadline.gateway.ledger import Habit, History
+
+_FUNDS = ("Assets", "Liabilities")
+_CATEGORIES = ("Expenses", "Income")
+# Everyday words, and what a ledger is likely to call their account, the likeliest first.
+_KINDS = {
+    "lunch dinner breakfast brunch meal pizza": "restaurant dining eating food",
+    "coffee cafe latte espresso": "coffee cafe restaurant food",
+    "grocery supermarket": "grocery food",
+    "uber cab taxi": "taxi transport",
+    "bus train tram metro subway": "transit transport",
+    "petrol gas diesel fuel": "fuel gas car",
+    "paycheck wage": "salary",
+    "card credit visa mastercard": "credit card",
+    "bank debit transfer": "checking current bank",
+    "cash": "wallet",
+}
+_NAME = r"(?P<name>[^,;]+?)(?= (?:at|by|for|from|in|into|on|to|using|via|with)\b|\s*[,;]|\s*$)"
+_MEANS = re.compile(rf"\b(?:paid )?(?P<way>by|with|via|using|in|on|from|into|to) {_NAME}", re.I)
+_PLACE = re.compile(rf"\b(?:at |(?:from|to) (?=[A-Z])){_NAME}")
+_TAG = re.compile(r"(?<!\S)[#^][A-Za-z0-9_/-]+")
+_REFUND = re.compile(r"\brefund", re.IGNORECASE)
+
+
+def draft(text: str, history: History, today: date) -> str:
+    """Write a transaction of two postings. Raises BadInput, saying what to add to the sentence."""
+    tags = _TAG.findall(text)
+    read = sentence.read(_TAG.sub("", text), today, history.currencies)
+    funds, rest = _take_funds(read.rest, history)
+    payee, rest = _take_payee(rest, history)
+    if len(funds) == 2:
+        debit, credit = funds["to"], funds["from"]
+    else:
+        category = _category(rest, payee, history)
+        paying = next(iter(funds.values()), None) or _usual_funds(category, payee, history)
+        incoming = (history.accounts[category] == "Income") != bool(_REFUND.search(rest))
+        debit, credit = (paying, category) if incoming else (category, paying)
+    currency = read.currency or _usual_currency({debit, credit}, history)
+    narration = re.sub(r"\b(for|of|on|paid|spent)\s*(?=,|$)|^\W*(on|for) ", "", rest, flags=re.I)
+    narration = " ".join(narration.replace(",", " ").split()).rstrip(".")
+    texts = [_quoted(part) for part in (payee, narration[:1].upper() + narration[1:])]
+    width = max(len(debit), len(credit))
+    return "\n".join(
+        [
+            " ".join([f"{read.date} *", *(texts if payee else texts[1:]), *tags]),
+            f"  {debit:{width}}   {read.number:f} {currency}",
+            f"  {credit:{width}}  {-read.number:f} {currency}",
+        ]
+    )
+
+
+def alike(text: str, history: History) -> list[Habit]:
+    """List the kinds of transaction that share words with a sentence, the likest first."""
+    asked = _stems(text)
+
+    def likeness(habit: Habit) -> int:
+        return len(asked & _stems(f"{habit.payee} {habit.narration} {habit.debit}"))
+
+    return sorted(filter(likeness, history.habits), key=likeness, reverse=True)
+
+
+def likely_accounts(text: str, history: History) -> list[str]:
+    """Rank the open accounts: those in the sentence or in its precedents, then the busiest."""
+    asked = _stems(text)
+    precedents = {name for habit in alike(text, history)[:10] for name in habit.accounts}
+    uses: Counter[str] = Counter()
+    for habit in history.habits:
+        uses.update(dict.fromkeys(habit.accounts, habit.count))
+    return sorted(
+        history.accounts,
+        key=lambda name: (len(asked & _stems(name)) + (name in precedents), uses[name]),
+        reverse=True,
+    )
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _stems(text: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    return {singular(word) for word in words(f"{text} {spaced}") if not is_filler(word)}
+
+
+def _commonest(weighted: Iterable[tuple[str, int]]) -> str | None:
+    counts: Counter[str] = Counter()
+    for name, count in weighted:
+        counts[name] += count
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _usual(habits: Iterable[Habit], among: Collection[str]) -> str | None:
+    return _commonest(
+        (name, habit.count) for habit in habits for name in habit.accounts if name in among
+    )
+
+
+def _named(asked: set[str], accounts: Collection[str], history: History) -> str | None:
+    """Find the account with the most of these words in its name; of several, the most used."""
+    scores = {name: len(asked & _stems(name.partition(":")[2])) for name in accounts}
+    best = [name for name, score in scores.items() if score and score == max(scores.values())]
+    return _usual(history.habits, best) or min(best, key=len, default=None)
+
+
+def _implied(asked: set[str], accounts: Collection[str], history: History) -> str | None:
+    meant = (
+        word
+        for kind, names in _KINDS.items()
+        if asked & set(kind.split())
+        for word in names.split()
+    )
+    return next(filter(None, (_named({word}, accounts, history) for word in meant)), None)
+
+
+def _take_funds(text: str, history: History) -> tuple[dict[str, str], str]:
+    """Find phrases such as "by card", and the accounts that the money comes from or goes to."""
+    accounts = history.of_type(_FUNDS)
+    payees = {habit.payee.casefold() for habit in history.habits}
+    found: dict[str, str] = {}
+
+    def take(match: re.Match[str]) -> str:
+        asked, way = _stems(match["name"]), match["way"].lower()
+        account = _named(asked, accounts, history) or _implied(asked, accounts, history)
+        if not account and "card" in asked:
+            account = _usual(history.habits, history.of_type(["Liabilities"]))
+        if not account and (way == "by" or asked & {"card", "cash"}):
+            raise BadInput(
+                f"No open account matches {match[0]!r}.",
+                remedy=f'Name one, as in "from {next(iter(accounts), "Assets:Cash")}".',
+            )
+        if not account or (way in {"from", "to"} and match["name"].casefold() in payees):
+            return match[0]
+        found["to" if way in {"to", "into"} else "from"] = account
+        return ","
+
+    # A clause such as "cash", standing alone, names the means too.
+    text = re.sub(r"(?<=,)\s*(?=(?:credit |debit )?(?:card|cash)\s*(?:,|$))", " by ", text)
+    return found, _MEANS.sub(take, text)
+
+
+def _take_payee(text: str, history: History) -> tuple[str, str]:
+    payees = list(dict.fromkeys(habit.payee for habit in history.habits if habit.payee))
+    if place := _PLACE.search(text):
+        known = link_values(place["name"], payees)
+        return next(iter(known), place["name"].rstrip(".")), text.replace(place[0], ",", 1)
+    return next(iter(link_values(text, payees)), ""), text
+
+
+def _category(text: str, payee: str, history: History) -> str:
+    accounts = history.of_type(_CATEGORIES)
+    asked = _stems(text) - {"paid", "bought", "spent", "refund"}
+    with_payee = [habit for habit in history.habits if payee and habit.payee == payee]
+    of_payee = [name for name in accounts if any(name in habit.accounts for habit in with_payee)]
+    described = [habit for habit in history.habits if asked & _stems(habit.narration)]
+    category = (
+        next((name for name in re.findall(r"[\w:-]+", text) if name in accounts), None)
+        or _named(asked, of_payee, history)
+        or _named(asked, accounts, history)
+        or _usual((habit for habit in described if habit.payee == payee), of_payee)
+        or _usual(with_payee, accounts)
+        or _usual(described, accounts)
+        or _implied(asked, accounts, history)
+    )
+    if not category:
+        example = _usual(history.habits, accounts) or "Expenses:Food"
+        raise BadInput(
+            "Neither the sentence nor the ledger's history shows which account this belongs to.",
+            remedy=f"Name it in the sentence, as in {example}, or choose a larger --model.",
+        )
+    return category
+
+
+def _usual_funds(category: str, payee: str, history: History) -> str:
+    accounts = history.of_type(_FUNDS)
+    same = [habit for habit in history.habits if category in habit.accounts]
+    usual = (
+        _usual((habit for habit in same if habit.payee == payee), accounts)
+        or _usual(same, accounts)
+        or _usual(history.habits, accounts)
+    )
+    if not usual:
+        raise BadInput("The sentence does not say how it was paid.", remedy='Add "by card", say.')
+    return usual
+
+
+def _usual_currency(accounts: set[str], history: History) -> str:
+    used = [habit for habit in history.habits if accounts.issuperset(habit.accounts)]
+    usual = _commonest((habit.currency, habit.count) for habit in used or history.habits)
+    if not usual:
+        raise BadInput("The amount has no currency.", remedy='Write it as in "14.50 EUR".')
+    return usual

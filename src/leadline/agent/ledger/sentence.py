@@ -1,0 +1,117 @@
+"""Reading the date and the amount out of a sentence such as "lunch, 14.50 EUR, yesterday"."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+
+from leadline.core.errors import BadInput
+
+_MONTHS = (
+    *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
+    *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_BACK = {"day before yesterday": 2, "yesterday": 1, "last night": 1, "today": 0, "tonight": 0}
+_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})\b\.?"
+_DAY = r"(?<![.,])(?P<day>\d\d?)(?:st|nd|rd|th)?\b(?![.,]\d)"
+_YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b(?![.,]\d| ?(?-i:[A-Z]{3}\b|[€$£¥])))?"
+_DATES = tuple(
+    re.compile(rf"\b(?:on )?(?:the )?{form}", re.IGNORECASE)
+    for form in (
+        r"(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)\b",
+        rf"{_DAY} (?:of )?{_MONTH}{_YEAR}",
+        rf"{_MONTH} {_DAY}{_YEAR}",
+        rf"(?P<near>{'|'.join(_DAYS_BACK)})\b",
+        r"(?P<count>\d{1,3}|a) (?P<unit>day|week)s? ago\b",
+        rf"(?P<last>last )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b",
+    )
+)
+_UNCLEAR_DATE = re.compile(
+    r"\b\d\d?([/.-])\d\d?\1\d{2,4}\b|\b\d\d?/\d\d?\b|\b(last|next) (week|month|year)\b"
+    r"|\b(ago|tomorrow)\b|\bthe \d\d?(st|nd|rd|th)\b",
+    re.IGNORECASE,
+)
+_SIGNS = {
+    **dict.fromkeys(("€", "euro", "euros"), ("EUR",)),
+    **dict.fromkeys(("$", "dollar", "dollars", "bucks"), ("USD", "CAD", "AUD", "NZD", "SGD")),
+    **dict.fromkeys(("£", "pound", "pounds"), ("GBP",)),
+    **dict.fromkeys(("¥", "yen"), ("JPY",)),
+}
+_NUMBER = r"(?P<number>-?\d{1,3}(?:[.,]\d{3})+(?:[.,]\d+)?(?!\d)|-?\d+(?:[.,]\d+)?)"
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    date: date
+    number: Decimal
+    currency: str | None
+    rest: str
+    """What remains, with a comma where the date and the amount were."""
+
+
+def read(text: str, today: date, currencies: Collection[str]) -> Sentence:
+    """Raises BadInput rather than guess at a date or choose between amounts."""
+    day, text = _take_date(" ".join(text.split()), today)
+    if unclear := _UNCLEAR_DATE.search(text):
+        raise BadInput(f"The date {unclear[0]!r} is unclear.", remedy="Write it as YYYY-MM-DD.")
+    known = "|".join(map(re.escape, sorted({*_SIGNS, *currencies}, key=len, reverse=True)))
+    unit = f"(?P<unit>(?i:{known})|[A-Z]{{3}})"
+    forms = (
+        rf"(?<![\w.-]){_NUMBER} ?{unit}(?!\w)",
+        rf"(?<!\w){unit} ?{_NUMBER}",
+        rf"(?<![\w.-])(?=-?\d+[.,]\d){_NUMBER}(?!\w)",
+        rf"(?<![\w.-]){_NUMBER}(?![\w-])",
+    )
+    found = next((matches for form in forms if (matches := list(re.finditer(form, text)))), [])
+    if len(found) != 1:
+        raise BadInput(
+            f"The sentence has {'several amounts' if found else 'no amount'}.",
+            remedy='Give one amount with its currency, as in "14.50 EUR".',
+        )
+    (match,) = found
+    currency = match.groupdict().get("unit")
+    if currency and (meant := _SIGNS.get(currency.lower())):
+        currency = next((code for code in meant if code in currencies), meant[0])
+    return Sentence(day, _number(match["number"]), currency and currency.upper(), _cut(match))
+
+
+def _cut(match: re.Match[str]) -> str:
+    return f"{match.string[: match.start()]},{match.string[match.end() :]}"
+
+
+def _number(written: str) -> Decimal:
+    """A comma is the decimal mark when it comes last, unless it can only group thousands."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+|-?\d{1,3}(\.\d{3}){2,}", written):
+        return Decimal(re.sub("[.,]", "", written))
+    whole, _, fraction = written.replace(",", ".").rpartition(".")
+    return Decimal(f"{whole.replace('.', '')}.{fraction}" if whole else fraction)
+
+
+def _take_date(text: str, today: date) -> tuple[date, str]:
+    match = next(filter(None, (form.search(text) for form in _DATES)), None)
+    if match is None:
+        return today, text
+    parts = {name: value.lower() for name, value in match.groupdict().items() if value}
+    try:
+        return _date_of(parts, today), _cut(match)
+    except ValueError as error:
+        raise BadInput(f"{match[0]!r} is not a date.", remedy="Write it as YYYY-MM-DD.") from error
+
+
+def _date_of(parts: dict[str, str], today: date) -> date:
+    if "near" in parts:
+        return today - timedelta(_DAYS_BACK[parts["near"]])
+    if "count" in parts:
+        count = 1 if parts["count"] == "a" else int(parts["count"])
+        return today - timedelta(count * (7 if parts["unit"] == "week" else 1))
+    if "weekday" in parts:
+        back = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7
+        return today - timedelta(back or 7 * ("last" in parts))
+    month = int(parts.get("month", 0)) or next(
+        (n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, parts.get("name", ""))), 0
+    )
+    day = int(parts["day"])
+    latest_year = today.year - ((month, day) > (today.month, today.day))
+    return date(int(parts.get("year", latest_year)), month, day)
