@@ -62,6 +62,8 @@ class Summariser:
 
 def type_name(kind: pa.DataType) -> str:
     """Name a type as the workbench does, since that is where a model will query the result."""
+    if pa.types.is_dictionary(kind):
+        return type_name(kind.value_type)
     if pa.types.is_decimal(kind):
         is_huge = (kind.precision, kind.scale) == (38, 0)
         return "HUGEINT" if is_huge else f"DECIMAL({kind.precision},{kind.scale})"

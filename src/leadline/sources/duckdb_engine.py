@@ -5,7 +5,8 @@ import re
 import secrets
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import MappingProxyType
@@ -23,6 +24,7 @@ NO_EXTENSIONS = MappingProxyType(
 )
 
 _BATCH_ROWS = 32_768
+_POLL_S = 0.05
 # Arrow would garble these types or drop part of them, so they leave as DuckDB's own text.
 _TEXT_ONLY_TYPES = frozenset(
     {"bignum", "bit", "geometry", "time with time zone", "uhugeint", "union", "variant"}
@@ -56,16 +58,16 @@ class DuckDBEngine:
         Raises QueryFailed, QueryTimedOut, Cancelled or SourceUnavailable.
         """
         deadline.check()
-        with self.connection() as connection, deadline.watch(connection.interrupt):
-            try:
-                for name, data in inputs.items():
-                    connection.register(name, data)
-                for batch in _stream(connection, sql):
-                    deadline.check()
-                    yield batch
-            except (duckdb.Error, pa.ArrowException, OSError) as error:
+        # DuckDB works on a thread of its own, since Ctrl-C cannot reach into an Arrow stream.
+        with (
+            self.connection() as connection,
+            ThreadPoolExecutor(1) as worker,
+            closing(_stream(connection, sql, inputs)) as batches,
+        ):
+            step = functools.partial(worker.submit, next, batches, None)
+            while (batch := _finish(step(), connection, deadline)) is not None:
                 deadline.check()
-                raise _failure(error) from error
+                yield batch
 
     @contextmanager
     def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -125,7 +127,11 @@ def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
         return connection
 
 
-def _stream(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[pa.RecordBatch]:
+def _stream(
+    connection: duckdb.DuckDBPyConnection, sql: str, inputs: Mapping[str, object]
+) -> Generator[pa.RecordBatch, None, None]:
+    for name, data in inputs.items():
+        connection.register(name, data)
     statements = connection.extract_statements(sql)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise QueryFailed("Only a single SELECT can run here.", remedy="Send one query that reads.")
@@ -145,6 +151,23 @@ def _stream(connection: duckdb.DuckDBPyConnection, sql: str) -> Iterator[pa.Reco
         yield first.rename_columns(names)
         for batch in reader:
             yield batch.rename_columns(names)
+
+
+def _finish(
+    step: Future[pa.RecordBatch | None], connection: duckdb.DuckDBPyConnection, deadline: Deadline
+) -> pa.RecordBatch | None:
+    """Wait for the next batch. If the wait is cut short, stop the query before leaving."""
+    try:
+        while not wait([step], _POLL_S).done:
+            deadline.check()
+    finally:
+        while not step.done():
+            connection.interrupt()
+            wait([step], _POLL_S)
+    try:
+        return step.result()
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise _failure(error) from error
 
 
 def _is_text_only(kind: DuckDBPyType) -> bool:

@@ -76,6 +76,7 @@ class DuckDBSource(Source):
 
 
 def _describe(connection: duckdb.DuckDBPyConnection, source: str) -> tuple[list[Table], list[str]]:
+    [(catalog,)] = connection.execute("SELECT current_database()").fetchall()
     relations = connection.execute(_RELATIONS).fetchall()
     ids = ddl.unique_ids(source, [row[:2] for row in relations])
     columns: dict[_Native, list[Column]] = defaultdict(list)
@@ -84,22 +85,24 @@ def _describe(connection: duckdb.DuckDBPyConnection, source: str) -> tuple[list[
     primary, foreign = _keys(connection, ids)
     tables, notices = [], []
     for schema, name, comment, rows, view in relations:
-        native = (schema, name)
+        key = (schema, name)
+        # In sales.duckdb, DuckDB finds `sales.orders` ambiguous if there is a schema `sales`.
+        native = (catalog, *key) if schema.lower() in (catalog.lower(), "system", "temp") else key
         try:
-            found = _view_columns(connection, native, columns[native]) if view else columns[native]
+            found = _view_columns(connection, native, columns[key]) if view else columns[key]
         except duckdb.Error as error:
             reason = str(error).partition("\n")[0]
             notices.append(f"Skipped the view {schema}.{name}, which cannot run here: {reason}")
             continue
         tables.append(
             Table(
-                ids[native],
+                ids[key],
                 tuple(found),
                 source,
                 native,
                 description=comment or "",
-                primary_key=primary.get(native, ()),
-                foreign_keys=tuple(foreign[native]),
+                primary_key=primary.get(key, ()),
+                foreign_keys=tuple(foreign[key]),
                 is_view=bool(view),
                 view_sql=ddl.view_body(view or ""),
                 row_estimate=rows,

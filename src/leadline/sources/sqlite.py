@@ -6,8 +6,9 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import (
@@ -25,8 +26,11 @@ from leadline.sources.sqlite_schema import describe
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from leadline.sources.sqlite_rows import SpooledRows
+
 _STEPS_BETWEEN_CHECKS = 20_000
 _SPOOL_MEMORY_BYTES = 16 * 2**20
+_LOAD_SCHEMA = "SELECT 1 FROM sqlite_master LIMIT 1"
 _DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
 _LOCKED = frozenset({sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL})
 _UNREADABLE = frozenset({sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL})
@@ -41,8 +45,7 @@ class SQLiteSource(Source):
         self._file = SQLiteFile(path.resolve())
         self._notices: Sequence[str] = ()
         try:
-            with self._file.querying() as connection:
-                connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+            self._file.read(lambda connection: connection.execute(_LOAD_SCHEMA).fetchall())
         except (sqlite3.Error, UnicodeError) as error:
             failure = self._failure(error)
             raise BadInput(failure.problem, remedy=failure.remedy) from error
@@ -52,25 +55,16 @@ class SQLiteSource(Source):
 
     def tables(self) -> Iterator[Table]:
         try:
-            with self._file.describing() as connection:
-                connection.execute("BEGIN")
-                tables, self._notices = describe(connection, self.name)
+            tables, self._notices = self._file.read(partial(describe, self.name), pragmas=True)
         except sqlite3.Error as error:
             raise self._failure(error) from error
         return iter(tables)
 
     def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
-        from leadline.sources.sqlite_rows import SpooledRows
-
         deadline.check()
         with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool:
-            rows = SpooledRows(spool)
             try:
-                with self._file.querying() as connection, closing(connection.cursor()) as cursor:
-                    connection.set_progress_handler(lambda: deadline.over, _STEPS_BETWEEN_CHECKS)
-                    if cursor.execute(query.sql).description is None:
-                        raise QueryFailed("Only a SELECT can run here.")
-                    rows.fill(cursor, deadline)
+                rows = self._file.read(partial(_fetch, query.sql, deadline, spool))
             except (sqlite3.Error, UnicodeError) as error:
                 deadline.check()
                 if _code(error) == sqlite3.SQLITE_INTERRUPT:
@@ -107,6 +101,18 @@ class SQLiteSource(Source):
         else:
             return QueryFailed(str(error))
         return SourceUnavailable(problem, remedy=remedy)
+
+
+def _fetch(
+    sql: str, deadline: Deadline, spool: IO[bytes], connection: sqlite3.Connection
+) -> SpooledRows:
+    from leadline.sources.sqlite_rows import SpooledRows
+
+    connection.set_progress_handler(lambda: deadline.over, _STEPS_BETWEEN_CHECKS)
+    with closing(connection.execute(sql)) as cursor:
+        if cursor.description is None:
+            raise QueryFailed("Only a SELECT can run here.", remedy="Send one query that reads.")
+        return SpooledRows(cursor, spool, deadline)
 
 
 def _code(error: Exception) -> int:

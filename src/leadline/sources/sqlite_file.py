@@ -7,13 +7,15 @@ locks of every connection in this process, the person's own included.
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from operator import methodcaller
 from pathlib import Path
+from typing import TypeVar
 
-from leadline.core.errors import SourceUnavailable
 from leadline.sources.stamps import stamp
+
+T = TypeVar("T")
 
 _BUSY_WAIT_S = 5
 _LONGEST_VALUE = 128 * 2**20
@@ -47,55 +49,58 @@ class SQLiteFile:
         self._path = path
         self._log = path.with_name(f"{path.name}-wal")
         self._idle: list[sqlite3.Connection] = []
-        self._idle_stamp = ""
+        self._idle_state = ""
         self._lock = threading.Lock()
 
     def stamp(self) -> str:
         return stamp(self._path, self._log)
 
-    @contextmanager
-    def describing(self) -> Iterator[sqlite3.Connection]:
-        """Lend a connection that may also run the pragmas which describe a schema."""
-        with closing(self._connect(self._mode())) as connection:
-            yield connection
-
-    @contextmanager
-    def querying(self) -> Iterator[sqlite3.Connection]:
-        """Lend a connection that can only read."""
-        before, mode = self.stamp(), self._mode()
-        # An idle connection would stop a writer from clearing its log away.
-        reusable = not self._log.exists()
-        connection = self._take(before) if reusable else None
-        if connection is None:
-            connection = self._connect(mode)
-            connection.set_authorizer(_authorize)
-        try:
-            yield connection
-        except BaseException:
-            reusable = False
-            raise
-        finally:
-            if not (reusable and self._give_back(connection, before)):
-                connection.close()
-        if mode != _LOCKING and stamp(self._path) != before.partition(" ")[0]:
-            raise SourceUnavailable(
-                f"{self._path} was rewritten during the query.", remedy="Ask again."
-            )
+    def read(self, work: Callable[[sqlite3.Connection], T], *, pragmas: bool = False) -> T:
+        """Run `work`, maybe twice, on a connection that can only read."""
+        before, mode = stamp(self._path), self._mode()
+        if mode != _LOCKING:
+            # These modes take no lock, so what they read counts only if no writer came meanwhile.
+            try:
+                with self._connection(mode, pragmas) as connection:
+                    outcome = work(connection)
+                if stamp(self._path) == before:
+                    return outcome
+            except sqlite3.Error:
+                if stamp(self._path) == before:
+                    raise
+        with self._connection(_LOCKING, pragmas) as connection:
+            return work(connection)
 
     def close(self) -> None:
         self._take("")
 
+    @contextmanager
+    def _connection(self, mode: str, pragmas: bool) -> Iterator[sqlite3.Connection]:
+        state = f"{mode} {self.stamp()}"
+        connection = self._take(state) or self._connect(mode)
+        try:
+            connection.set_authorizer(None if pragmas else _authorize)
+            connection.set_progress_handler(None, 0)
+            yield connection
+            connection.rollback()
+        except BaseException:
+            connection.close()
+            raise
+        # An idle connection would stop a writer from clearing its log away.
+        if self._log.exists() or not self._give_back(connection, state):
+            connection.close()
+
     def _take(self, current: str) -> sqlite3.Connection | None:
         with self._lock:
-            if current != self._idle_stamp:
-                self._idle_stamp = current
+            if current != self._idle_state:
+                self._idle_state = current
                 while self._idle:
                     self._idle.pop().close()
             return self._idle.pop() if self._idle else None
 
     def _give_back(self, connection: sqlite3.Connection, opened_at: str) -> bool:
         with self._lock:
-            wanted = opened_at == self._idle_stamp and len(self._idle) < _IDLE_CONNECTIONS
+            wanted = opened_at == self._idle_state and len(self._idle) < _IDLE_CONNECTIONS
             if wanted:
                 self._idle.append(connection)
             return wanted

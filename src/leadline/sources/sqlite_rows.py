@@ -55,12 +55,10 @@ class _Kinds:
 class SpooledRows:
     """A cursor's rows, held in a temporary file so that every batch can get the same schema."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, cursor: sqlite3.Cursor, file: IO[bytes], deadline: Deadline) -> None:
         self._file = file
         self._pieces: list[tuple[pa.Schema, int]] = []
-        self._schema = pa.schema([])
-
-    def fill(self, cursor: sqlite3.Cursor, deadline: Deadline) -> None:
+        file.seek(0)
         names = [column[0] for column in cursor.description]
         kinds = [_Kinds() for _ in names]
         size = _FIRST_ROWS

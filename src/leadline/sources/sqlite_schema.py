@@ -15,8 +15,9 @@ _SMALLEST_ROW_BYTES = 8
 _HIDDEN_IN_VIRTUAL_TABLE = 1
 
 
-def describe(connection: sqlite3.Connection, source: str) -> tuple[list[Table], list[str]]:
+def describe(source: str, connection: sqlite3.Connection) -> tuple[list[Table], list[str]]:
     """Return the tables and views, and a notice for each one that SQLite itself cannot read."""
+    connection.execute("BEGIN")
     entries = connection.execute(
         "SELECT name, type, sql FROM sqlite_master"
         " WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"

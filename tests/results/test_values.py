@@ -1,0 +1,89 @@
+import json
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from uuid import UUID
+
+import pyarrow as pa
+import pytest
+
+from leadline.core.deadline import Deadline
+from leadline.core.policy import Storage
+from leadline.core.values import as_text, jsonable, rows_of
+from leadline.results import ResultStore
+from leadline.sources.duckdb_engine import DuckDBEngine
+
+ID = "0f8fad5b-d9cb-469f-a165-70867728950e"
+CASES = {
+    "0.10::DECIMAL(9,2)": "0.10",
+    "0.0000001::DECIMAL(18,9)": "0.000000100",
+    f"'{ID}'::UUID": ID,
+    "9007199254740993": 9007199254740993,
+    "18446744073709551615::UBIGINT": 18446744073709551615,
+    "42::HUGEINT": 42,
+    f"{2**127 - 1}::HUGEINT": str(2**127 - 1),
+    "0.1::FLOAT": 0.1,
+    "'nan'::DOUBLE": "NaN",
+    "'-inf'::DOUBLE": "-Infinity",
+    "true": True,
+    "NULL": None,
+    "'\\x00\\xFF'::BLOB": "\\x00ff",
+    "DATE '2024-02-29'": "2024-02-29",
+    "DATE '12000-01-01'": "12000-01-01",
+    "DATE 'infinity'": "infinity",
+    "TIMESTAMP '-infinity'": "-infinity",
+    "TIMESTAMP '2024-01-02 03:04:05.5'": "2024-01-02T03:04:05.500000",
+    "TIMESTAMP_S '2024-01-02 03:04:05'": "2024-01-02T03:04:05",
+    "TIMESTAMP_NS '2024-01-02 03:04:05.123456789'": "2024-01-02T03:04:05.123456789",
+    "TIME '24:00:00'": "24:00:00",
+    "INTERVAL '14 months 2 days 01:00:03.5'": "P14M2DT1H3.5S",
+    "-INTERVAL 90 SECONDS": "PT-1M-30S",
+    "INTERVAL 0 DAYS": "PT0S",
+    "'b'::ENUM('a', 'b')": "b",
+    "[0.10, NULL]": ["0.10", None],
+    "[1, 2]::INTEGER[2]": [1, 2],
+    "{'day': DATE 'infinity', 'tags': ['a']}": {"day": "infinity", "tags": ["a"]},
+    "MAP {DATE '2024-01-01': [1]}": {"2024-01-01": [1]},
+    "MAP {[1]: 2}": {"[1]": 2},
+    "[INTERVAL 1 DAY]": '["P1D"]',
+}
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return DuckDBEngine(None)
+
+
+@pytest.mark.parametrize("inline_rows", [20, 0], ids=["in memory", "in Parquet"])
+@pytest.mark.parametrize(("expression", "expected"), CASES.items())
+def test_values_reach_json_exactly(engine, home, expression, expected, inline_rows):
+    query = f"SELECT * FROM (VALUES (NULL), ({expression}), (NULL))"
+    store = ResultStore(home, Storage())
+    result = store.save(engine.run(query, Deadline(60)), inline_rows=inline_rows)
+    written = json.dumps(jsonable(rows_of(result.head)), allow_nan=False)
+    assert written == json.dumps([[None], [expected], [None]])
+    assert jsonable(rows_of(result.head.slice(1))) == [[expected], [None]]
+
+
+def test_a_zoned_time_keeps_its_instant_and_offset():
+    instant = datetime(2024, 7, 1, 12, tzinfo=UTC)
+    for unit in ("us", "ns"):
+        table = pa.table({"at": pa.array([instant], pa.timestamp(unit, "Asia/Tokyo"))})
+        [(value,)] = rows_of(table)
+        assert type(value) is datetime
+        assert jsonable(value) == "2024-07-01T21:00:00+09:00"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (None, "NULL"),
+        ('say "é"', 'say "é"'),
+        (False, "false"),
+        (Decimal("1E+3"), "1000"),
+        (UUID(ID), ID),
+        (timedelta(days=1, microseconds=5), "PT24H0.000005S"),
+        ({"é": [1, None]}, '{"é": [1, null]}'),
+    ],
+)
+def test_text(value, text):
+    assert as_text(value) == text
