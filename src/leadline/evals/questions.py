@@ -76,6 +76,8 @@ class Suite:
     score: Callable[[Question[Any], Prediction], Score]
     scores_sql: bool = False
     checks_claims: bool = False
+    timing_rounds: int = 0
+    """How often each right query is timed, for metrics of efficiency."""
     overall: Callable[[Sequence[tuple[Any, Any]]], Mapping[str, float]] | None = None
     """Metrics that are no mean, from each question's gold and predicted answer."""
 

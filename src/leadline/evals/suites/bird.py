@@ -14,7 +14,7 @@ _REWARDS = ((2, 1.25), (1, 1.0), (0.5, 0.75), (0.25, 0.5), (0, 0.25))
 
 def timed(rounds: int) -> Suite:
     """Return the suite with VES and R-VES, for which each right query is timed `rounds` times."""
-    return replace(SUITE, score=partial(_score_with_speed, rounds=rounds))
+    return replace(SUITE, score=partial(_score_with_speed, rounds=rounds), timing_rounds=rounds)
 
 
 def _read(folder: Path, file: Path) -> Iterator[Question[str]]:
