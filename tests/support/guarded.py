@@ -132,3 +132,14 @@ def case_guard(dialect, **access):
 
 def shared_cases():
     return [json.loads(line) for line in (CASES / "guard.jsonl").read_text().splitlines()]
+
+
+def listed_cases(name, *only):
+    """Read (dialect, statement) pairs from a file whose headings name the dialects."""
+    pairs, dialects = [], []
+    for line in (CASES / name).read_text(encoding="utf-8").splitlines():
+        if line.startswith("-- dialects:"):
+            dialects = [word for word in line.split()[2:] if not only or word in only]
+        elif line and not line.startswith("--"):
+            pairs += [(dialect, line) for dialect in dialects]
+    return pairs

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
+from leadline.guard.chained_calls import is_dotted_name, unchain
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.dialects import Engine, ascii_lower
 from leadline.guard.from_clause import FromClause, renamed
@@ -71,7 +72,14 @@ class Binder:
         if isinstance(node, exp.Values):
             self.rest(node, outer, "with_")
             return self._values(node)
-        if isinstance(node, exp.Pivot | exp.Summarize):
+        if isinstance(node, exp.Summarize):
+            if isinstance(node.this, exp.Table):  # It takes no alias, and no subquery in its place.
+                node.set(
+                    "this", exp.Select(expressions=[exp.Star()], from_=exp.From(this=node.this))
+                )
+            self.rest(node, outer)
+            return UNKNOWN
+        if isinstance(node, exp.Pivot):
             scope = FromClause(self, outer).read(node.this)
             scope.relations.append(Relation("", UNKNOWN))
             for relation in scope.relations:
@@ -147,8 +155,12 @@ class Binder:
     def _dot(self, node: exp.Dot, scope: Scope) -> Iterable[exp.Expr]:
         owner, member = node.this.unnest(), node.expression
         if isinstance(member, exp.Func):
-            # What precedes a call is its schema, which the allow-list judges.
-            return [member] if owner.find(exp.Func, exp.Query) is None else node.iter_expressions()
+            if self._engine.dialect == "duckdb" and unchain(node, scope):
+                return [member]
+            # What precedes the call is its schema, which the allow-list judges.
+            if not is_dotted_name(node.this):
+                raise not_understood(node)
+            return [member]
         if isinstance(owner, exp.Column) and not owner.table and not is_star(owner):
             is_column = any(r.shape.find(owner.name) for r in scope.all_relations())
             if not is_column and self.columns.relations_named(owner.parts, scope):
@@ -274,11 +286,10 @@ class Binder:
             return Shape((Field(node.alias_or_name, hidden=True),))
         node = select.expressions[index]
         spreads = self._spreads(node)
-        if node.alias:
+        if isinstance(node, exp.Alias | exp.Subquery) and node.alias:
             alias = node.args["alias"]
-            return Shape(
-                (Field(self.columns.declared(alias.this if _is_table(alias) else alias)),), spreads
-            )
+            name = alias.this if isinstance(alias, exp.TableAlias) else alias
+            return Shape((Field(self.columns.declared(name)),), spreads)
         if found:
             return Shape((Field(found.name),))
         if self._is_named_by_text(node) and written and not spreads:
@@ -319,10 +330,6 @@ class Binder:
         calls = {ascii_lower(call.name) for call in node.find_all(exp.Anonymous)}
         adds_rows = not calls.isdisjoint(self._engine.table_functions)
         return not (adds_rows or node.find(exp.Query, exp.Star, exp.Columns))
-
-
-def _is_table(alias: exp.Expr) -> bool:
-    return isinstance(alias, exp.TableAlias)
 
 
 def _is_label(node: exp.Column) -> bool:

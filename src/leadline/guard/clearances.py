@@ -13,7 +13,7 @@ from leadline.guard.dialects import Engine, engine_for
 from leadline.guard.messages import place, try_one_of
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding, Clearance, ends_with
-from leadline.guard.statement import read_statement
+from leadline.guard.statement import not_a_read, read_statement
 from leadline.guard.structure import check_functions, check_nodes
 
 _FILE = re.compile(r"(?i)[/\\*]|\.(csv|tsv|parquet|(nd)?jsonl?|txt|xlsx?|db|duckdb|sqlite|gz|zst)$")
@@ -128,6 +128,8 @@ class Clearances:
     def _unknown(self, node: exp.Table, engine: Engine, results: Sequence[Table] = ()) -> Refused:
         parts = [part.name for part in node.parts]
         name = ".".join(parts)
+        if name.upper() in ("SHOW", "TABLE") and node.alias and not node.this.args.get("quoted"):
+            return not_a_read(name.upper(), place(node))  # The parser took it for a name.
         if _in_system_schema(parts, engine) or parts[-1].lower().startswith(engine.system_prefixes):
             return Refused(
                 f"{name} is part of the engine's own catalog{place(node)}.",

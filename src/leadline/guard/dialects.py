@@ -18,6 +18,8 @@ class Engine:
     """Each one's columns: empty for one column named after it, None where they vary."""
     system_schemas: tuple[str, ...] = ()
     system_prefixes: tuple[str, ...] = ()
+    function_schema: str = ""
+    """The qualifier that its built-in functions may carry."""
     row_ids: tuple[str, ...] = ()
     """Columns that every stored table has without declaring them."""
     whole_rows: bool = False
@@ -70,6 +72,7 @@ ENGINES = {
             | _for_each("unnest repeat json_each json_tree", None),
             system_schemas=("pg_catalog", "system", "temp"),
             system_prefixes=("duckdb_", "pragma_", "sqlite_", "pg_"),
+            function_schema="main",
             row_ids=("rowid",),
             whole_rows=True,
             nested_values=True,
@@ -91,6 +94,7 @@ ENGINES = {
             ),
             system_schemas=("pg_catalog", "pg_toast", "pg_temp"),
             system_prefixes=("pg_",),
+            function_schema="pg_catalog",
             whole_rows=True,
             case_sensitive=True,
             fence_limit=None,

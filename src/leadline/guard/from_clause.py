@@ -136,6 +136,7 @@ class FromClause:
                 entry.readers.append(node)
                 return self._aliased(node, entry.shape, name)
         if self._engine.dialect == "mysql" and node.sql().upper() == "DUAL":
+            node.set("this", exp.var("DUAL"))
             return Relation("", Shape())
         try:
             clearance = self._binder.find_table(node)

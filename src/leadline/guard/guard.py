@@ -19,7 +19,7 @@ from leadline.guard.redaction import asks_for_withheld, redacted
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding
 from leadline.guard.statement import Statement, read_statement
-from leadline.guard.structure import check_functions, check_nodes
+from leadline.guard.structure import check_functions, check_nodes, check_types
 from leadline.guard.translation import translate
 from leadline.guard.validation import Validation
 
@@ -117,6 +117,7 @@ class _Check:
         engine = engine_for(dialect)
         statement = read_statement(text, dialect)
         check_nodes(statement.tree)
+        check_types(statement.tree, engine, self._clearances.lookup)
         find = partial(self._clearances.find, engine=engine, results=self._results)
         return statement, bind(statement.tree, statement.text, engine, find)
 

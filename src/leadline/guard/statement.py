@@ -28,9 +28,8 @@ _COMMAND = re.compile(
 )
 _INNER_COMMAND = re.compile(
     rf"[()] ({_WRITE}|TABLE|SHOW|DESCRIBE|CALL|PRAGMA|EXPLAIN) (?![(),.=])"
-    r"|\( COPY | INTO | PROCEDURE | FOR (UPDATE|SHARE)| FUNCTION \w+ \("
+    r"|\( COPY | INTO | PROCEDURE | FOR (UPDATE|SHARE)|NEXT VALUE FOR|(UNION|ALL) TABLE "
 )
-_QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +72,7 @@ def one_statement(text: str, dialect: str) -> list[Token]:
             "Close it. A quote inside a string is written twice.",
         ) from error
     if dialect == "mysql":
-        _refuse_executable_comments(tokens)
+        _refuse_executable_comments(tokens or syntax.tokenize(f"{text}\n;", dialect))
     kept = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
     if not kept:
         raise _mistake("The statement is empty.", "Write one SELECT query.")
@@ -93,7 +92,7 @@ def parse_tokens(tokens: list[Token], text: str, dialect: str) -> exp.Expr:
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise syntax.too_intricate() from error
-        words = " ".join("?" if t.token_type in _QUOTED else t.text.upper() for t in tokens)
+        words = " ".join("?" if t.token_type in syntax.QUOTED else t.text.upper() for t in tokens)
         if command := _INNER_COMMAND.search(words):
             raise not_a_read(command[0].strip("() "), "") from error
         raise _syntax_error(error, dialect) from error
@@ -118,7 +117,7 @@ def _require_query(tokens: list[Token]) -> None:
     word = first.text.upper().partition(" ")[0]
     if _COMMAND.fullmatch(word):
         raise not_a_read(word, _place(first))
-    if word not in _QUERY_WORDS or first.token_type in _QUOTED:
+    if word not in _QUERY_WORDS or first.token_type in syntax.QUOTED:
         raise _mistake(
             f"A query cannot begin with {first.text[:40]!r}{_place(first)}.",
             "Begin with SELECT or WITH.",

@@ -1,11 +1,12 @@
 """The allow-lists of node types and functions."""
 
 import re
-from collections.abc import Set
+from collections.abc import Collection, Set
 
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
+from leadline.core.tables import TableLookup
 from leadline.guard.dialects import ENGINES, Engine, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.statement import not_a_read
@@ -25,7 +26,7 @@ _ALLOWED_NAMES = """
     RegexpLike RegexpILike RegexpFullMatch StartsWith Soundex
     Add Sub Mul Div IntDiv Mod Pow Neg Pos Abs Sqrt Cbrt Factorial DPipe Concat
     BitwiseAnd BitwiseOr BitwiseXor BitwiseNot BitwiseLeftShift BitwiseRightShift
-    Array Bracket Slice Struct ToMap PropertyEQ Kwarg Lambda Comprehension Variadic
+    Array Bracket Slice Struct Map ToMap PropertyEQ Kwarg Lambda Comprehension Variadic
     ArrayContainsAll ArrayContainedBy ArrayOverlaps Adjacent ExtendsLeft ExtendsRight
     Distance DistanceNd
     JSON ParseJSON JSONExtract JSONExtractScalar JSONBExtract JSONBExtractScalar JSONBContains
@@ -41,6 +42,9 @@ _ALLOWED_NAMES = """
 _ALLOWED = frozenset(getattr(exp, name) for name in _ALLOWED_NAMES.split())
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock)
 _WORDS = re.compile(r"[\w ]*")
+_CATALOG_TYPE = re.compile(
+    r"pg_.*|aclitem|reg(class|collation|config|dictionary|namespace|oper.*|proc.*|role|type)"
+)
 _TYPO_LIKENESS = 80
 
 
@@ -70,7 +74,7 @@ def check_functions(tree: exp.Expr, engine: Engine, granted: Set[str]) -> None:
     """Refuse any call that neither the engine's allow-list nor the policy names."""
     for call in tree.find_all(exp.Anonymous):
         name, schema = ascii_lower(call.name), _schema_of(call)
-        if schema and (schema, engine.dialect) != ("pg_catalog", "postgres"):
+        if schema and schema != engine.function_schema:
             name = f"{schema}.{name}"
         if name in granted:
             continue
@@ -78,9 +82,27 @@ def check_functions(tree: exp.Expr, engine: Engine, granted: Set[str]) -> None:
         # PostgreSQL takes any function in FROM; elsewhere those are a kind of their own.
         scalars = engine.functions if engine.dialect == "postgres" or not in_from else frozenset()
         if name not in scalars and name not in engine.table_functions:
-            raise _unknown_function(name, call, engine)
+            raise _unknown_function(name, call, engine, in_from=in_from)
         # A quoted name could reach a user's function that differs only in case.
         call.set("this", call.name)
+
+
+def check_types(tree: exp.Expr, engine: Engine, lookup: TableLookup) -> None:
+    """In PostgreSQL each table is a type too, and a cast to it would list its columns."""
+    for kind in tree.find_all(exp.DataType) if engine.dialect == "postgres" else ():
+        if kind.is_type(exp.DType.USERDEFINED):
+            written = kind.sql(engine.dialect).replace('"', "").lower()
+            name = written.rpartition(".")[2].lstrip("_")
+            if (
+                _CATALOG_TYPE.fullmatch(name)
+                or "information_schema" in written
+                or lookup.named(name)
+            ):
+                raise Refused(
+                    f"The type {name} describes a table or the engine's catalog{place(kind)}.",
+                    rule="system-catalog",
+                    remedy="Cast to a plain type, such as text.",
+                )
 
 
 def _schema_of(call: exp.Anonymous) -> str:
@@ -94,10 +116,15 @@ def _schema_of(call: exp.Anonymous) -> str:
     return ""
 
 
-def _unknown_function(name: str, call: exp.Expr, engine: Engine) -> Refused:
-    near = nearest(name, sorted(engine.functions), limit=3, cutoff=_TYPO_LIKENESS)
-    elsewhere = any(name in other.functions for other in ENGINES.values())
-    if elsewhere or (near and "_" not in name and "." not in name):
+def _unknown_function(name: str, call: exp.Expr, engine: Engine, *, in_from: bool) -> Refused:
+    """A typo, or another engine's function, is a mistake. Anything else is taken as forbidden."""
+
+    def known(to: Engine) -> Collection[str]:
+        return to.table_functions if in_from else to.functions
+
+    near = nearest(name, sorted(known(engine)), limit=3, cutoff=_TYPO_LIKENESS)
+    elsewhere = any(name in known(other) for other in ENGINES.values())
+    if elsewhere or (near and name.isalpha()):
         return InvalidQuery(
             f"{name}() is not a {engine.title} function that can be used here{place(call)}.",
             rule="unknown-function",

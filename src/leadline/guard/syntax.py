@@ -21,7 +21,11 @@ from leadline.guard.dialects import engine_for
 WRITTEN = "written"
 """The key, in a node's `meta`, of the text that it was parsed from."""
 
-_TYPED_LITERAL = "typed_literal"
+QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
+
+_LITERAL_TYPE = "literal_type"
+_SPELT_OUT = "spelt_out"
+_ARROWS = {TokenType.ARROW: exp.JSONExtract, TokenType.DARROW: exp.JSONExtractScalar}
 _AGGREGATES = {"SUM": exp.Sum, "AVG": exp.Avg, "COUNT": exp.Count, "MIN": exp.Min, "MAX": exp.Max}
 _OWN_GRAMMAR = {"CAST", "TRY_CAST", "EXTRACT", "POSITION", "OVERLAY", "MATCH", "NORMALIZE"}
 _CLAUSE_WORDS = {"FROM", "FOR", "USING", "SEPARATOR", "RETURNING", "COLUMNS", "ON", "WRAPPER", ":"}
@@ -30,7 +34,6 @@ _UNIT = re.compile(
     r"(?i)(sql_tsi_)?(microsecond|second|minute|hour|day|week|month|quarter|year|date|(date)?time)"
 )
 _TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]]")
-_QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 _REREAD_TOKENS = 100_000
 
 
@@ -43,6 +46,9 @@ class _FaithfulParser(Parser):
         if self._reread > _REREAD_TOKENS:
             raise too_intricate()
         super()._retreat(index)
+
+    def _warn_unsupported(self) -> None:
+        """Stay quiet: the opaque command that results is refused."""
 
     def _parse_projections(self) -> tuple[list[exp.Expr], list[exp.Expr] | None]:
         return self._parse_csv(self._parse_projection), None
@@ -82,7 +88,7 @@ class _FaithfulParser(Parser):
             depth += nesting_step(token)
             if depth == 0:
                 break
-            if depth == 1 and token.token_type not in _QUOTED and token.text.upper() in words:
+            if depth == 1 and token.token_type not in QUOTED and token.text.upper() in words:
                 return name not in _AGGREGATES
         return False
 
@@ -90,24 +96,42 @@ class _FaithfulParser(Parser):
         start = self._index
         kind = super()._parse_types(*args, **kwargs)
         if isinstance(kind, exp.DataType) and not kind.find(exp.Query, exp.Func, exp.Column):
-            tokens = self._tokens[start : self._index]
-            if all(t.token_type not in _QUOTED and _TYPE_TOKEN.fullmatch(t.text) for t in tokens):
-                spaced = " ".join(token.text for token in tokens)
-                kind.meta[WRITTEN] = re.sub(r" (?=[(),\[\]])|(?<=[(\[]) ", "", spaced)
+            kind.meta[WRITTEN] = self._spelling(start, self._index)
         return kind
 
     def _parse_type(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
-        first = self._curr
+        start, first = self._index, self._curr
         value = super()._parse_type(*args, **kwargs)
-        if value and first.token_type in self.TYPE_TOKENS:
-            literal = self._prev.token_type == TokenType.STRING
-            if literal and isinstance(value, exp.Cast) and value.this.is_string:
-                value.meta[_TYPED_LITERAL] = True
+        if first.token_type in self.TYPE_TOKENS and self._prev.token_type == TokenType.STRING:
+            if isinstance(value, exp.Cast) and value.this.is_string:
+                value.meta[_LITERAL_TYPE] = self._spelling(start, self._index - 1)
         return value
+
+    def _spelling(self, start: int, end: int) -> str:
+        """Return the text of a type, unless it holds more than words, numbers and brackets."""
+        tokens = self._tokens[start:end]
+        if any(t.token_type in QUOTED or not _TYPE_TOKEN.fullmatch(t.text) for t in tokens):
+            return ""
+        return re.sub(r" (?=[(),\[\]])|(?<=[(\[]) ", "", " ".join(t.text for t in tokens))
+
+    def _parse_interval(self, *args: Any, **kwargs: Any) -> exp.Add | exp.Interval | None:
+        start = self._index
+        interval = super()._parse_interval(*args, **kwargs)
+        one_string = self._index == start + 2 and self._prev.token_type == TokenType.STRING
+        if interval and one_string and _name_of(self.dialect) in ("duckdb", "postgres"):
+            # Split into a number and a unit, '1.5 days' would lose its fraction.
+            return exp.Interval(this=exp.Literal.string(self._prev.text))
+        return interval
+
+    def _parse_is(self, this: exp.Expr | None) -> exp.Expr | None:
+        test = super()._parse_is(this)
+        if isinstance(test, exp.Not) and isinstance(test.this, exp.Is) and test is not this:
+            return exp.Is(this=test.this.this, expression=test.this.expression, negate=True)
+        return test
 
     def _parse_cast(self, strict: bool, safe: bool | None = None) -> exp.Expr:
         cast = super()._parse_cast(strict, safe)
-        cast.meta["spelt_out"] = True
+        cast.meta[_SPELT_OUT] = True
         return cast
 
     def _parse_lambda(self, alias: bool = False) -> exp.Expr | None:
@@ -134,13 +158,13 @@ class _FaithfulGenerator(Generator):
         return expression.meta.get(WRITTEN) or super().datatype_sql(expression)
 
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
-        if self.dialect == "sqlite" and not expression.meta.get("spelt_out"):
+        if self.dialect == "sqlite" and not expression.meta.get(_SPELT_OUT):
             # SQLite lacks `DATE '...'` and `::DATE`, and its CAST would keep only the year.
             expression.to.meta.pop(WRITTEN, None)
             return super().cast_sql(expression, safe_prefix)
         value, kind = self.sql(expression, "this"), self.sql(expression, "to")
-        if expression.meta.get(_TYPED_LITERAL):
-            return f"{kind} {value}"
+        if literal_type := expression.meta.get(_LITERAL_TYPE):
+            return f"{literal_type} {value}"
         return f"{safe_prefix or ''}CAST({value} AS {kind})"
 
 
@@ -192,6 +216,14 @@ def _aggregate(name: str, args: list[exp.Expr]) -> exp.Expr:
     return exp.Anonymous(this=name, expressions=args)
 
 
+def _json_step(kind: type[exp.Expr], _: Parser, this: exp.Expr, path: exp.Expr) -> exp.Expr:
+    return kind(this=this, expression=path)
+
+
+def _operator(symbol: str, generator: Generator, node: exp.Expr) -> str:
+    return f"{generator.sql(node, 'this')} {symbol} {generator.sql(node, 'expression')}"
+
+
 @cache
 def _parser_class(dialect: str) -> type[Parser]:
     stock = _dialect(dialect).parser_class
@@ -209,6 +241,11 @@ def _parser_class(dialect: str) -> type[Parser]:
         # Otherwise a comma becomes CROSS JOIN, which fixes SQLite's join order.
         "JOINS_HAVE_EQUAL_PRECEDENCE": False,
     }
+    for name in ("COLUMN_OPERATORS", "JSON_OPERATORS", "CONCAT_OPERATORS"):
+        settings[name] = {
+            token: partial(_json_step, _ARROWS[token]) if token in _ARROWS else build
+            for token, build in getattr(stock, name, {}).items()
+        }
     return type("FaithfulParser", (_FaithfulParser, stock), settings)
 
 
@@ -216,7 +253,18 @@ def _parser_class(dialect: str) -> type[Parser]:
 def _generator_class(dialect: str) -> type[Generator]:
     stock = _dialect(dialect).generator_class
     transforms = _without(stock.TRANSFORMS, exp.Select, exp.Cast, exp.DataType, exp.Table)
-    return type("FaithfulGenerator", (_FaithfulGenerator, stock), {"TRANSFORMS": transforms})
+    transforms[exp.JSONExtract] = partial(_operator, "->")
+    transforms[exp.JSONExtractScalar] = partial(_operator, "->>")
+    if dialect == "mysql":  # MariaDB has the operator but not the function.
+        transforms[exp.RegexpLike] = partial(_operator, "REGEXP")
+    if dialect == "duckdb":
+        transforms[exp.WithinGroup] = Generator.withingroup_sql
+        transforms[exp.IgnoreNulls] = Generator.ignorenulls_sql
+        transforms[exp.RespectNulls] = Generator.respectnulls_sql
+    if dialect == "trino":
+        transforms[exp.AtTimeZone] = Generator.attimezone_sql
+    settings = {"TRANSFORMS": transforms, "MULTI_ARG_DISTINCT": True}
+    return type("FaithfulGenerator", (_FaithfulGenerator, stock), settings)
 
 
 def _without(table: dict[Any, Any], *keys: object) -> dict[Any, Any]:
