@@ -36,7 +36,9 @@ COLUMNS = """
 
 
 def connect(path):
-    return closing(sqlite3.connect(path) if path.suffix == ".sqlite" else duckdb.connect(path))
+    if path.suffix == ".sqlite":
+        return closing(sqlite3.connect(path))
+    return duckdb.connect(path).execute("SET enable_progress_bar = false")
 
 
 def build(path, rows):

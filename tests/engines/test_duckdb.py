@@ -56,6 +56,10 @@ def test_results_stream_and_closing_frees_the_file(source):
     duckdb.connect(source.location).close()
 
 
+def test_no_progress_bar_is_drawn_on_stdout(source):
+    assert rows(source, "SELECT current_setting('enable_progress_bar')") == [(False,)]
+
+
 def test_an_error_in_mid_stream_is_a_failed_query(source):
     query = "SELECT if(range = 2500000, error('late'), range) FROM range(3000000)"
     with pytest.raises(QueryFailed, match="late"):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leadline.core import mixed
-from leadline.core.errors import QueryFailed
+from leadline.core.errors import BadInput, QueryFailed, SourceUnavailable
 from leadline.core.tables import ForeignKey
 from leadline.sources.sqlite import SQLiteSource
 from leadline.sources.sqlite_file import SQLiteFile
@@ -71,6 +71,17 @@ def test_a_type_that_changes_late_gives_every_batch_one_schema(build):
 def test_text_that_is_not_utf8_does_not_fail_the_query(build):
     source = build("CREATE TABLE t AS SELECT CAST(x'636166e9' AS TEXT) AS word")
     assert rows(source, "SELECT word FROM t") == [("caf\ufffd",)]
+
+
+def test_a_damaged_page_is_reported_as_damage(build, tmp_path):
+    source = build("CREATE TABLE t AS SELECT 1 AS n")
+    path = tmp_path / "db.sqlite"
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\xff"))
+    with pytest.raises(BadInput, match="damaged"):
+        source.tables()
+    with pytest.raises(SourceUnavailable, match="damaged"):
+        rows(source, "SELECT n FROM t")
 
 
 def test_one_huge_value_is_refused(build):

@@ -117,6 +117,5 @@ def test_the_quota_holds_in_the_bucket_and_spares_other_objects(home, storage, t
 
 @pytest.mark.parametrize("change", [{"url": "gs://bucket"}, {"url": "s3://"}, {"link_ttl_s": 0}])
 def test_bad_settings_are_named(home, storage, change):
-    store = ResultStore(home, replace(storage, **change))
     with pytest.raises(BadInput, match=r"storage\."):
-        store.link(save(store))
+        ResultStore(home, replace(storage, **change))

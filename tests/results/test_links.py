@@ -63,6 +63,7 @@ def test_lookalikes_and_other_schemes_fail(url):
         ('<a href="https://evil.test">here</a><IMG\nsrc=//evil.test>', "here"),
         ("Go to https://evil.test/x now", "Go to https[:]//evil[.]test/x now"),
         ("www.evil.test or evil.test/?q=1", "www[.]evil[.]test or evil[.]test/?q=1"),
+        ("https&#58;&sol;/evil.test", "https& #58;& sol;/evil.test"),
         ("javascript:alert(1)", "javascript[:]alert(1)"),
         ("[ok](https://files.example.com/a)", "ok"),
     ],

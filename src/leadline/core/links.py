@@ -28,7 +28,9 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _SEPARATOR = re.compile(r"(?<!\[)[.:](?=[^\s\]])")
-_LEFTOVER_MARKUP = re.compile(r"(?<=\])(?=[(:])|(?<=<)(?=[A-Za-z/!?]|[^\s<>]{1,64}@)")
+_LEFTOVER_MARKUP = re.compile(
+    r"(?<=\])(?=[(:])|(?<=<)(?=[A-Za-z/!?]|[^\s<>]{1,64}@)|(?<=&)(?=#\w|colon;|period;|sol;)"
+)
 
 
 def allowed(url: str, hosts: Iterable[str]) -> bool:
@@ -63,5 +65,5 @@ def defang(text: str, hosts: Iterable[str] = ()) -> str:
     # Twice, for an image inside a link.
     text = _MARKDOWN_LINK.sub(r"\1", _MARKDOWN_LINK.sub(r"\1", text))
     text = _WORD.sub(disarm, _LINK_TAG.sub("", text))
-    # Every remaining link, definition or tag needs two characters side by side: part them.
+    # Every remaining link, tag or escape needs two characters side by side: part them.
     return _LEFTOVER_MARKUP.sub(" ", text)

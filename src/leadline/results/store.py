@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,6 +34,7 @@ class ResultStore:
     def __init__(self, home: Path, storage: Storage) -> None:
         self._storage = storage
         self._folder = Folder(home.absolute() / "results", storage)
+        self._bucket = _open_bucket(storage) if storage.url else None
         self._shared: set[str] = set()
 
     def save(self, batches: Iterable[pa.RecordBatch], *, inline_rows: int) -> Result:
@@ -70,7 +71,7 @@ class ResultStore:
     def discard(self, result: Result) -> None:
         with _writing(self._folder.path):
             self._folder.file(result.id).unlink(missing_ok=True)
-        if result.id in self._shared:
+        if self._bucket and result.id in self._shared:
             self._bucket.remove(self._folder.file(result.id).name)
             self._shared.discard(result.id)
 
@@ -113,17 +114,11 @@ class ResultStore:
             return None
         with _reading():
             result.path.stat()
-        if not self._storage.url:
+        if self._bucket is None:
             return str(result.path)
         url = self._bucket.share(result.path)
         self._shared.add(result.id)
         return url
-
-    @cached_property
-    def _bucket(self) -> Bucket:
-        from leadline.results.bucket import Bucket
-
-        return Bucket(self._storage)
 
     def _write(self, result_id: str, batches: Iterable[pa.RecordBatch]) -> Path:
         path = self._folder.file(result_id)
@@ -136,6 +131,12 @@ class ResultStore:
     def _describe(self, path: Path) -> Result:
         with _reading():
             return parquet.describe(path)
+
+
+def _open_bucket(storage: Storage) -> Bucket:
+    from leadline.results.bucket import Bucket
+
+    return Bucket(storage)
 
 
 def _in_memory(result_id: str, batches: list[pa.RecordBatch]) -> Result:

@@ -46,8 +46,11 @@ def cached_database(
 
 
 def _build(path: Path, build: Callable[[duckdb.DuckDBPyConnection], None]) -> None:
-    settings = {**NO_EXTENSIONS, "memory_limit": _BUILD_MEMORY, "temp_directory": spill_folder()}
-    with drafted(path) as draft, duckdb.connect(draft, config={**settings}) as connection:
+    limits = {"memory_limit": _BUILD_MEMORY, "temp_directory": spill_folder()}
+    with (
+        drafted(path) as draft,
+        duckdb.connect(draft, config={**NO_EXTENSIONS, **limits}) as connection,
+    ):
         connection.execute("SET enable_progress_bar = false")
         build(connection)
         # Closing would checkpoint too, but would not report a full disk.

@@ -73,16 +73,17 @@ class DuckDBEngine:
     def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """Lend a connection of one's own, so that a slow query blocks nobody."""
         with self._lock:
-            if self._hold:
-                self._held = self._held or _connect(self._path)
-                connection = self._held.cursor()
-            else:
-                connection = _connect(self._path)
+            root = self._held or _connect(self._path)
+            self._held = root if self._hold else None
+            # Unlike the root, a cursor never draws DuckDB's progress bar on stdout.
+            connection = root.cursor()
         try:
             yield connection
         finally:
             with _OPENING:
                 connection.close()
+                if not self._hold:
+                    root.close()
 
     def close(self) -> None:
         with self._lock:

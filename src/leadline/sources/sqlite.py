@@ -47,8 +47,7 @@ class SQLiteSource(Source):
         try:
             self._file.read(lambda connection: connection.execute(_LOAD_SCHEMA).fetchall())
         except (sqlite3.Error, UnicodeError) as error:
-            failure = self._failure(error)
-            raise BadInput(failure.problem, remedy=failure.remedy) from error
+            raise self._unusable(error) from error
 
     def fingerprint(self) -> str:
         return self._file.stamp()
@@ -57,7 +56,7 @@ class SQLiteSource(Source):
         try:
             tables, self._notices = self._file.read(partial(describe, self.name), pragmas=True)
         except sqlite3.Error as error:
-            raise self._failure(error) from error
+            raise self._unusable(error) from error
         return iter(tables)
 
     def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
@@ -83,6 +82,10 @@ class SQLiteSource(Source):
 
     def close(self) -> None:
         self._file.close()
+
+    def _unusable(self, error: Exception) -> BadInput:
+        failure = self._failure(error)
+        return BadInput(failure.problem, remedy=failure.remedy)
 
     def _failure(self, error: Exception) -> LeadlineError:
         code = _code(error)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from types import NoneType
 from typing import IO, Any
 
@@ -13,8 +14,8 @@ from leadline.core.deadline import Deadline
 from leadline.core.values import values_of
 
 _FIRST_ROWS = 64
-_MOST_CELLS = 100_000
-_BATCH_BYTES = 8 * 2**20
+_MOST_ROWS = 4_096
+_BATCH_BYTES = 2**20
 
 _NOTHING = pa.field("", pa.null())
 _INTEGERS = pa.field("", pa.int64())
@@ -65,7 +66,7 @@ class SpooledRows:
         while True:
             deadline.check()
             rows = cursor.fetchmany(size)
-            columns = list(zip(*rows, strict=True)) or [() for _ in names]
+            columns = [list(map(itemgetter(n), rows)) for n in range(len(names))]
             for kind, values in zip(kinds, columns, strict=True):
                 kind.widen(values)
             self._schema = pa.schema(
@@ -77,7 +78,7 @@ class SpooledRows:
             if len(rows) < size:
                 return
             fitting = _BATCH_BYTES * size // max(batch.nbytes, 1)
-            size = max(1, min(size * 8, fitting, _MOST_CELLS // len(names)))
+            size = max(1, min(size * 8, fitting, _MOST_ROWS))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         self._file.seek(0)
@@ -103,11 +104,15 @@ def _array(values: Sequence[Any], field: pa.Field) -> pa.Array:
     if not variable:
         numbers = np.array(values, np.int64 if kind == pa.int64() else np.float64)
         return pa.Array.from_buffers(kind, count, [validity, pa.py_buffer(numbers)])
-    if kind == pa.string():
-        values = list(map(str.encode, values))
+    if kind == pa.binary():
+        data = b"".join(values)
+    else:
+        data = "".join(values).encode()
+        # In ASCII, a text's length is already its size in bytes.
+        values = values if data.isascii() else list(map(str.encode, values))
     offsets = np.zeros(count + 1, np.int64)
     np.cumsum(np.fromiter(map(len, values), np.int64, count), out=offsets[1:])
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(data)]
     large = pa.large_string() if kind == pa.string() else pa.large_binary()
     return pa.Array.from_buffers(large, count, buffers).cast(kind)
 
