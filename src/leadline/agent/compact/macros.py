@@ -2,11 +2,10 @@
 
 from datetime import date
 
-import sqlglot
 from sqlglot import exp
 
 from leadline.agent.compact.periods import read_period
-from leadline.agent.mend.scopes import Schema, is_numeric
+from leadline.agent.mend.scopes import Schema, is_numeric, template
 
 _WEEKDAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _WEEKDAYS = " ".join(f"when '{n}' then '{name}'" for n, name in enumerate(_WEEKDAY_NAMES))
@@ -46,15 +45,14 @@ def expand_macros(tree: exp.Expr, schema: Schema, today: date) -> None:
     for call in reversed(list(tree.find_all(exp.Anonymous))):
         if not (name := macro_name(call)):
             continue
-        if template := _template(name, call, schema, today):
+        if meaning := _meaning(name, call, schema, today):
             arguments = dict(zip("ab", call.expressions, strict=False))
-            body = sqlglot.parse_one(template, read="sqlite")
-            call.replace(exp.replace_placeholders(body, **arguments))
+            call.replace(template(meaning, "sqlite", **arguments))
         else:
             call.set("this", name)
 
 
-def _template(name: str, call: exp.Expr, schema: Schema, today: date) -> str | None:
+def _meaning(name: str, call: exp.Expr, schema: Schema, today: date) -> str | None:
     arguments = call.expressions
     stored = schema.stored(arguments[0]) if arguments else None
     holds_numbers = (

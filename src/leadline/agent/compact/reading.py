@@ -9,6 +9,7 @@ from sqlglot import exp
 from leadline.agent.compact import macros
 from leadline.agent.compact.joining import complete_joins
 from leadline.agent.compact.names import Names, plain_name
+from leadline.agent.mend.names import RESERVED
 from leadline.agent.mend.scopes import Schema, parse_query, quoted
 from leadline.core.briefing import ShownTable
 
@@ -30,6 +31,10 @@ def read_compact(reply: str, tables: Sequence[ShownTable], *, today: date | None
     complete_joins(tree, schema)
     _divide_exactly(tree)
     macros.expand_macros(tree, schema, today or date.today())
+    for name in tree.find_all(exp.Identifier):
+        # SQLite would take a quoted name that it cannot find for a string.
+        if name.name.isidentifier() and not RESERVED.fullmatch(name.name.lower()):
+            name.set("quoted", False)
     return tree.sql("sqlite", comments=False)
 
 

@@ -20,7 +20,9 @@ def is_lost(column: exp.Column, schema: Schema) -> bool:
     """Whether a column certainly cannot be resolved as it is written."""
     if column.is_star or column.db or column.name.casefold() in _BUILT_IN or schema.owners(column):
         return False
-    if column.find_ancestor(exp.Lambda, exp.Comprehension, exp.Pivot, exp.Star):
+    if _may_be_a_string(column) or column.find_ancestor(
+        exp.Lambda, exp.Comprehension, exp.Pivot, exp.Star
+    ):
         return False
     visible = [relation for relations in schema.visible(column) for relation in relations]
     first = (column.table or column.name).casefold()
@@ -29,10 +31,16 @@ def is_lost(column: exp.Column, schema: Schema) -> bool:
         return named[0].table is not None
     if named or not visible or any(r.table is None or r.has(first) for r in visible):
         return False
-    around = [select for select in column.root().find_all(exp.Select)]
+    around = column.root().find_all(exp.Select)
     defined = column.find_ancestor(exp.Alias)
     is_own_alias = defined is not None and defined.alias.casefold() == first
     return is_own_alias or not any(first in output_aliases(select) for select in around)
+
+
+def _may_be_a_string(column: exp.Column) -> bool:
+    """SQLite and MySQL read the end of `city = "Oslo"` as text."""
+    is_compared = isinstance(column.parent, exp.Predicate) and column.arg_key != "this"
+    return is_compared and not column.table and bool(column.this.args.get("quoted"))
 
 
 def place_columns(tree: exp.Expr, schema: Schema) -> Iterator[str]:
@@ -78,8 +86,8 @@ def _homes(
     # A join's own condition must keep comparing two tables.
     in_condition = column.find_ancestor(exp.Join, exp.Select) is not select
     if in_condition:
-        searches = [(set_, exact) for set_ in [named] for exact in (True, False)]
-        searches = [([t for t in tables if t in inside], exact) for tables, exact in searches]
+        joined = [table for table in named if table in inside]
+        searches = [(joined, True), (joined, False)]
     else:
         searches = [(named, True), (inside, True), (named, False), (inside, False)]
         searches += [(outside, True), (outside, False)]

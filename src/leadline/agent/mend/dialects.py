@@ -1,9 +1,52 @@
+"""Carries SQLite to another engine, keeping what its loose rules made the query mean."""
+
 from collections.abc import Sequence
 
-import sqlglot
+from sqlglot import ErrorLevel, exp
 
+from leadline.agent.mend.dates import carry_dates
+from leadline.agent.mend.grouping import carry_grouping
+from leadline.agent.mend.scopes import Schema, output_aliases, parse_query, quoted
+from leadline.agent.mend.conversions import carry_types
 from leadline.core.tables import Table
 
 
 def to_dialect(sql: str, tables: Sequence[Table], dialect: str) -> str:
-    return sql if dialect == "sqlite" else sqlglot.transpile(sql, "sqlite", dialect)[0]
+    """Rewrite a SQLite query. What does not parse is returned as it is, for the guard to explain."""
+    tree = parse_query(sql, "sqlite") if dialect != "sqlite" else None
+    if tree is None:
+        return sql
+    schema = Schema(tables)
+    _spell_exactly(tree, schema)
+    carry_types(tree, schema, dialect)
+    carry_grouping(tree, schema, dialect)
+    carry_dates(tree, dialect)
+    return tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+def _spell_exactly(tree: exp.Expr, schema: Schema) -> None:
+    """SQLite ignores the case of a name, and lets any clause use an output's alias."""
+    for alias in tree.find_all(exp.Alias):
+        alias.set("alias", quoted(alias.alias) if alias.parent is tree else alias.args["alias"])
+    for node in tree.find_all(exp.Table):
+        if table := schema.table_of(node):
+            for part, name in zip(reversed(node.parts), reversed(table.path), strict=False):
+                part.replace(quoted(name))
+    inlined = []
+    for column in list(tree.find_all(exp.Column)):
+        select = column.find_ancestor(exp.Select)
+        aliases = output_aliases(select) if select and not column.table else {}
+        aliased = aliases.get(column.name.casefold())
+        is_sort_key = (
+            isinstance(column.parent, exp.Ordered) and column.parent.parent_select is select
+        )
+        stored = None if aliased and is_sort_key else schema.stored(column)
+        if stored:
+            column.set("this", quoted(stored[1].name))
+        elif aliased and column.find_ancestor(exp.Alias, exp.Select) is select:
+            inlined.append((column, aliased))
+        named = [r for relations in schema.visible(column) for r in relations if column.table]
+        if owner := next((r for r in named if r.name.casefold() == column.table.casefold()), None):
+            column.set("table", owner.qualifier())
+    for column, meaning in inlined:
+        column.replace(exp.paren(meaning) if isinstance(meaning, exp.Binary) else meaning.copy())

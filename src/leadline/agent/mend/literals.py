@@ -35,3 +35,21 @@ def snap_literals(tree: exp.Expr, schema: Schema, values: Values) -> Iterator[st
         if written.strip() and meant is not None and meant != written:
             literal.replace(exp.Literal.string(meant))
             yield f"Read '{written}' as the stored value '{meant}'."
+        elif meant is None and (pattern := _pattern_for(written, stored)):
+            yield from _widen(literal, node, pattern)
+
+
+def _pattern_for(written: str, stored: Sequence[str]) -> str | None:
+    """Recognise a branch of accounts such as `Expenses:Food`, or one tag of a list `a,b`."""
+    if written[:1].isupper() and any(value.startswith(f"{written}:") for value in stored):
+        return f"{written}:%" if all(":" in value or " " not in value for value in stored) else None
+    is_listed = any(written in value.split(",") and " " not in value for value in stored)
+    return f"%{written}%" if is_listed and written[:1].isalpha() else None
+
+
+def _widen(literal: exp.Expr, column: exp.Column, pattern: str) -> Iterator[str]:
+    test = literal.parent
+    if isinstance(test, exp.EQ | exp.NEQ):
+        like = column.like(exp.Literal.string(pattern))
+        test.replace(like if isinstance(test, exp.EQ) else exp.not_(like))
+        yield f"Read '{literal.name}' as every {column.name} like '{pattern}'."

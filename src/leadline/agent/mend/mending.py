@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.literals import Values, snap_literals
-from leadline.agent.mend.names import correct_tables, quote_awkward_names
+from leadline.agent.mend.names import correct_tables, quote_awkward_names, quote_keywords
 from leadline.agent.mend.scopes import Schema, is_stored, parse_query
 from leadline.core.tables import Table
 
@@ -30,6 +30,7 @@ def mend(sql: str, *, dialect: str, tables: Sequence[Table], values: Values) -> 
             tree, corrections = retried, notes
     if tree is None:
         return Mended(sql)
+    corrections += quote_keywords(tree, schema)
     corrections += correct_tables(tree, schema)
     corrections += place_columns(tree, schema)
     corrections += snap_literals(tree, schema, values)

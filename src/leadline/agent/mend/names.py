@@ -20,6 +20,9 @@ RESERVED = re.compile(
     "|not|null|offset|on|or|order|outer|over|primary|references|returning|right|select|set|table"
     "|then|to|transaction|true|union|unique|update|using|values|when|where|window|with"
 )
+_RESERVED_EVERYWHERE = re.compile(
+    "check|default|foreign|group|limit|order|primary|references|table|to|unique"
+)
 
 
 def near_miss(name: str, known: Iterable[str], *, owner: str = "") -> str | None:
@@ -63,6 +66,17 @@ def correct_tables(tree: exp.Expr, schema: Schema) -> Iterator[str]:
                 if not node.alias and column.table.casefold() == wrong.casefold():
                     column.set("table", quoted(meant))
             yield f"Read the table {wrong} as {meant}."
+
+
+def quote_keywords(tree: exp.Expr, schema: Schema) -> Iterator[str]:
+    """Quote the keywords that the parser accepts as names, and no engine does."""
+    for node in tree.find_all(exp.Table, exp.Column):
+        if not _RESERVED_EVERYWHERE.fullmatch(node.name.lower()) or node.this.args.get("quoted"):
+            continue
+        stored = schema.stored(node)
+        if named := stored[1] if stored else schema.table_of(node):
+            node.set("this", quoted(named.name))
+            yield f"Quoted the name {named.name}."
 
 
 def quote_awkward_names(sql: str, schema: Schema, dialect: str) -> tuple[str, list[str]]:

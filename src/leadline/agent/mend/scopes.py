@@ -31,6 +31,16 @@ def parse_query(sql: str, dialect: str) -> exp.Expr | None:
     return None if any(node.depth > DEEPEST_TREE for node in trees[0].walk()) else trees[0]
 
 
+def template(sql: str, dialect: str, **parts: exp.Expr) -> exp.Expr:
+    """Parse an expression, and put a copy of each part where `:name` stands."""
+    tree = sqlglot.parse_one(re.sub(r"(?<![\w:]):([a-z]+)", r"__\1__", sql), read=dialect)
+    for slot in list(tree.find_all(exp.Column)):
+        part = parts[slot.name.strip("_")].copy()
+        is_operand = isinstance(part, exp.Binary) and isinstance(slot.parent, exp.Binary)
+        slot.replace(exp.paren(part) if is_operand else part)
+    return tree
+
+
 def is_numeric(column: Column) -> bool:
     return bool(_NUMERIC.search(column.type))
 

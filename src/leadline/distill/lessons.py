@@ -1,0 +1,148 @@
+"""Turns a question and its right SQL into records, with the prompts that a model meets in use."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from leadline.agent import selector
+from leadline.agent.compact import write_compact
+from leadline.agent.inquiry import Inquiry
+from leadline.agent.mend.scopes import parse_query
+from leadline.agent.retrieve import Writing, outline
+from leadline.agent.solve import Setback
+from leadline.analyst import Analyst
+from leadline.core.actions import RunSql
+from leadline.core.briefing import ShownTable
+from leadline.core.errors import ModelFailed
+from leadline.core.model import Completion, Message, Model, Profile, Reply
+from leadline.core.observations import Failure, Rows
+from leadline.core.trail import Trail
+from leadline.distill.records import COMPACT, Record
+from leadline.gateway import Gateway, Survey
+
+
+class _Student(Model):
+    """The model to be trained. Prompts are rendered for its profile, and never sent."""
+
+    name = "the student"
+
+    def __init__(self, *, compact: bool) -> None:
+        self.profile = Profile(compact=compact)
+
+    def sample(
+        self, messages: Sequence[Message], *, n: int, temperature: float, max_tokens: int
+    ) -> Completion:
+        raise ModelFailed("The student is not trained yet.")
+
+
+def lessons(analyst: Analyst, question: str, sql: str, *, hint: str, compact: bool) -> list[Record]:
+    """Return the records whose replies, when run, give the same result as `sql`."""
+    analyst.desk.prepare()
+    gateway, student = Gateway(analyst.desk.resources, Trail(question)), _Student(compact=compact)
+    # A reply must be right as it stands, so nothing is mended.
+    inquiry = Inquiry(
+        question, gateway, Survey(gateway), student, student, hint=hint, without=frozenset({"mend"})
+    )
+    try:
+        right = gateway.perform(RunSql(sql))
+        return list(_Lesson(inquiry, sql, right).records()) if isinstance(right, Rows) else []
+    finally:
+        gateway.finish()
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    inquiry: Inquiry
+    sql: str
+    right: Rows
+
+    def records(self) -> Iterator[Record]:
+        inquiry, survey = self.inquiry, self.inquiry.survey
+        asked = " ".join([inquiry.question, *inquiry.hints])
+        used = (
+            [inquiry.gateway.table(t.id) for t in self.right.query.tables]
+            if self.right.query
+            else []
+        )
+        found = [hit.table for hit in survey.find(asked)]
+        tables = list({table.id: table for table in (*found, *used)}.values())
+        dialect = survey.dialect(tables)
+        if not used or (tree := parse_query(self.sql, dialect)) is None:
+            return
+        shown = outline(inquiry, inquiry.question, tables)
+        if selector.is_needed(inquiry, shown):
+            linked = survey.with_values(asked, shown, examples=False)
+            shown = tuple(each for each in shown if each.table.id in {table.id for table in used})
+            prompt = selector.select_messages(inquiry, inquiry.question, linked, dialect)
+            yield _record("select", prompt, _selection(shown, tree))
+        writing = Writing(inquiry, inquiry.question, survey.with_values(asked, shown), tables)
+        if inquiry.coder.profile.compact:
+            reply = write_compact(tree.sql("sqlite"), writing.shown)
+            if reply and self._is_right(writing, reply):
+                yield _record(COMPACT, writing.messages(()), reply)
+            return
+        reply = _decomposition(tree, dialect) + _fenced(self.sql)
+        if self._is_right(writing, reply):
+            yield _record("write", writing.messages(()), reply)
+            yield from self._repair(writing, tree, dialect)
+
+    def _is_right(self, writing: Writing, reply: str) -> bool:
+        rows = writing.attempt(Reply(reply)).rows
+        return rows is not None and rows.result.digest == self.right.result.digest
+
+    def _repair(self, writing: Writing, tree: exp.Expr, dialect: str) -> Iterator[Record]:
+        """Break the query as models do, and teach the way back from the real error."""
+        for broken, diagnosis in _mistakes(tree):
+            attempt = writing.attempt(Reply(_fenced(broken.sql(dialect))))
+            if isinstance(attempt.outcome, Failure):
+                setback = Setback(attempt.code, self.inquiry.gateway.cells.failure(attempt.outcome))
+                reply = f"{diagnosis}\n{_fenced(self.sql)}"
+                yield _record("repair", writing.messages([setback]), reply)
+                return
+
+
+def _record(task: str, prompt: Sequence[Message], reply: str) -> Record:
+    return Record(task, (*prompt, Message("assistant", reply)))
+
+
+def _fenced(sql: str) -> str:
+    return f"```sql\n{sql.strip()}\n```"
+
+
+def _selection(tables: Sequence[ShownTable], tree: exp.Expr) -> str:
+    named = {column.name.casefold() for column in tree.find_all(exp.Column)}
+    takes_all = any(item.is_star for select in tree.find_all(exp.Select) for item in select.selects)
+    choice = {}
+    for shown in tables:
+        columns = [name for name in shown.table.column_names if name.casefold() in named]
+        choice[".".join(shown.path)] = "all" if takes_all or not columns else columns
+    return json.dumps(choice, ensure_ascii=False)
+
+
+def _decomposition(tree: exp.Expr, dialect: str) -> str:
+    """Number a query's parts from the inside out. A simple query has none."""
+    parts = [select for select in tree.find_all(exp.Select) if select is not tree]
+    parts.sort(key=lambda part: -part.depth)
+    steps = [f"{_sub_question(part)} {part.sql(dialect)}" for part in parts]
+    steps += ["Combine the steps above."] * bool(steps)
+    return "".join(f"{number}. {step}\n" for number, step in enumerate(steps, 1))
+
+
+def _sub_question(select: exp.Select) -> str:
+    outputs = " and ".join(item.output_name or item.sql() for item in select.selects)
+    tables = " and ".join(dict.fromkeys(table.name for table in select.find_all(exp.Table)))
+    return f"What does {tables or 'the query'} give for {outputs}?"
+
+
+def _mistakes(tree: exp.Expr) -> Iterator[tuple[exp.Expr, str]]:
+    broken = tree.copy()
+    if joins := list(broken.find_all(exp.Join)):
+        yield broken, f"The query uses {joins[-1].pop().this.name} without joining it."
+    broken = tree.copy()
+    for column in broken.find_all(exp.Column):
+        if (name := column.name).isidentifier():
+            column.set("this", exp.to_identifier(f"{name}_value"))
+            yield broken, f"The column is called {name}."
+            return

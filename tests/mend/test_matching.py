@@ -1,0 +1,57 @@
+import pytest
+
+from leadline.core.matching import link_values, snap
+
+ACCOUNTS = ["Expenses:Food:Coffee", "Expenses:Food:Groceries", "Expenses:Home:RentPayment"]
+
+
+@pytest.mark.parametrize(
+    ("question", "values", "linked"),
+    [
+        ("Sales in sao paulo?", ["São Paulo", "Paris"], ["São Paulo"]),
+        ("Flights from Aberdeen", ["Aberdeen ", "Abilene "], ["Aberdeen "]),
+        ("Orders from Germny", ["Germany", "Ghana"], ["Germany"]),
+        ("How many cats?", ["cat", "dog"], ["cat"]),
+        ("Shops in New York", ["York", "New York"], ["New York"]),
+        ("台北的销售额", ["台北", "高雄"], ["台北"]),
+        ("Who knows C++?", ["C", "C++", "C#"], ["C++"]),
+        ("Customers in IN or usa", ["IN", "OR", "USA"], ["IN", "USA"]),
+        ("Which got grade 'a'?", ["A", "B"], ["A"]),
+        ("What did food cost?", ACCOUNTS, ["Expenses:Food"]),
+        ("And rent?", ACCOUNTS, ["Expenses:Home:RentPayment"]),
+        ("What was reimbursed?", ["reimbursed,trip-rome"], ["reimbursed"]),
+        ("A list of all in the top 10", ["A", "All", "IN", "10", ""], []),
+        ("Sales in Iceland", ["Ireland"], []),
+        ("Who is in room 102?", ["Room 101"], []),
+        ("On 2024-04-01", ["2024-04"], []),
+    ],
+)
+def test_a_question_is_linked_to_the_values_it_names(question, values, linked):
+    assert link_values(question, values) == linked
+
+
+def test_no_more_than_the_limit_are_linked():
+    assert link_values("red, green or blue", ["blue", "green", "red"], limit=2) == ["red", "green"]
+
+
+@pytest.mark.parametrize(
+    ("literal", "values", "meant"),
+    [
+        ("paris", ["Paris", "paris"], "paris"),
+        ("PARIS", ["Paris", "paris"], None),
+        ("APG", [" APG"], " APG"),
+        ("Muller", ["Müller"], "Müller"),
+        ("Frnace", ["France"], "France"),
+        ("Daniel", ["Daniela"], None),
+        ("Plan A", ["Plan B"], None),
+        ("1.5", ["1,5"], None),
+        ("A-", ["A"], None),
+    ],
+)
+def test_a_literal_snaps_only_to_what_it_evidently_means(literal, values, meant):
+    assert snap(literal, values) == meant
+
+
+def test_without_respelling_only_case_and_padding_may_differ():
+    assert snap("france", ["France "], respell=False) == "France "
+    assert snap("Frnace", ["France"], respell=False) is None
