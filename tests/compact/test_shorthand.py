@@ -120,7 +120,8 @@ def test_what_is_no_query_is_left_for_the_guard(reply):
             "select pen.name from pen left join transfer on transfer.old = pen.id",
         ),
         (
-            'SELECT "Full Name" FROM keeper WHERE id NOT IN (SELECT grams FROM feeding) ORDER BY 1 ASC',
+            'SELECT "Full Name" FROM keeper WHERE id NOT IN (SELECT grams FROM feeding)'
+            " ORDER BY 1 ASC",
             "select full_name from keeper where id not in (select grams from feeding) order by 1",
         ),
     ],

@@ -32,7 +32,7 @@ QUERIES = [
     "SELECT strftime('%Y-%m', sold) AS m, SUM(units * price) FROM sale GROUP BY m ORDER BY m",
     "SELECT id FROM sale WHERE strftime('%Y', sold) = '2024' AND strftime('%m', sold) >= '02'",
     "SELECT (strftime('%m', sold) + 2) / 3, COUNT(*) FROM sale GROUP BY 1",
-    "SELECT strftime('%Y', sold) || '-Q' || ((CAST(strftime('%m', sold) AS INT) + 2) / 3) FROM sale",
+    "SELECT strftime('%Y', sold) || '-Q' || (CAST(strftime('%m', sold) AS INT) / 3) FROM sale",
     "SELECT id, strftime('%w', sold) FROM sale",
     "SELECT id, date(sold, '-6 days', 'weekday 1') FROM sale",
     "SELECT id, date(sold, 'start of month', '+1 month', '-1 day') FROM sale",

@@ -14,7 +14,7 @@ CREATE TABLE animal (
     PenId INTEGER REFERENCES Pen(id));
 CREATE TABLE keeper (id INTEGER PRIMARY KEY, "Full Name" TEXT, country TEXT);
 CREATE TABLE feeding (
-    animal_id INTEGER REFERENCES animal(id), keeper_id INTEGER REFERENCES keeper(id), grams INTEGER);
+    animal_id INTEGER REFERENCES animal(id), keeper_id INTEGER REFERENCES keeper(id), grams INT);
 CREATE TABLE transfer (old INTEGER REFERENCES Pen(id), new INTEGER REFERENCES Pen(id));
 CREATE TABLE trip ("from" TEXT, "order" INTEGER);
 CREATE TABLE cost (account TEXT, tags TEXT);

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_COUNT_WORDS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_COUNTS = _COUNT_WORDS.split("|")
 _ORDINALS = {
     "first": 1,
     "1st": 1,
@@ -30,7 +31,7 @@ _UNIT = "(?:day|week|month|quarter|year)"
 _IN_A_YEAR = rf"(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|{_MONTH}|{_PART})"
 _DATED = (
     rf"(?:\d{{4}}-\d\d(?:-\d\d)?|{_IN_A_YEAR},? (?:of |in )?{_YEAR}|{_YEAR}[ -]q[1-4]"
-    rf"|(?:last|past|previous|next) (?:\d{{1,4}}|{'|'.join(_COUNTS)}) {_UNIT}s?"
+    rf"|(?:last|past|previous|next) (?:\d{{1,4}}|{_COUNT_WORDS}) {_UNIT}s?"
     rf"|(?:last|past|previous|this|current|next) {_UNIT}|(?:last|this) {_MONTH}"
     rf"|(?:year|month|quarter)[ -]to[ -]date|ytd|today|yesterday|tomorrow)"
 )

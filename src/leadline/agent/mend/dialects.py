@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from sqlglot import ErrorLevel, exp
 
+from leadline.agent.mend.conversions import carry_types
 from leadline.agent.mend.dates import carry_dates
 from leadline.agent.mend.grouping import carry_grouping
 from leadline.agent.mend.scopes import Schema, output_aliases, parse_query, quoted
-from leadline.agent.mend.conversions import carry_types
 from leadline.core.tables import Table
 
 
 def to_dialect(sql: str, tables: Sequence[Table], dialect: str) -> str:
-    """Rewrite a SQLite query. What does not parse is returned as it is, for the guard to explain."""
+    """Rewrite a SQLite query. What does not parse comes back as it is, for the guard."""
     tree = parse_query(sql, "sqlite") if dialect != "sqlite" else None
     if tree is None:
         return sql

@@ -57,7 +57,7 @@ class Asker:
         return chosen
 
     def _date(self) -> str:
-        return _column([one for e in self._events.lineage() for one in e.having("date")][0])
+        return _column(next(one for e in self._events.lineage() for one in e.having("date")))
 
     def _query(self, outputs: str, rest: str = "", start: Entity | None = None) -> str:
         """Join the tables that the columns come from. The bridges between them go unsaid."""
@@ -370,7 +370,8 @@ class Asker:
             [("Which", ", ".join(map(_column, _labels(parent)))), ("How many", "count(*)")]
         )
         return Part(
-            f"{words} {plural(parent.noun)} [have no|never had any|are without] {plural(child.noun)}?",
+            f"{words} {plural(parent.noun)} [have no|never had any|are without] "
+            f"{plural(child.noun)}?",
             self._query(outputs, f"where {_column(parent.fields[0])} not in ({used})", parent),
         )
 

@@ -10,8 +10,9 @@ from leadline.distill.everyday.world import EVENT_ROWS, Entity, Role, recent_day
 _ACCOUNTS = {
     "Expenses": (
         "Food:Groceries Food:Restaurant Food:Coffee Home:Rent Home:Electricity Home:Internet "
-        "Transport:Fuel Transport:Train Health:Dentist Health:Pharmacy Travel:Hotels Travel:Flights "
-        "Taxes:Federal Fun:Books Fun:Cinema Clothing Gifts Insurance:Car Bank:Fees Childcare"
+        "Transport:Fuel Transport:Train Health:Dentist Health:Pharmacy Travel:Hotels "
+        "Travel:Flights Taxes:Federal Fun:Books Fun:Cinema Clothing Gifts Insurance:Car "
+        "Bank:Fees Childcare"
     ),
     "Income": "Work:Salary Work:Bonus Interest Dividends Freelance",
     "Assets": "Bank:Checking Bank:Savings Cash Broker:Pension",
