@@ -44,6 +44,20 @@ def test_a_schema_may_share_the_files_name(source):
     assert rows(source, f"SELECT total FROM {'.'.join(american.native)}") == [(7,)]
 
 
+def test_nested_schemas_keep_their_tables_apart(tmp_path):
+    script = """
+        CREATE SCHEMA a; CREATE SCHEMA a.raw; CREATE TABLE a.raw.t (i INTEGER);
+        CREATE SCHEMA b; CREATE SCHEMA b.raw; CREATE TABLE b.raw.t (j INTEGER);
+        CREATE SCHEMA b.raw.old; CREATE TABLE b.raw.old.t (k INTEGER);
+    """
+    source = DuckDBSource(duckdb_file(tmp_path / "db.duckdb", script), name="db")
+    assert [(table.id, table.native, table.column_names) for table in source.tables()] == [
+        ("db.a_raw.t", ("a", "raw", "t"), ("i",)),
+        ("db.b_raw.t", ("b", "raw", "t"), ("j",)),
+    ]
+    assert "b.raw.old.t" in source.notices()[0]
+
+
 def test_types_that_arrow_would_garble_come_as_text(source):
     query = f"SELECT {2**128 - 1}::UHUGEINT, TIMETZ '01:02:03+02', '101'::BIT, [1::BIGNUM], 1"
     assert rows(source, query) == [(str(2**128 - 1), "01:02:03+02", "101", "[1]", 1)]

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from leadline.core import mixed
@@ -40,7 +40,9 @@ def test_mixed_columns_survive_value_for_value(build, tmp_path, values):
     assert typed(value for (value,) in rows(source, "SELECT v FROM t")) == typed(values)
 
 
-@settings(derandomize=True, database=None, deadline=None)
+@settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(
     st.integers(-(2**63), 2**63 - 1)
     | st.floats(allow_nan=False)

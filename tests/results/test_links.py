@@ -1,7 +1,7 @@
 """URLs as strings: nothing here is contacted."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -97,7 +97,13 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+    max_examples=400,
+)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_no_link_image_or_tag_is_left_to_render(text):
     safe = defang(text)

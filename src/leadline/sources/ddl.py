@@ -1,4 +1,4 @@
-"""What a database's own CREATE statements say that its catalog does not."""
+"""Names, and what a database's CREATE statements say that its catalog does not."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,6 +11,10 @@ _TOKEN = re.compile(
     r"""|[\w$]+|\n|\S""",
     re.DOTALL,
 )
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 def view_body(create_view: str) -> str:

@@ -100,7 +100,7 @@ def _analysed_rows(connection: sqlite3.Connection) -> dict[str, int]:
 
 def _rows(connection: sqlite3.Connection, name: str, analysed: int | None) -> int | None:
     """Count a small table. For a large one, trust ANALYZE, or else the spread of its rowids."""
-    table = '"{}"'.format(name.replace('"', '""'))
+    table = ddl.quoted(name)
     # A missing collation or WITHOUT ROWID leaves the size unknown.
     with suppress(sqlite3.OperationalError):
         counted: int = connection.execute(
