@@ -174,8 +174,11 @@ class Postgres(Server):
     def url(self, database):
         return f"postgresql://{self.user}:{quote(PASSWORD, safe='')}@{HOST}:{self.port}/{database}"
 
+    def connect(self, database):
+        return psycopg.connect(self.url(database), autocommit=True)
+
     def execute(self, sql, database="postgres"):
-        with psycopg.connect(self.url(database), autocommit=True) as connection:
+        with self.connect(database) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
 
@@ -187,7 +190,7 @@ class Postgres(Server):
     def running(self):
         """Return the statements that other sessions are running."""
         return self.execute(
-            "SELECT query FROM pg_stat_activity WHERE state <> 'idle'"
+            "SELECT query FROM pg_stat_activity WHERE state = 'active'"
             " AND backend_type IN ('client backend', 'parallel worker') AND pid <> pg_backend_pid()"
         )
 
@@ -342,10 +345,6 @@ class Trino(Server):
 
     def url(self, path):
         return f"trino://{self.user}@{HOST}:{self.port}/{path}"
-
-    def secure_url(self, path):
-        login = f"{self.user}:{quote(PASSWORD, safe='')}"
-        return f"trino://{login}@{HOST}:{self.tls_port}/{path}?verify={self.certificate}"
 
     def execute(self, sql, database=None):
         connection = trino.dbapi.connect(HOST, self.port, self.user, "owner", "memory", database)

@@ -3,7 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -33,8 +33,11 @@ class ServerSource(Source, Estimating):
         return hashlib.sha256(repr((self.name, self._marks())).encode()).hexdigest()
 
     def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
-        with self._pool.session(deadline) as session:
-            for batch in to_batches(session.pages(query.sql, deadline)):
+        with (
+            self._pool.session(deadline) as session,
+            closing(session.pages(query.sql, deadline)) as pages,
+        ):
+            for batch in to_batches(pages):
                 deadline.check()
                 yield batch
 

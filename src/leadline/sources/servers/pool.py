@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
@@ -26,7 +26,7 @@ class Session(Protocol):
     def begin(self, deadline: Deadline) -> None:
         """Prepare to read, and only to read. This also proves that the connection is alive."""
 
-    def pages(self, sql: str, deadline: Deadline) -> Iterator[Page]:
+    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
         """Run one statement, and stream its rows as at least one page."""
 
     def end(self) -> None:

@@ -1,7 +1,9 @@
 """One MySQL or MariaDB connection."""
 
+import math
+import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -19,12 +21,13 @@ from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOU
 # A mode such as ANSI_QUOTES or NO_BACKSLASH_ESCAPES would read other SQL than the guard checked.
 # The server's own limits on rows and on GROUP_CONCAT would cut results short in silence.
 _SETTINGS = """
-SET SESSION sql_mode = IF(FIND_IN_SET('ONLY_FULL_GROUP_BY', @@sql_mode), 'ONLY_FULL_GROUP_BY', ''),
+SET SESSION sql_mode = IF(FIND_IN_SET('ONLY_FULL_GROUP_BY', @@sql_mode), 'ONLY_FULL_GROUP_BY', ','),
   sql_auto_is_null = 0, sql_select_limit = 18446744073709551615, group_concat_max_len = 67108864,
-  sql_quote_show_create = 1, net_write_timeout = 600, time_zone = {timezone}
+  net_write_timeout = 600, time_zone = %s
 """
-# A shorter time limit set by the server's administrator stands.
-_LIMIT = "SET {name} = IF(@@GLOBAL.{name} BETWEEN 1e-6 AND {limit}, @@GLOBAL.{name}, {limit})"
+# MariaDB counts seconds, and MySQL milliseconds.
+_TIME_LIMIT = "SHOW VARIABLES WHERE variable_name IN ('max_statement_time', 'max_execution_time')"
+_TAGGED = "SELECT id FROM information_schema.processlist WHERE info LIKE %s"
 _LONGEST_S = 365 * 86_400
 _CLIENT_ERRORS = range(2000, 3000)
 # Interrupted, and out of time on MariaDB and on MySQL.
@@ -41,33 +44,35 @@ class MySqlSession:
         self._arguments = arguments
         self._timezone = timezone
         self._is_running = False
+        # A connection's id may be somebody else's after a restart, so statements carry a tag.
+        self._tag = f"/* leadline {secrets.token_hex(8)} */"
         try:
             # Untyped, since PyMySQL keeps column types and its read timeout in private attributes.
             self._connection: Any = self._connect(min(CONNECT_TIMEOUT_S, deadline.remaining_s + 1))
-            self._is_mariadb = "mariadb" in self._connection.get_server_info().lower()
-            # START TRANSACTION READ ONLY would let CREATE TABLE through.
-            self._connection.query("SET SESSION TRANSACTION READ ONLY")
-            zone = pymysql.converters.escape_str(timezone)
-            self._connection.query(_SETTINGS.format(timezone=zone))
+            with self._connection.cursor() as cursor:
+                # START TRANSACTION READ ONLY would let CREATE TABLE through.
+                cursor.execute("SET SESSION TRANSACTION READ ONLY")
+                cursor.execute(_SETTINGS, [timezone])
+                cursor.execute(_TIME_LIMIT)
+                [(self._limit_name, given), *_] = cursor.fetchall()
         except (pymysql.Error, OSError, RuntimeError, ValueError) as error:
             raise unreachable(address, _message(error)) from None
+        self._administrators_limit = float(given) or math.inf
 
     def begin(self, deadline: Deadline) -> None:
         limit_ms = server_limit_ms(deadline)
-        if self._is_mariadb:
-            statement = _LIMIT.format(name="max_statement_time", limit=limit_ms / 1000)
-        else:
-            statement = _LIMIT.format(name="max_execution_time", limit=limit_ms)
+        wanted = limit_ms / 1000 if self._limit_name == "max_statement_time" else limit_ms
+        limit = f"{min(wanted, self._administrators_limit):.3f}".removesuffix(".000")
         self._connection._read_timeout = CONNECT_TIMEOUT_S
         with self._translated(deadline):
-            self._connection.query(statement)
+            self._connection.query(f"SET SESSION {self._limit_name} = {limit}")
 
-    def pages(self, sql: str, deadline: Deadline) -> Iterator[Page]:
+    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
         self._connection._read_timeout = min(deadline.remaining_s + STOP_TIMEOUT_S, _LONGEST_S)
         cursor = self._connection.cursor(_Cursor)
         self._is_running = True
         with self._translated(deadline), deadline.watch(self._kill):
-            cursor.execute(sql)
+            cursor.execute(f"{self._tag} {sql}")
             fields = [field_of(field, self._timezone) for field in self._connection._result.fields]
             while True:
                 rows = cursor.fetchmany(PAGE_ROWS)
@@ -103,12 +108,11 @@ class MySqlSession:
         if not self._is_running:
             return
         self._is_running = False
-        thread = self._connection.thread_id()
         patience = Deadline(STOP_TIMEOUT_S)
         with suppress(pymysql.Error, OSError), closing(self._connect(STOP_TIMEOUT_S)) as other:
-            other.query(f"KILL CONNECTION {thread}")
-            is_listed = f"SELECT 1 FROM information_schema.processlist WHERE id = {thread}"
-            while other.query(is_listed) and not patience.over:
+            cursor = other.cursor()
+            while cursor.execute(_TAGGED, [f"{self._tag}%"]) and not patience.over:
+                other.query(f"KILL CONNECTION {int(cursor.fetchall()[0][0])}")
                 time.sleep(POLL_S)
 
     @contextmanager

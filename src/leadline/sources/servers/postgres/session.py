@@ -6,7 +6,7 @@ chunks. A server-side cursor would also bound memory, but it rules out parallel 
 
 import math
 import selectors
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import psycopg
@@ -33,6 +33,7 @@ SET LOCAL array_nulls = on;
 SET LOCAL DateStyle = ISO;
 SET LOCAL IntervalStyle = postgres;
 SET LOCAL bytea_output = hex;
+SET LOCAL idle_in_transaction_session_timeout = {limit_ms};
 SET LOCAL extra_float_digits = 3;
 SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(
   ', ', 'pg_catalog', nullif(pg_catalog.current_setting('search_path'), '')), true);
@@ -60,7 +61,7 @@ class PostgresSession:
     def begin(self, deadline: Deadline) -> None:
         self._command(_BEGIN.format(limit_ms=server_limit_ms(deadline)))
 
-    def pages(self, sql: str, deadline: Deadline) -> Iterator[Page]:
+    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
         if "\0" in sql:
             raise QueryFailed("PostgreSQL's text cannot hold a NUL character.", remedy="Remove it.")
         fields: list[Field] = []

@@ -39,6 +39,18 @@ def _counts(node: Node) -> list[float]:
     return [count for count in counts if math.isfinite(count)]
 
 
+def _has_key(join: Node) -> bool:
+    return join["name"].endswith(("SemiJoin", "SpatialJoin")) or "=" in join["descriptor"].get(
+        "criteria", ""
+    )
+
+
+def _output(node: Node) -> float:
+    """Return the rows that a step gives, or where that is unknown, the most that feed it."""
+    counts = _counts(node)
+    return counts[-1] if counts else max(map(_output, node["children"]), default=0)
+
+
 def _work(node: Node, wanted: float = math.inf) -> float:
     """Return the larger of the rows that a step makes and the rows that feed it."""
     if not _STREAMING.match(node["name"]):
@@ -55,6 +67,9 @@ def _work(node: Node, wanted: float = math.inf) -> float:
 def _join_work(node: Node, wanted: float) -> float:
     """A join streams its first side against the whole of its second. Other steps read it all."""
     made = max(_counts(node), default=0)
+    if node["name"].endswith("Join") and not _has_key(node):
+        # With no equality to hash on, every pair of rows is tried.
+        made = max(made, math.prod(map(_output, node["children"])))
     works = [_work(child) for child in node["children"]]
     if node["name"].endswith("Join") and made > wanted:
         works[0] *= wanted / made

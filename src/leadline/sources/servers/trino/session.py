@@ -3,8 +3,10 @@
 import getpass
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -25,6 +27,7 @@ OPTIONS = ("access_token", "cert", "http_scheme", "key", "timezone", "verify")
 _NO_TRANSACTION = "NONE"
 _TLS_PORTS = (443, 8443)
 _REPLY_TIMEOUT_S = 30
+_RETRY_PAUSE_S = 0.2
 _STOPPED = ("ADMINISTRATIVELY_KILLED", "EXCEEDED_CPU_LIMIT", "EXCEEDED_TIME_LIMIT", "USER_CANCELED")
 # The cluster's own trouble. Any other internal error is usually a query that it cannot plan.
 _NOT_THE_QUERY = (
@@ -54,6 +57,24 @@ def http_scheme(address: Address) -> str:
     return scheme
 
 
+class _Http(requests.Session):
+    def merge_environment_settings(self, *arguments: Any, **named: Any) -> Any:
+        """Let the URL's `verify` win over REQUESTS_CA_BUNDLE, which would silently replace it."""
+        settings = super().merge_environment_settings(*arguments, **named)
+        return settings if self.verify is True else {**settings, "verify": self.verify}
+
+
+@dataclass(frozen=True, slots=True)
+class _Pause:
+    """What the client does before it repeats a request."""
+
+    deadline: Deadline
+
+    def retry(self, *_: object) -> None:
+        self.deadline.check()
+        time.sleep(_RETRY_PAUSE_S)
+
+
 class TrinoSession:
     def __init__(self, address: Address, scheme: str) -> None:
         self._address = address
@@ -68,7 +89,7 @@ class TrinoSession:
                 transaction_id=_NO_TRANSACTION,
                 timezone=options.get("timezone"),
             )
-        self._http = requests.Session()
+        self._http = _Http()
         self._http.hooks["response"].append(self._note_transaction)
         verify = options.get("verify", "true")
         self._http.verify = {"true": True, "false": False}.get(verify.lower(), verify)
@@ -81,7 +102,7 @@ class TrinoSession:
         list(self.pages("START TRANSACTION READ ONLY", deadline))
         self._client.properties = {"query_max_run_time": f"{server_limit_ms(deadline)}ms"}
 
-    def pages(self, sql: str, deadline: Deadline) -> Iterator[Page]:
+    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
         # The coordinator answers each poll within a second, even while there are no rows.
         query = TrinoQuery(
             self._request(deadline),
@@ -110,7 +131,7 @@ class TrinoSession:
     def close(self) -> None:
         """Cancelling a query also aborts its transaction."""
         if self._running:
-            with suppress(*_CLIENT_ERRORS):
+            with suppress(LeadlineError, *_CLIENT_ERRORS):
                 self._running.cancel()
         self._http.close()
 
@@ -124,7 +145,7 @@ class TrinoSession:
             self._http,
             self._scheme,
             self._authentication(),
-            max_attempts=2,
+            handle_retry=_Pause(deadline),
             request_timeout=(min(CONNECT_TIMEOUT_S, reply_s), reply_s),
         )
 

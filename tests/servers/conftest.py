@@ -1,0 +1,59 @@
+import os
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+
+from leadline.sources.servers import open_server
+from tests.support import servers
+from tests.support.bare import new_name
+
+DRIVER_SETTINGS = ("PG", "MYSQL_", "TRINO_USER", "TRINO_PASSWORD")
+DIGITS = "(" + " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10)) + ")"
+
+
+@pytest.fixture(autouse=True)
+def no_driver_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(DRIVER_SETTINGS):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with servers.MySql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def trino():
+    with servers.Trino() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["postgres", "mysql", "trino"])
+def numbers(request):
+    """On each server, a database whose table `big` holds n from 0 to 99,999, and g = n mod 10."""
+    server, name = request.getfixturevalue(request.param), new_name()
+    url = server.create(
+        name,
+        f"CREATE TABLE digits AS SELECT n FROM {DIGITS} d;\n"
+        "CREATE TABLE big AS SELECT a.n + 10 * b.n + 100 * c.n + 1000 * d.n + 10000 * e.n AS n,"
+        " a.n AS g FROM digits a, digits b, digits c, digits d, digits e",
+    )
+    if request.param != "trino":
+        server.execute("ANALYZE" if request.param == "postgres" else "ANALYZE TABLE big", name)
+    return SimpleNamespace(engine=request.param, server=server, name=name, url=url)
+
+
+@pytest.fixture
+def opened():
+    """Open URLs as sources, which are closed after the test."""
+    with ExitStack() as stack:
+        yield lambda url, name=None: stack.enter_context(closing(open_server(url, name=name)))

@@ -1,0 +1,120 @@
+"""Each server's own types, beyond those that the contract asks of every engine."""
+
+import pyarrow as pa
+import pytest
+
+from tests.support.bare import fetch, new_name, stream
+
+POSTGRES = {
+    "1 / 3.0": "0.33333333333333333333",
+    "9007199254740993::numeric": 9007199254740993,
+    "1e40 + 0.5": "1" + "0" * 40 + ".5",
+    "1234567890.5::numeric(65, 30)": "1234567890.5" + "0" * 27,
+    "1200::numeric(3, -2)": 1200,
+    "'NaN'::numeric(4, 1)": "NaN",
+    "'-Infinity'::numeric": "-Infinity",
+    "0.1::real": 0.1,
+    "0.1::float8 + 0.2::float8": 0.30000000000000004,
+    "'infinity'::date": "infinity",
+    "DATE '0044-03-15 BC'": "0044-03-15 BC",
+    "TIME '24:00'": "24:00:00",
+    "TIMETZ '10:00+05:30'": "10:00:00+05:30",
+    "TIMESTAMPTZ '1850-01-01 12:00+00'": "1850-01-01T12:00:00+00:00",
+    "INTERVAL '-1 year 2 months -3 days 100:05:06.000007'": "P-10M-3DT100H5M6.000007S",
+    "INTERVAL '1 day -1 second'": "P1DT-1S",
+    "INTERVAL '0'": "PT0S",
+    "ARRAY[1.5, NULL, 0.25]": ["1.50", None, "0.25"],
+    "ARRAY[[1, 2], [3, 4]]": [[1, 2], [3, 4]],
+    "ARRAY['a,b', 'NULL', NULL, '\"', '']": ["a,b", "NULL", None, '"', ""],
+    "ARRAY[true, false]": [True, False],
+    "ARRAY[DATE '2024-02-29']": ["2024-02-29"],
+    "'{}'::int[]": [],
+    "NULL::int[]": None,
+    "'{\"n\": 0.10000000000000000001}'::jsonb": '{"n": 0.10000000000000000001}',
+    "int4range(1, 5)": "[1,5)",
+}
+MYSQL = {
+    "1 / 3": "0.3333",
+    "CAST(1234567890.5 AS DECIMAL(65, 30))": "1234567890.5" + "0" * 27,
+    "CAST(REPEAT('9', 60) AS DECIMAL(65))": "9" * 60,
+    "18446744073709551615": 18446744073709551615,
+    "0.1e0 + 0.2e0": 0.30000000000000004,
+    "CAST('0000-00-00' AS DATE)": "0000-00-00",
+    "TIME '10:30:00.000001'": "10:30:00.000001",
+    "TIMEDIFF('2024-01-01 00:00:00', '2024-01-03 00:00:00')": "-48:00:00",
+    "UNHEX('00ff')": "\\x00ff",
+    "CONCAT('😀', '')": "😀",
+    "NULL": None,
+}
+TRINO = {
+    "DECIMAL '99999999999999999999999999999999999.999'": "99999999999999999999999999999999999.999",
+    "REAL '0.1'": 0.1,
+    "nan()": "NaN",
+    "TIMESTAMP '2024-07-01 12:00:00 Europe/Rome'": "2024-07-01T10:00:00+00:00",
+    "TIMESTAMP '2024-01-01 00:00:00.123456789'": "2024-01-01 00:00:00.123456789",
+    "TIMESTAMP '2024-01-01 00:00:00.123456000'": "2024-01-01T00:00:00.123456",
+    "INTERVAL '-14' MONTH": "P-14M",
+    "INTERVAL -'3 04:05:06.7' DAY TO SECOND": "P-3DT-4H-5M-6.7S",
+    "X'00ff'": "\\x00ff",
+    "MAP(ARRAY[1, 2], ARRAY[ARRAY[0.10], NULL])": {"1": ["0.10"], "2": None},
+    "CAST(ROW(1, DATE '2024-02-29') AS ROW(n int, day date))": {"n": 1, "day": "2024-02-29"},
+    "ARRAY[ROW(true, 'a'), NULL]": [{"field": True, "field_2": "a"}, None],
+    "CAST(NULL AS MAP(varchar, int))": None,
+}
+
+
+@pytest.mark.parametrize(
+    ("engine", "path", "expected"),
+    [
+        ("postgres", "postgres?options=-cTimeZone%3DAmerica/New_York", POSTGRES),
+        ("mysql", "", MYSQL),
+        ("trino", "", TRINO),
+    ],
+    ids=["postgres", "mysql", "trino"],
+)
+def test_values_are_exact(request, opened, engine, path, expected):
+    source = opened(request.getfixturevalue(engine).url(path))
+
+    [row] = fetch(source, f"SELECT {', '.join(expected)}")
+
+    assert dict(zip(expected, row, strict=True)) == expected
+
+
+def test_an_undeclared_decimal_is_as_wide_as_its_last_row_needs(postgres, opened):
+    sql = "SELECT CASE n WHEN 40000 THEN -0.125 ELSE n END FROM generate_series(1, 40000) n"
+
+    first, last = stream(opened(postgres.url("postgres")), sql)
+
+    assert first.schema.types == last.schema.types == [pa.decimal128(38, 3)]
+    assert (str(first[0][0]), str(last[0][-1])) == ("1.000", "-0.125")
+
+
+def test_a_late_value_that_no_type_holds_is_kept_as_text(postgres, opened):
+    sql = """SELECT CASE n WHEN 40000 THEN 'infinity' ELSE DATE '2024-02-29' END
+             FROM generate_series(1, 40000) n"""
+
+    rows = fetch(opened(postgres.url("postgres")), sql)
+
+    assert rows == [["2024-02-29"]] * 39_999 + [["infinity"]]
+
+
+def test_postgres_arrays_of_different_depths_are_kept_as_text(postgres, opened):
+    rows = fetch(opened(postgres.url("postgres")), "VALUES (ARRAY[1]), (ARRAY[[2]])")
+
+    assert rows == [['["1"]'], ['[["2"]]']]
+
+
+@pytest.mark.parametrize(("option", "hour"), [("", 10), ("?timezone=+05:30", 15)])
+def test_a_mysql_timestamp_is_the_same_instant_in_any_session_zone(mysql, opened, option, hour):
+    url = mysql.create(
+        new_name(),
+        """
+        SET time_zone = '+02:00';
+        CREATE TABLE t (seen TIMESTAMP, wall DATETIME, bits BIT(9), built YEAR);
+        INSERT INTO t VALUES ('2024-07-01 12:00:00', '2024-07-01 12:00:00', 257, 1999)
+        """,
+    )
+
+    rows = fetch(opened(url + option), "SELECT t.*, HOUR(seen) FROM t")
+
+    assert rows == [["2024-07-01T10:00:00+00:00", "2024-07-01T12:00:00", 257, 1999, hour]]

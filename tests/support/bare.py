@@ -1,0 +1,37 @@
+"""Talk to a source with no guard in front of it, to show what it does by itself."""
+
+import secrets
+
+import sqlglot
+
+from leadline.core.deadline import Deadline
+from leadline.core.source import CheckedQuery
+from leadline.core.values import jsonable, rows_of
+
+PATIENT_S = 300
+
+
+def unchecked(source, sql):
+    tree = sqlglot.parse(sql, read=source.dialect, error_level=sqlglot.ErrorLevel.IGNORE)[0]
+    return CheckedQuery(sql, sql, source.name, tree)
+
+
+def stream(source, sql, deadline=None):
+    return source.run(unchecked(source, sql), deadline or Deadline(PATIENT_S))
+
+
+def fetch(source, sql, deadline=None):
+    """Return the rows as `--json` would print them."""
+    return [jsonable(row) for batch in stream(source, sql, deadline) for row in rows_of(batch)]
+
+
+def estimate(source, sql):
+    return source.estimate_rows(unchecked(source, sql), Deadline(PATIENT_S))
+
+
+def tables_by_name(source):
+    return {table.name: table for table in source.tables()}
+
+
+def new_name():
+    return f"db_{secrets.token_hex(4)}"
