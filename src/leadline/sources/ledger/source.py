@@ -80,7 +80,7 @@ class LedgerSource(Source):
         Raises Refused, InvalidQuery, QueryFailed, QueryTimedOut or Cancelled.
         """
         version = Version.current(self.path)
-        self._worker.call("load", version)
+        self._worker.call("prepare", version)
         report: Report = self._worker.call("query", version, text, deadline=deadline())
         return report
 

@@ -3,29 +3,20 @@
 import gc
 import os
 import pickle
+import pkgutil
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 
 from leadline.core.errors import BadInput, LeadlineError
 from leadline.sources.ledger.messages import Version
-from leadline.sources.ledger.worker.loading import Ledger, load
-from leadline.sources.ledger.worker.rehearsal import rehearse
-from leadline.sources.ledger.worker.tables import tabulate
+from leadline.sources.ledger.worker.loading import load
 
-
-def _query(ledger: Ledger, text: str) -> object:
-    # beanquery's parser is slow to import, and the other jobs do without it.
-    from leadline.sources.ledger.worker.bql import query
-
-    return query(ledger, text)
-
-
-_JOBS: dict[str, Callable[..., object]] = {
-    "load": lambda ledger: None,
-    "tabulate": tabulate,
-    "query": _query,
-    "rehearse": rehearse,
+# By name, since most workers do one job, and Arrow and beanquery are slow to import.
+_JOBS = {
+    "tabulate": "tables:tabulate",
+    "prepare": "bql:prepare",
+    "query": "bql:query",
+    "rehearse": "rehearsal:rehearse",
 }
 # A ledger is millions of lasting objects, which the collector would otherwise scan again and again.
 _ALLOCATIONS_PER_COLLECTION = 1_000_000
@@ -33,7 +24,10 @@ _ALLOCATIONS_PER_COLLECTION = 1_000_000
 
 def _reply(job: str, version: Version, *arguments: object) -> tuple[type | None, object]:
     try:
-        return None, _JOBS[job](load(version), *arguments)
+        ledger = load(version)
+        # Arrow imports pandas if it can, which takes longer than loading most ledgers.
+        sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+        return None, pkgutil.resolve_name(f"{__package__}.{_JOBS[job]}")(ledger, *arguments)
     except LeadlineError as error:
         return type(error), vars(error)
     except (Exception, SystemExit) as error:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import functools
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
@@ -29,10 +30,20 @@ _SYNTAX = (
 )
 
 
-def query(ledger: Ledger, text: str) -> Report:
-    connection = beanquery.connect(
+def prepare(ledger: Ledger) -> None:
+    """Do beforehand what should not count against a query's time limit."""
+    _connection(ledger)
+
+
+@functools.lru_cache(maxsize=1)
+def _connection(ledger: Ledger) -> Any:
+    return beanquery.connect(
         "beancount:", entries=ledger.entries, errors=ledger.errors, options=ledger.options
     )
+
+
+def query(ledger: Ledger, text: str) -> Report:
+    connection = _connection(ledger)
     try:
         statement = _parse(connection, text)
         cursor = connection.execute(statement)

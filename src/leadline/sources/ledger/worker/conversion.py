@@ -71,8 +71,8 @@ class Converter:
         )
 
     def _rate_for(self, posting: Any, target: str, date: datetime.date | None) -> Rate | None:
-        quote = posting.cost or posting.price
-        rate = self._rate(posting.units.currency, quote and quote.currency, target, date)
+        via = getattr(posting.cost or posting.price, "currency", None)
+        rate = self._rate(posting.units.currency, via, target, date)
         if rate is None and posting.price is not None and posting.price.currency == target:
             return Rate(date, posting.price.number)
         return rate

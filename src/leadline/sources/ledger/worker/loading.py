@@ -28,7 +28,7 @@ _STANDARD_PLUGINS = re.compile(r"(beancount\.(plugins|ops)|fava\.plugins)\.[a-z]
 _PLAIN_WORDS = re.compile(r"[\w :,-]*")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Ledger:
     version: Version
     files: tuple[Path, ...]

@@ -1,0 +1,161 @@
+from decimal import Decimal
+
+import pytest
+
+from leadline import Analyst
+from leadline.core.policy import Access, Disclosure, Policy
+from tests.support import ledgers
+from tests.support.scripted import ScriptedModel, fenced
+
+SPENT = "FROM postings WHERE account LIKE 'Expenses:%'"
+RATED = "FROM postings p LEFT JOIN rates r ON r.currency = p.currency AND r.target = 'EUR' AND"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("currencies")
+    ledgers.write(folder)
+    (folder / "budget.csv").write_text(
+        "category,planned\nExpenses:Food:Groceries,100\nExpenses:Food:Restaurant,50\n"
+    )
+    (folder / "fx.csv").write_text("code,factor\nEUR,1\nUSD,2\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def analyst(folder):
+    sources = [folder / name for name in ("main.beancount", "budget.csv", "fx.csv")]
+    with Analyst(sources, home=folder / "home") as opened:
+        yield opened
+
+
+def test_conversion_uses_the_price_of_the_day_and_names_its_date(analyst):
+    answer = analyst.sql(f"SELECT SUM(number_eur) {SPENT} AND narration = 'Dinner'")
+
+    assert answer.to_dict()["rows"] == [["9.00"]]
+    assert "2024-02-01" in answer.text
+    assert "EUR" in answer.text
+
+
+def test_an_amount_without_a_price_is_reported_unconverted(analyst):
+    answer = analyst.sql(f"SELECT SUM(number_eur) {SPENT} AND month = '2024-01'")
+
+    assert answer.rows == [(7, "USD")]
+    assert "unconverted" in answer.text
+
+
+def test_the_latest_price_is_used_when_asked_for_and_named(analyst):
+    answer = analyst.sql(
+        f"SELECT SUM(number * rate) {RATED} is_latest WHERE narration = 'Dinner' AND number > 0"
+    )
+
+    assert answer.rows == [(8,)]
+    assert "2024-06-01" in answer.text
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT SUM(number) {SPENT}",
+        f"SELECT year, ROUND(AVG(ABS(number)) * 1.0, 2) AS mean {SPENT} GROUP BY 1 ORDER BY mean",
+        f"SELECT year, median(number) {SPENT} GROUP BY ALL",
+        f"SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY number) {SPENT}",
+        "SELECT SUM(p.number) FROM main.postings p JOIN accounts USING (account) WHERE depth = 3",
+        "SELECT SUM(number) FROM budget JOIN postings ON account = category",
+    ],
+)
+def test_a_plain_total_is_split_by_currency(analyst, sql):
+    answer = analyst.sql(sql)
+
+    assert sorted(row[-1] for row in answer.rows) == ["EUR", "USD"], answer.text
+    assert analyst.sql(answer.sql).rows in (answer.rows, answer.rows[::-1])
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"WITH t AS (SELECT currency, SUM(number) AS x {SPENT} GROUP BY 1) SELECT SUM(x) FROM t",
+        f"SELECT SUM(x) FROM (SELECT 1 AS x UNION ALL SELECT number {SPENT}) AS u",
+        f"SELECT SUM(number) OVER (ORDER BY date) {SPENT}",
+        f"SELECT currency, SUM(number) {SPENT} GROUP BY ROLLUP (currency)",
+        f"SELECT (SELECT SUM(number) {SPENT} AND currency = 'USD')"
+        f" + (SELECT SUM(number) {SPENT} AND currency = 'EUR')",
+        f"SELECT SUM(number * COALESCE(rate, 1)) {RATED} date BETWEEN valid_from AND valid_to",
+        f"SELECT planned - x FROM budget, (SELECT SUM(number) AS x {SPENT}) AS spent",
+    ],
+)
+def test_any_other_mixed_sum_is_refused(analyst, sql):
+    answer = analyst.sql(sql)
+
+    assert answer.status == "refused"
+    assert "different currencies" in answer.text
+
+
+@pytest.mark.parametrize(
+    ("sql", "first"),
+    [
+        (f"SELECT SUM(number), currency {SPENT} GROUP BY currency ORDER BY 1", "17"),
+        (f"SELECT SUM(number) {SPENT} AND currency = 'USD'", "17"),
+        (f"SELECT SUM(number) {SPENT} AND payee = 'Sol' AND tags NOT LIKE '%reimbursed%'", "14.5"),
+        (f"SELECT SUM(number) FILTER (WHERE currency = 'USD') {SPENT}", "17"),
+        (f"SELECT SUM(CASE WHEN currency = 'USD' THEN number ELSE 0 END) {SPENT}", "17"),
+        (f"SELECT SUM(CASE currency WHEN 'USD' THEN number * 2 ELSE number END) {SPENT}", "118.75"),
+        (f"SELECT SUM(number) OVER (PARTITION BY currency) {SPENT} ORDER BY 1", "17"),
+        (f"SELECT MAX(number), COUNT(number) {SPENT}", "40"),
+        (
+            f"WITH t(m, x) AS (SELECT month, SUM(number) {SPENT} AND currency = 'USD' GROUP BY 1) "
+            "SELECT AVG(x) FROM t",
+            "8.5",
+        ),
+        (
+            "SELECT SUM(number * COALESCE((SELECT number FROM prices r WHERE r.currency = "
+            "p.currency ORDER BY date DESC LIMIT 1), 1)) FROM postings p "
+            "WHERE account LIKE 'Exp%'",
+            "98.35",
+        ),
+        (
+            "SELECT planned - SUM(number) FROM budget JOIN postings ON account = category "
+            "WHERE category LIKE '%Groceries' GROUP BY planned",
+            "69.75",
+        ),
+        (
+            "SELECT SUM(number * factor) FROM postings JOIN fx ON code = currency "
+            "WHERE account LIKE 'Exp%'",
+            "118.75",
+        ),
+    ],
+)
+def test_sums_of_one_currency_pass(analyst, sql, first):
+    answer = analyst.sql(sql)
+
+    assert answer.status == "answered", answer.text
+    assert (Decimal(answer.rows[0][0]), answer.sql) == (Decimal(first), sql)
+
+
+def test_a_querys_own_error_is_not_blamed_on_currencies(analyst):
+    answer = analyst.sql(f"SELECT SUM(number) {SPENT} AND CAST(payee AS INT) = 1")
+
+    assert "Conversion Error" in answer.text
+
+
+def test_an_earlier_result_keeps_its_currencies(folder):
+    model = ScriptedModel(
+        fenced(f"SELECT currency, SUM(number) AS total {SPENT} GROUP BY 1"),
+        fenced("SELECT SUM(total) FROM r1"),
+    )
+    with Analyst([folder / "main.beancount"], model, home=folder / "home") as analyst:
+        conversation = analyst.conversation()
+        conversation.ask("What did I spend in each currency?")
+        answer = conversation.ask("And what did I spend in all?")
+
+    assert answer.status == "unanswered"
+    assert "different currencies" in model.prompts[-1]
+
+
+def test_the_check_sees_only_the_rows_that_the_role_sees(folder):
+    policy = Policy(Access(row_filters={"postings": "payee = 'Sol'"}), Disclosure(max_cells=0))
+    with Analyst([folder / "main.beancount"], policy=policy, home=folder / "home") as analyst:
+        answer = analyst.sql(f"SELECT SUM(number) {SPENT}")
+
+    assert answer.rows == [(Decimal("54.50"),)]
+    assert "USD" not in answer.text
