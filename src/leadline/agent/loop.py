@@ -15,8 +15,11 @@ from leadline.core.matching import words
 from leadline.core.observations import Rows
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
+from leadline.gateway.survey import CANDIDATES
 
 STRATEGIES = ("auto", "direct", "explore", "plain", "bql")
+COMPACT_CANDIDATES = 12
+"""A small model cannot ask for a table that it misses, and its prompt has room for more."""
 
 
 def answer(inquiry: Inquiry, strategy: str) -> Finding:
@@ -31,7 +34,11 @@ def answer(inquiry: Inquiry, strategy: str) -> Finding:
     inquiry.survey.refuse_if_withheld(inquiry.question)
     tables = _candidates(inquiry)
     may_explore = plans and strategy == "auto"
-    if inquiry.is_claim or strategy == "explore" or (may_explore and _needs_reading(inquiry)):
+    if (
+        inquiry.is_claim
+        or strategy == "explore"
+        or (may_explore and _needs_reading(inquiry, tables))
+    ):
         return Planner(inquiry, tables).explore()
     if not tables:
         return Finding(
@@ -51,7 +58,8 @@ def answer(inquiry: Inquiry, strategy: str) -> Finding:
 def _candidates(inquiry: Inquiry) -> list[Table]:
     """Search the catalog, and add the tables of the last answer and of verified queries."""
     asked = " ".join([inquiry.question, *inquiry.hints])
-    found = [hit.table for hit in inquiry.survey.find(asked)]
+    wanted = COMPACT_CANDIDATES if inquiry.coder.profile.compact else CANDIDATES
+    found = [hit.table for hit in inquiry.survey.find(asked, wanted)]
     known: list[Table] = []
     for example in (*inquiry.earlier[-1:], *inquiry.verified[:1]):
         query = example.rows.query if example.rows else inquiry.gateway.permits(example.sql)
@@ -62,9 +70,11 @@ def _candidates(inquiry: Inquiry) -> list[Table]:
     return list({table.id: table for table in (*known, *found)}.values())
 
 
-def _needs_reading(inquiry: Inquiry) -> bool:
+def _needs_reading(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
     """Documents may hold the answer or a part of it, and only the planner reads them."""
-    return bool(inquiry.survey.document_names())
+    return inquiry.survey.documents_mention(inquiry.question) or (
+        not tables and bool(inquiry.survey.document_names())
+    )
 
 
 def _doubt(solution: Solution) -> str:

@@ -25,7 +25,7 @@ class Wording:
 
 
 def narrate(inquiry: Inquiry, draft: Wording | None = None) -> Wording:
-    """Ground a draft, or the model's own. An unsupported figure gets one rewrite, then is dropped."""
+    """Ground a draft, or the model's own. A figure without grounds is rewritten, or dropped."""
     grounder, trail = Grounder(inquiry), inquiry.gateway.trail
     wording = draft or _ask(inquiry, Wording(), [])
     if unsupported := grounder.unsupported(wording.text):

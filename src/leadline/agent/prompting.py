@@ -57,7 +57,7 @@ def fitted(
         if fits(model, messages, reply_tokens):
             return messages
     raise ModelFailed(
-        f"The question does not fit in the {model.profile.context_tokens:,} tokens of {model.name}.",
+        f"The question exceeds the {model.profile.context_tokens:,} tokens of {model.name}.",
         remedy="Shorten the question or the hint, or use a model with a larger context.",
     )
 

@@ -104,7 +104,7 @@ class Analyst:
         on_step: Callable[[Step], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> Answer:
-        """Answer a question. `on_step` sees each step as it ends; setting `cancel` stops the work."""
+        """Answer a question. `on_step` sees each step as it ends; setting `cancel` stops it."""
         return self.conversation().ask(
             question,
             hint=hint,

@@ -86,9 +86,13 @@ class Desk:
 
     def prepare(self) -> None:
         """Notice changed sources. Nothing runs until the policy is known to fit them."""
-        self.resources.catalog.refresh()
+        catalog, guard = self.resources.catalog, self.resources.guard
+        report = catalog.refresh()
+        if report.added or report.changed or report.removed:
+            guard.forget()
+            self._validated.clear()
         if not self._validated.is_set():
-            self.resources.guard.validate()
+            guard.validate(catalog.tables)
             self._validated.set()
 
     def notices(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from leadline.catalog import relevant_columns
+from leadline.catalog import rank_texts, relevant_columns
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.errors import BadInput, QueryFailed, QueryTimedOut, Refused
 from leadline.core.matching import link_values
@@ -31,9 +31,9 @@ class Survey:
         self._resources = gateway.resources
         self._versions: dict[str, str] = {}
 
-    def find(self, question: str) -> list[Hit]:
+    def find(self, question: str, k: int = CANDIDATES) -> list[Hit]:
         started = time.perf_counter()
-        hits = self._resources.search(question, k=CANDIDATES)
+        hits = self._resources.search(question, k=k)
         self._gateway.trail.add(
             "find",
             f"Found {', '.join(hit.table.name for hit in hits) or 'no table'}",
@@ -137,7 +137,8 @@ class Survey:
 
     def dialect(self, tables: Iterable[Table]) -> str:
         """Tables of several sources are joined in DuckDB, so their query is written for it."""
-        dialects = {self._resources.dialect_of(table.source) for table in tables}
+        sources = {table.source for table in tables} - {WORKBENCH}
+        dialects = set(map(self._resources.dialect_of, sources))
         return dialects.pop() if len(dialects) == 1 else "duckdb"
 
     def conventions(self, tables: Iterable[Table]) -> list[str]:
@@ -147,6 +148,10 @@ class Survey:
 
     def document_names(self) -> list[str]:
         return [document.name for document in self._gateway.documents()]
+
+    def documents_mention(self, question: str) -> bool:
+        texts = [document.text for document in self._gateway.documents()]
+        return bool(texts and rank_texts(question, texts, 1))
 
     def _samples(self, table: Table, columns: Sequence[Column]) -> dict[Column, ColumnSample]:
         if table.source == WORKBENCH:

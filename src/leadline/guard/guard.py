@@ -53,6 +53,10 @@ class Guard:
         except RecursionError as error:
             raise syntax.too_intricate() from error
 
+    def forget(self) -> None:
+        """Drop what was traced for descriptions, after the catalog has changed."""
+        self._described = self._fresh_clearances()
+
     def visible(self, table: Table) -> Table | None:
         """Return the table as the role may see it, or None if it may not see it at all."""
         if not self._rules.restrictive or table.source == WORKBENCH:

@@ -1,0 +1,168 @@
+import json
+import socket
+import subprocess
+import sys
+import uuid
+
+import duckdb
+import pytest
+from typer.testing import CliRunner
+
+from leadline.analyst import desk
+from leadline.cli.app import app
+from tests.support.scripted import ScriptedModel
+from tests.support.shop import sqlite_file
+
+COUNT = "SELECT COUNT(*) AS n FROM orders"
+
+
+@pytest.fixture(autouse=True)
+def shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return sqlite_file(tmp_path / "shop.sqlite")
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """Stand a scripted model in for whichever is named, and record the names."""
+    specs = []
+
+    def open_model(spec, **_):
+        specs.append(spec)
+        return ScriptedModel(COUNT)
+
+    monkeypatch.setattr(desk, "open_model", open_model)
+    return specs
+
+
+def run(*words, status=0, stdin=None):
+    result = CliRunner().invoke(app, list(words), input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def test_ask_prints_the_answer_its_rows_its_sql_and_its_trail(opened):
+    printed = run("ask", "How many orders?", "-s", "shop.sqlite").stdout
+    assert printed.startswith("4\n")
+    assert all(part in printed for part in (COUNT, "Trail 2", "Ran SQL", "Model scripted"))
+
+
+def test_trails_are_listed_shown_replayed_and_verified(opened, home):
+    trail_id = json.loads(run("ask", "Orders?", "-s", "shop.sqlite", "--json").stdout)["trail_id"]
+    assert trail_id in run("trail").stdout
+    assert 'Table "orders"' in run("trail", trail_id, "--prompts").stdout
+    assert "r1 is the same" in run("trail", trail_id, "--replay").stdout
+    run("verify")
+    assert COUNT in (home / "memory.toml").read_text()
+    assert "leadline trail" in run("trail", "../../etc", status=2).stderr
+
+
+def test_chat_answers_each_line(opened):
+    printed = run("chat", "-s", "shop.sqlite", stdin="Orders?\n\nand again?\n/quit\nno\n").stdout
+    assert printed.count(COUNT) == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "word"),
+    [
+        ((COUNT, "-s", "shop.sqlite"), 0, "answered"),
+        (("SELECT abs(-9223372036854775808)", "-s", "shop.sqlite"), 1, "failed"),
+        ((COUNT, "-s", "absent.sqlite"), 2, "failed"),
+        ((COUNT,), 2, "failed"),
+        ((COUNT, "-s", "shop.sqlite", "--out", "rows.txt"), 2, "failed"),
+        (("DELETE FROM orders", "-s", "shop.sqlite"), 3, "refused"),
+    ],
+)
+def test_json_is_one_object_whatever_the_outcome(words, status, word):
+    printed = json.loads(run("sql", *words, "--json", status=status).stdout)
+    assert printed["status"] == word and printed["text"]
+    assert {"sql", "columns", "rows", "row_count", "link", "trail", "usage"} <= printed.keys()
+
+
+def test_exact_values_are_valid_json_and_views_are_listed(tmp_path):
+    key = uuid.UUID(int=7)
+    with duckdb.connect(tmp_path / "exact.duckdb") as connection:
+        connection.sql(
+            f"""CREATE VIEW v AS SELECT 0.10::DECIMAL(9, 2) AS price, '{key}'::UUID AS key,
+            TIMESTAMPTZ '2024-05-01 12:00:00+02' AS "at", NULL AS gap"""
+        )
+    sql = "WITH t AS (SELECT * FROM v) SELECT * FROM t -- all"
+    printed = json.loads(run("sql", sql, "-s", "exact.duckdb", "--json").stdout)
+    assert printed["rows"] == [["0.10", str(key), "2024-05-01T10:00:00+00:00", None]]
+    (view,) = json.loads(run("tables", "-s", "exact.duckdb", "--json").stdout)
+    assert (view["id"], view["columns"][0]["type"]) == ("exact.main.v", "DECIMAL(9,2)")
+
+
+def test_markup_and_control_characters_stay_text():
+    sql = "SELECT '[bold]x[/nope] :smile:' || char(27) || '[2J' AS \"[red]\""
+    printed = run("sql", sql, "-s", "shop.sqlite").stdout
+    assert "[bold]x[/nope] :smile:\\x1b[2J" in printed and "[red]" in printed
+    assert "\x1b" not in printed
+
+
+def test_out_writes_every_row_but_never_over_a_source(tmp_path):
+    run("sql", "SELECT id, total FROM orders", "-s", "shop.sqlite", "--out", "rows.csv")
+    before = (tmp_path / "rows.csv").read_text(encoding="utf-8-sig")
+    assert len(before.splitlines()) == 5
+    run("sql", "SELECT 1", "-s", "rows.csv", "--out", "./rows.csv", status=2)
+    assert (tmp_path / "rows.csv").read_text(encoding="utf-8-sig") == before
+
+
+def test_find_index_and_probe():
+    assert run("index", "-s", "shop.sqlite").stdout.startswith("2 tables")
+    found = json.loads(run("find", "order status", "-s", "shop.sqlite", "-k", "1", "--json").stdout)
+    assert [hit["id"] for hit in found] == ["shop.orders"] and found[0]["reasons"]
+    assert "refunded" in run("probe", "distinct", "orders", "status", "-s", "shop.sqlite").stdout
+
+
+def test_a_flag_beats_the_environment_which_beats_the_settings(opened, tmp_path, monkeypatch):
+    (tmp_path / "leadline.toml").write_text(
+        '\ufeffsources = ["shop.sqlite"]\nmodel = "ollama:file"'
+    )
+    run("ask", "Orders?")
+    monkeypatch.setenv("LEADLINE_MODEL", "ollama:environment")
+    run("ask", "Orders?")
+    run("ask", "Orders?", "--model", "ollama:flag")
+    assert opened == ["ollama:file", "ollama:environment", "ollama:flag"]
+
+
+@pytest.mark.parametrize("text", ['polcy = "p.toml"', 'sources = "shop.sqlite"', "model = "])
+def test_mistyped_settings_are_an_error(tmp_path, text):
+    (tmp_path / "leadline.toml").write_text(text)
+    assert "leadline.toml" in run("tables", "-s", "shop.sqlite", status=2).stderr
+
+
+def test_a_corrupt_database_gets_one_message(shop, tmp_path):
+    (tmp_path / "cut.sqlite").write_bytes(shop.read_bytes()[:150])
+    assert "cut.sqlite" in run("sql", COUNT, "-s", "cut.sqlite", status=2).stderr
+
+
+def test_an_unreachable_model_gets_one_message(monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+        result = run("ask", "Orders?", "-s", "shop.sqlite", "--model", "openai:any", status=1)
+    assert "127.0.0.1" in result.stderr and result.stdout == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_a_query_without_a_traceback():
+    forever = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n"
+    script = (
+        "import os, signal, threading, leadline.analyst, leadline.cli\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "interrupt = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))\n"
+        "sql = leadline.Analyst.sql\n"
+        "leadline.Analyst.sql = lambda *given: interrupt.start() or sql(*given)\n"
+        "leadline.cli.main()"
+    )
+    command = [sys.executable, "-c", script, "sql", forever, "-s", "shop.sqlite"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "Cancelled.\n")
+
+
+def test_help_loads_no_engine():
+    script = "import sys, leadline.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"duckdb", "pyarrow", "sqlglot", "numpy", "jinja2", "rich"} & set(loaded)
