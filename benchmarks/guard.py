@@ -26,6 +26,11 @@ from leadline.core.tables import Column, Table, table_id
 from leadline.guard import Guard
 
 CATALOG_SIZES = (0, 1_000, 50_000)
+POLICIES = {
+    "one denied table": Access(("payroll",)),
+    "all hide a column": Access(("payroll",), ("*.secret",)),
+    "all filtered too": Access(("payroll",), ("*.secret",), {"*": "secret = 'north'"}),
+}
 
 
 class Lookup:
@@ -73,13 +78,11 @@ def fillers(count):
 
 
 @cache
-def guard_for(path, others=0, restricted=False):
-    """`restricted` gives every table a row filter and one more, denied, column."""
-    tables, access = tables_of(path), Access()
-    if restricted:
+def guard_for(path, others=0, policy=None):
+    tables, access = tables_of(path), POLICIES.get(policy, Access())
+    if access.deny_columns:
         extra = (Column("secret"),)
         tables = [Table(t.id, t.columns + extra, t.source, t.native) for t in tables]
-        access = Access(("payroll",), ("*.secret",), {"*": "secret = 'north'"})
     return Guard(Lookup(tables, fillers(others)), {"db": "sqlite"}, Policy(access))
 
 
@@ -93,8 +96,8 @@ def baseline(path, sql):
     qualify(sqlglot.parse_one(sql, "sqlite"), schema=schema_for(path), dialect="sqlite")
 
 
-def guarded(others, restricted, path, sql):
-    guard_for(path, others, restricted).check(sql)
+def guarded(others, policy, path, sql):
+    guard_for(path, others, policy).check(sql)
 
 
 def gold(folder, file, databases, key):
@@ -105,8 +108,9 @@ def gold(folder, file, databases, key):
 def report_speed(queries):
     contenders = {"sqlglot parse and qualify": baseline}
     for others in CATALOG_SIZES:
-        contenders[f"guard, {others:,} more tables"] = partial(guarded, others, False)
-    contenders["guard, every table restricted"] = partial(guarded, CATALOG_SIZES[-1], True)
+        contenders[f"guard, {others:,} more tables"] = partial(guarded, others, None)
+    for policy in POLICIES:
+        contenders[f"guard, {policy}"] = partial(guarded, CATALOG_SIZES[-1], policy)
     spent = defaultdict(list)
     for path, sql in queries:
         try:

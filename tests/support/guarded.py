@@ -78,7 +78,7 @@ def duckdb_tables(connection, source="shop"):
 
 
 def _definition(create_view):
-    return create_view.partition(" AS ")[2]
+    return re.split(r"\sAS\s", create_view, maxsplit=1)[1]
 
 
 class Database:

@@ -13,7 +13,14 @@ from leadline.guard import syntax
 from leadline.guard.clearances import Clearances
 from leadline.guard.dialects import engine_for
 from leadline.guard.redaction import redacted
-from leadline.guard.rewrite import confine, permitted_rows, point_at, rename_ctes, row_ids
+from leadline.guard.rewrite import (
+    confine,
+    names_in,
+    needed_columns,
+    permitted_rows,
+    point_at,
+    rename_ctes,
+)
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import one_statement, parse_tokens
 from leadline.guard.structure import check_functions, check_nodes
@@ -53,7 +60,7 @@ def regenerate(tree: exp.Expr, dialect: str) -> str:
 
 def _stage(binding: Binding, clearances: Clearances) -> tuple[tuple[str, CheckedQuery], ...]:
     """Point each real table of a workbench query at an input that is fetched beforehand."""
-    mentioned = {name.name.casefold() for name in binding.tree.find_all(exp.Identifier)}
+    mentioned = names_in(binding.tree)
     rename_ctes(binding)
     by_table: dict[str, list[Use]] = {}
     for use in binding.uses:
@@ -63,11 +70,9 @@ def _stage(binding: Binding, clearances: Clearances) -> tuple[tuple[str, Checked
             by_table.setdefault(use.clearance.table.id, []).append(use)
     inputs = []
     for number, uses in enumerate(by_table.values(), 1):
-        clearance, whole = uses[0].clearance, any(use.whole for use in uses)
-        names = [name for name in clearance.permitted if whole or name.casefold() in mentioned]
-        names += sorted({name for use in uses for name in row_ids(use)})
         name = f"input_{number}"
-        inputs.append((name, _input(clearance, names or clearance.permitted[:1], clearances)))
+        columns = needed_columns(uses, mentioned)
+        inputs.append((name, _input(uses[0].clearance, columns, clearances)))
         for use in uses:
             point_at(use.node, [name])
     return tuple(inputs)
@@ -100,12 +105,13 @@ def _described(read: Iterable[Clearance], clearances: Clearances) -> tuple[Table
 
 def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     """Generate the SQL and read it back, so that a flaw in quoting cannot smuggle anything in."""
+    tables = _tables_in(tree)
     sql = regenerate(tree, dialect)
     try:
         echo = parse_tokens(one_statement(sql, dialect), sql, dialect)
         check_nodes(echo)
         check_functions(echo, engine_for(dialect), clearances.rules.functions)
-        faithful = _tables_in(echo) == _tables_in(tree)
+        faithful = _tables_in(echo) == tables
     except Refused:
         faithful = False
     if not faithful:

@@ -313,7 +313,7 @@ class Binder:
         if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Select):
             inner = next(iter(node.this.expressions), node.this)
             return inner.alias or self._derived_name(inner)
-        if isinstance(node, exp.Column):
+        if isinstance(node, exp.Column | exp.Dot):
             return node.name
         return ascii_lower(node.name) if isinstance(node, exp.Anonymous) else node.key
 

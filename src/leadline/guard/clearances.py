@@ -12,7 +12,7 @@ from leadline.guard.binder import bind
 from leadline.guard.dialects import Engine, engine_for
 from leadline.guard.messages import place, try_one_of
 from leadline.guard.rules import Rules
-from leadline.guard.scope import Binding, Clearance, ends_with
+from leadline.guard.scope import Binding, Clearance, Shape, ends_with
 from leadline.guard.statement import not_a_read, read_statement
 from leadline.guard.structure import check_functions, check_nodes
 
@@ -39,10 +39,15 @@ class Clearances:
         if self.rules.denies(table):
             return None
         if not table.is_view:
-            return self._on_terms(table, frozenset())
+            return self._stored(table)
         if table not in self._views:
             self._views[table] = self._trace(table, within)
         return self._views[table]
+
+    def by_id(self, table_id: str) -> Clearance | None:
+        """A table that the catalog lacks is judged by its id alone."""
+        named = self.lookup.named(table_id.rpartition(".")[2])
+        return self.of(next((t for t in named if t.id == table_id), Table(table_id, ())))
 
     def find(self, node: exp.Table, engine: Engine, results: Sequence[Table] = ()) -> Clearance:
         """Resolve a name in a person's statement, to whom denied tables do not exist."""
@@ -85,6 +90,15 @@ class Clearances:
             and not _in_system_schema(table.native, self.engine_of(table))
         ]
 
+    def _stored(self, table: Table) -> Clearance | None:
+        """A file's table `t_totals` holds sums over every row of `t`, and so shares its terms."""
+        if len(table.upstream) != 1 or not table.id.startswith(f"{table.upstream[0]}_totals"):
+            return self._on_terms(table, frozenset())
+        summed = self.by_id(table.upstream[0])
+        if summed is None or summed.filtered:
+            return None
+        return self._on_terms(table, summed.hidden.intersection(table.column_names))
+
     def _on_terms(
         self, table: Table, hidden: frozenset[str], traced: Binding | None = None
     ) -> Clearance | None:
@@ -117,7 +131,10 @@ class Clearances:
         if traced.mistake or (shape.hidden and len(shape.fields) != len(view.columns)):
             return None
         pairs = zip(view.column_names, shape.fields, strict=False)
-        return self._on_terms(view, frozenset(name for name, item in pairs if item.hidden), traced)
+        hidden = {name for name, item in pairs if item.hidden}
+        # And by its name, since engines differ on where `*` puts the columns of USING.
+        hidden.update(filter(Shape(tuple(shape.hidden)).find, view.column_names))
+        return self._on_terms(view, frozenset(hidden), traced)
 
     def _under_view(self, view: Table, within: tuple[str, ...], node: exp.Table) -> Clearance:
         found = self.of(self.beside(view, node), within)

@@ -1,5 +1,6 @@
 """Resolves each reference to a column."""
 
+import re
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -39,6 +40,8 @@ class ColumnResolver:
         self.in_view = in_view
         self.mistake: InvalidQuery | None = None
         self._text = text
+        # A full-text search names its table, and the hidden column `rank`, as columns.
+        self._searches_text = bool(re.search(r"(?i)\bmatch\b", text))
         self._maybe_text: list[tuple[exp.Column, Scope]] = []
 
     def note(self, mistake: InvalidQuery) -> None:
@@ -65,7 +68,7 @@ class ColumnResolver:
             self.note(self.unknown_qualifier(node, scope))
         elif self.engine.dialect == "sqlite" and self._double_quoted(node):
             self._maybe_text.append((node, scope))
-        else:
+        elif not self.mistake:
             self.note(self._unknown(node, scope))
         return None
 
@@ -78,6 +81,7 @@ class ColumnResolver:
                 strings.append(node)
             else:
                 self.note(self._unknown(node, scope, " Text goes in single quotes."))
+                return
         for node in strings:
             text = exp.Literal.string(node.name)
             text.meta.update(node.meta)
@@ -128,7 +132,7 @@ class ColumnResolver:
             InvalidQuery(
                 f"{node.parts[split - 1].name} has no column {name.name!r}{place(node)}.",
                 rule="unknown-column",
-                remedy=try_one_of(nearest(name.name, columns)),
+                remedy=try_one_of(nearest(name.name, columns)) or "Give its columns names.",
             )
         )
         return None
@@ -160,8 +164,7 @@ class ColumnResolver:
         if self.engine.case_sensitive:
             permitted = [match for match in permitted if match[1].name == wanted] or permitted
         # Engines differ on what ON can see, and on whether the select list breaks a tie.
-        settled = _clause(node) == "joins" or level.aliases.find(wanted)
-        if len(permitted) > 1 and not settled:
+        if len(permitted) > 1 and not (_clause(node) == "joins" or level.aliases.find(wanted)):
             self.note(
                 InvalidQuery(
                     f"The column {wanted!r} is in more than one table{place(node)}.",
@@ -187,22 +190,21 @@ class ColumnResolver:
         return None
 
     def _whole_row(self, node: exp.Column, scope: Scope) -> Field | None:
-        select = node.parent_select
-        if self.engine.dialect == "sqlite":
-            if not (select and select.find(exp.Match)):
-                return None
-            if ascii_lower(node.name) == "rank":  # Of a full-text match.
+        if self.engine.dialect == "sqlite" and self._searches_text:
+            if ascii_lower(node.name) == "rank":
                 return Field(node.name)
         elif not self.engine.whole_rows:
             return None
-        for relation in self.relations_named(node.parts, scope):
-            self.read_whole(relation, node)
-            for text in select.find_all(exp.Literal) if select and relation.shape.hidden else ():
-                picked = relation.shape.find(text.name.removeprefix("$."))
-                if picked and picked.hidden:
-                    raise denied_column(text.name, text)
-            return self.spell(node.this, Field(relation.name))
-        return None
+        relation = next(iter(self.relations_named(node.parts, scope)), None)
+        if relation is None:
+            return None
+        self.read_whole(relation, node)
+        select = node.parent_select if relation.shape.hidden else None
+        for text in select.find_all(exp.Literal) if select else ():
+            picked = relation.shape.find(text.name.removeprefix("$."))
+            if picked and picked.hidden:
+                raise denied_column(text.name, text)
+        return self.spell(node.this, Field(relation.name))
 
     def spell(self, name: exp.Expr, found: Field) -> Field:
         """Spell a name so that the engine finds the same field, and never a keyword."""
@@ -218,11 +220,11 @@ class ColumnResolver:
     def _refuse_any_hidden(self, node: exp.Column, scope: Scope) -> None:
         parts = node.parts
         named = self.relations_named(parts[:-1], scope) if len(parts) > 1 else []
-        for relation in named or scope.all_relations():
-            for part in parts[-1:] if named else parts:
-                found = relation.shape.find(part.name)
-                if found and found.hidden:
-                    raise denied_column(part.name, node)
+        shapes = [relation.shape for relation in named or scope.all_relations()]
+        shapes += [] if named else [level.aliases for level in scope.outward()]
+        names = {part.name.casefold() for part in (parts[-1:] if named else parts)}
+        if any(item.name.casefold() in names for shape in shapes for item in shape.hidden):
+            raise denied_column(node.name, node)
 
     def _double_quoted(self, node: exp.Column) -> bool:
         start = node.this.meta.get("start")
@@ -233,7 +235,7 @@ class ColumnResolver:
         return InvalidQuery(
             f"There is no column {node.name!r} in the tables of this query{place(node)}.",
             rule="unknown-column",
-            remedy=(try_one_of(nearest(node.name, names)) + advice).strip(),
+            remedy=(try_one_of(nearest(node.name, names)) or "Name its table in FROM.") + advice,
         )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from leadline.core.errors import InvalidQuery
+from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import distinct_names
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.dialects import ascii_lower
@@ -17,6 +17,7 @@ from leadline.guard.scope import UNKNOWN, Field, Relation, Scope, Shape, Use, pe
 if TYPE_CHECKING:
     from leadline.guard.binder import Binder
 
+MAX_JOINED = 200
 _OWN_PARTS = ("this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "partition")
 
 
@@ -39,6 +40,12 @@ class FromClause:
     def _item(self, node: exp.Expr) -> None:
         relations = self._scope.relations
         start = len(relations)
+        if start >= MAX_JOINED:
+            raise Refused(
+                f"One FROM clause joins more than {MAX_JOINED} tables{place(node)}.",
+                rule="length",
+                remedy="Join fewer tables.",
+            )
         if isinstance(node, exp.Subquery) and _is_joined_table(node.this):
             self._item(node.this)
             self._binder.rest(node, self._outer, *_OWN_PARTS)
@@ -134,6 +141,7 @@ class FromClause:
         for level in self._outer.outward() if not node.db else ():
             if entry := level.ctes.get(name.casefold()):
                 entry.readers.append(node)
+                node.this.args.update(this=name, quoted=True)
                 return self._aliased(node, entry.shape, name)
         if self._engine.dialect == "mysql" and node.sql().upper() == "DUAL":
             node.set("this", exp.var("DUAL"))
@@ -143,6 +151,7 @@ class FromClause:
         except InvalidQuery as mistake:
             self._columns.note(mistake)
             return self._aliased(node, UNKNOWN, name)
+        node.this.args.update(this=name, quoted=True)  # It may become an alias.
         table = clearance.table
         fields = tuple(Field(column, column in clearance.hidden) for column in table.column_names)
         relation = self._aliased(node, Shape(fields), name)

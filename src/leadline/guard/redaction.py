@@ -19,12 +19,14 @@ def redacted(clearance: Clearance, clearances: Clearances) -> Table:
     table, hidden = clearance.table, clearance.hidden
 
     def clean(text: str) -> str:
+        if not text:
+            return text
         sentences = _SENTENCE_END.split(text)
         kept = [part for part in sentences if not _names_denied(part, clearance, clearances)]
         return text if kept == sentences else " ".join(kept)
 
     def follows(key: ForeignKey) -> bool:
-        target = _by_id(key.table, clearances)
+        target = clearances.by_id(key.table)
         return bool(
             target and hidden.isdisjoint(key.columns) and target.hidden.isdisjoint(key.references)
         )
@@ -39,7 +41,7 @@ def redacted(clearance: Clearance, clearances: Clearances) -> Table:
         description=clean(table.description),
         primary_key=table.primary_key if hidden.isdisjoint(table.primary_key) else (),
         foreign_keys=tuple(filter(follows, table.foreign_keys)),
-        upstream=tuple(parent for parent in table.upstream if _by_id(parent, clearances)),
+        upstream=tuple(filter(clearances.by_id, table.upstream)),
         view_sql="" if hidden or clearance.reaches_hidden else table.view_sql,
         row_estimate=None if clearance.filtered else table.row_estimate,
     )
@@ -60,13 +62,6 @@ def asks_for_withheld(question: str, table: Table, clearance: Clearance | None) 
         elif core and not permitted.issuperset(core) and set(core) <= set(_words(question)):
             return True
     return False
-
-
-def _by_id(table_id: str, clearances: Clearances) -> Clearance | None:
-    for table in clearances.lookup.named(table_id.rpartition(".")[2]):
-        if table.id == table_id:
-            return clearances.of(table)
-    return clearances.of(Table(table_id, ()))
 
 
 def _names_denied(text: str, clearance: Clearance, clearances: Clearances) -> bool:

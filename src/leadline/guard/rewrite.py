@@ -4,7 +4,7 @@ A restricted table becomes a subquery over its permitted columns and rows. So no
 reference or pattern around it can reach the rest, however the engine reads them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from copy import deepcopy
 
 from sqlglot import exp
@@ -22,18 +22,18 @@ _AROUND_A_TABLE = ("alias", "joins", "pivots")
 
 def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> None:
     """Rewrite a query for one source, in place. `hide` is off inside a view's definition."""
+    restricted = [u for u in binding.uses if u.clearance.filtered or (hide and u.clearance.hidden)]
+    mentioned = names_in(binding.tree) if restricted else set()
     rename_ctes(binding)
     for use in binding.uses:
+        point_at(use.node, use.clearance.table.native or use.clearance.table.path)
+    for use in restricted:
         clearance = use.clearance
-        if not (clearance.filtered or (hide and clearance.hidden)):
-            point_at(use.node, clearance.table.native or clearance.table.path)
-            continue
-        names = clearance.permitted if hide else list(clearance.table.column_names)
-        _keep_name(use.node)
+        names = needed_columns([use], mentioned, hide=hide)
         around = {key: use.node.args.pop(key, None) for key in _AROUND_A_TABLE}
         subquery = exp.Subquery(**around)
         use.node.replace(subquery)
-        select = permitted_rows(clearance, [*names, *row_ids(use)], clearances, use.node)
+        select = permitted_rows(clearance, names, clearances, use.node)
         subquery.set("this", _fenced(select, clearance, clearances))
 
 
@@ -46,12 +46,14 @@ def permitted_rows(
     """Select columns from a table's permitted rows. `node` brings options such as a sample."""
     table = clearance.table
     node = node or exp.Table()
-    own_name = _quoted((table.native or table.path)[-1])
-    node.set("alias", exp.TableAlias(this=own_name))
-    # Qualified, since SQLite would read a dropped column's name as a string.
-    columns = [exp.Column(this=_quoted(name), table=own_name.copy()) for name in names]
+    own_name = (table.native or table.path)[-1]
+    node.set("alias", exp.TableAlias(this=_quoted(own_name)))
     select = exp.Select(from_=exp.From(this=node))
-    select.set("expressions", [exp.Alias(this=c, alias=c.this.copy()) for c in columns])
+    for name in names:
+        # Qualified, since SQLite would read a dropped column's name as a string.
+        column = exp.Column(this=_quoted(name), table=_quoted(own_name))
+        declared = name in table.column_names
+        select.append("expressions", column if declared else column.as_(_quoted(name)))
     if clearance.definition:
         definition = _copy_of(clearance.definition)
         confine(definition, clearances, hide=False)
@@ -76,6 +78,9 @@ def permitted_rows(
 
 def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     """Compile a filter. It is the policy owner's, so it may read what the role may not."""
+    known = clearances.rules.compiled_filters
+    if (text, table) in known:
+        return known[text, table].copy()
     engine = clearances.engine_of(table)
     condition = parse_tokens(one_statement(text, engine.dialect), text, engine.dialect)
     if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
@@ -97,11 +102,13 @@ def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     if binding.mistake:
         raise binding.mistake
     confine(binding, clearances)
+    if len(binding.uses) == 1:  # It depends on nothing else in the catalog.
+        known[text, table] = holder.copy()
     return holder.pop()
 
 
 def rename_ctes(binding: Binding) -> None:
-    """Give WITH entries names of our own, so that no engine takes one for a table, or the reverse."""
+    """Rename WITH entries, so that no engine takes one for a table, or a table for one."""
     for number, entry in enumerate(binding.ctes, 1):
         name = f"_with_{number}"
         entry.node.args["alias"].set("this", _quoted(name))
@@ -111,25 +118,30 @@ def rename_ctes(binding: Binding) -> None:
 
 def point_at(node: exp.Table, path: Sequence[str]) -> None:
     """Make a reference read another table, while the query knows it by the same name."""
-    _keep_name(node)
+    if not node.alias:
+        node.set("alias", exp.TableAlias(this=_quoted(node.name)))
     parts = list(path)
     for key in ("this", "db", "catalog"):
         node.set(key, _quoted(parts.pop()) if parts else None)
 
 
-def row_ids(use: Use) -> list[str]:
-    if use.row_ids and use.whole:
+def names_in(tree: exp.Expr) -> set[str]:
+    return {name.name.casefold() for name in tree.find_all(exp.Identifier)}
+
+
+def needed_columns(uses: Sequence[Use], mentioned: Set[str], *, hide: bool = True) -> list[str]:
+    """Choose the columns of one table that a statement might read, and at least one."""
+    clearance, whole = uses[0].clearance, any(use.whole for use in uses)
+    row_ids = sorted({name for use in uses for name in use.row_ids})
+    if row_ids and whole:
         raise InvalidQuery(
-            f"The row id of {use.node.alias_or_name} cannot be read beside * here.",
+            f"The row id of {clearance.table.name} cannot be read beside * here.",
             rule="unknown-column",
             remedy="Name the columns that you need.",
         )
-    return sorted(use.row_ids)
-
-
-def _keep_name(node: exp.Table) -> None:
-    if not node.alias:
-        node.set("alias", exp.TableAlias(this=node.this.copy()))
+    offered = clearance.permitted if hide else list(clearance.table.column_names)
+    needed = [name for name in offered if whole or name.casefold() in mentioned]
+    return needed + row_ids or offered[:1]
 
 
 def _fenced(select: exp.Select, clearance: Clearance, clearances: Clearances) -> exp.Select:

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from sqlglot import exp
+
 from leadline.core.policy import Access
 from leadline.core.tables import Table
+
+_TEXT_COPY = re.compile(r"_text(_\d+)?$")
 
 
 def has_wildcard(entry: str) -> bool:
@@ -56,13 +60,18 @@ class Rules:
         self.columns = [ColumnPattern(entry) for entry in access.deny_columns]
         self.filters = [(TablePattern(entry), text) for entry, text in access.row_filters.items()]
         self.functions = frozenset(name.lower() for name in access.allow_functions)
+        self.compiled_filters: dict[tuple[str, Table], exp.Expr] = {}
         self.restrictive = bool(self.tables or self.columns or self.filters)
 
     def denies(self, table: Table) -> bool:
         return any(pattern.matches(table) for pattern in self.tables)
 
     def hidden_columns(self, table: Table) -> frozenset[str]:
-        return frozenset(name for pattern in self.columns for name in pattern.columns(table))
+        denied = frozenset(name for pattern in self.columns for name in pattern.columns(table))
+        if not denied:
+            return denied
+        # A file's column `x_text` keeps the cells of `x` as they were written.
+        return denied.union(n for n in table.column_names if _TEXT_COPY.sub("", n) in denied)
 
     def filters_of(self, table: Table) -> tuple[str, ...]:
         return tuple(text for pattern, text in self.filters if pattern.matches(table))

@@ -90,7 +90,7 @@ def check_functions(tree: exp.Expr, engine: Engine, granted: Set[str]) -> None:
 def check_types(tree: exp.Expr, engine: Engine, lookup: TableLookup) -> None:
     """In PostgreSQL each table is a type too, and a cast to it would list its columns."""
     for kind in tree.find_all(exp.DataType) if engine.dialect == "postgres" else ():
-        if kind.is_type(exp.DType.USERDEFINED):
+        if kind.this == exp.DType.USERDEFINED:
             written = kind.sql(engine.dialect).replace('"', "").lower()
             name = written.rpartition(".")[2].lstrip("_")
             if (

@@ -102,9 +102,9 @@ class _FaithfulParser(Parser):
     def _parse_type(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         start, first = self._index, self._curr
         value = super()._parse_type(*args, **kwargs)
-        if first.token_type in self.TYPE_TOKENS and self._prev.token_type == TokenType.STRING:
-            if isinstance(value, exp.Cast) and value.this.is_string:
-                value.meta[_LITERAL_TYPE] = self._spelling(start, self._index - 1)
+        typed = first.token_type in self.TYPE_TOKENS and self._prev.token_type == TokenType.STRING
+        if typed and isinstance(value, exp.Cast) and value.this.is_string:
+            value.meta[_LITERAL_TYPE] = self._spelling(start, self._index - 1)
         return value
 
     def _spelling(self, start: int, end: int) -> str:
@@ -192,13 +192,14 @@ def parse(tokens: list[Token], sql: str, dialect: str) -> exp.Expr | None:
 
 
 def generate(tree: exp.Expr, dialect: str) -> str:
+    """Write a tree as SQL. The generator may tidy the tree as it goes."""
     generator = _generator_class(dialect)(
         dialect=_dialect(dialect),
         comments=False,
         normalize_functions=False,
         unsupported_level=ErrorLevel.RAISE,
     )
-    return generator.generate(tree)
+    return generator.generate(tree, copy=False)
 
 
 def _name_of(dialect: Dialect) -> str:
