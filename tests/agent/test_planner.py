@@ -232,7 +232,8 @@ def test_a_named_result_joins_a_database_to_a_spreadsheet(explore, shop, tmp_pat
     answer, _ = explore(
         "Which region's customers missed their target for orders?",
         act("retrieve", instruction="Sales by region", tables=["orders", "customers"]),
-        "SELECT region, SUM(total) AS sales FROM orders JOIN customers c ON c.id = customer_id GROUP BY 1",
+        "SELECT region, SUM(total) sales FROM orders, customers c WHERE c.id = customer_id "
+        "GROUP BY 1",
         act("retrieve", instruction="Regions in r1 below target", tables=["targets"]),
         "SELECT region FROM r1 JOIN targets USING (region) WHERE sales < target",
         finish("The south."),

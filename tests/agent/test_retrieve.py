@@ -7,6 +7,7 @@ import duckdb
 import pytest
 
 from leadline.core.model import Profile, Reply
+from leadline.core.policy import Access, Policy
 from tests.support.scripted import fenced
 from tests.support.shop import SHOP, kinds, purposes, sqlite_file
 
@@ -218,3 +219,10 @@ def test_a_small_model_gets_the_compact_prompt_and_its_sqlite_runs_on_a_file(ask
     assert (answer.rows, answer.agreement.is_unanimous) == ([(17,)], True)
     assert len(prompts[0]) < 300
     assert any("--model" in notice for notice in answer.notices)
+
+
+def test_a_denied_name_is_refused_and_never_corrected_into_a_permitted_one(ask, tmp_path):
+    source = sqlite_file(tmp_path / "pay.sqlite", f"{SHOP} CREATE TABLE orders2 (id INT)")
+    policy = Policy(Access(deny_tables=("orders2",)))
+    answer, _ = ask("How many?", "SELECT COUNT(*) FROM orders2", sources=source, policy=policy)
+    assert answer.status == "refused"

@@ -13,7 +13,7 @@ from leadline.agent.replies import fenced_code, labelled, spoken, sql_of
 from leadline.agent.solve import Attempt, Declined, Setback, Solution, solve
 from leadline.core.actions import RunSql
 from leadline.core.briefing import ShownTable
-from leadline.core.errors import InvalidQuery
+from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure, Rows
 from leadline.core.tables import Table
@@ -109,15 +109,25 @@ class Writing:
 
     def _mended(self, sql: str, *, snap: bool) -> tuple[str, str]:
         dialect = "sqlite" if self._compact else self._dialect
-        if "mend" not in self.inquiry.without:
+        if "mend" not in self.inquiry.without and (tables := self._in_play(sql, dialect)):
             values = self.inquiry.survey.stored_values if snap else lambda table, column: ()
-            mended = mend(sql, dialect=dialect, tables=self.candidates, values=values)
+            mended = mend(sql, dialect=dialect, tables=tables, values=values)
             sql = mended.sql
             for correction in mended.corrections if snap else ():
                 self.inquiry.gateway.trail.add("mend", correction)
         if dialect != self._dialect:
             sql = to_dialect(sql, self.candidates, self._dialect)
         return sql, self._dialect
+
+    def _in_play(self, sql: str, dialect: str) -> Sequence[Table]:
+        """A real name is no slip, even if it was not among the candidates, or is denied."""
+        gateway = self.inquiry.gateway
+        try:
+            named = gateway.check(sql, dialect).tables
+        except Refused as refusal:
+            return () if refusal.rule.startswith("denied") else self.candidates
+        known = {table.id for table in self.candidates}
+        return [*self.candidates, *(gateway.table(t.id) for t in named if t.id not in known)]
 
 
 def unusable(problem: str, remedy: str) -> Attempt:
