@@ -3,11 +3,13 @@
 DuckDB converts the plainly written cells itself; only the others pass through Python.
 """
 
+import glob
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -27,7 +29,7 @@ from leadline.sources.files.store import (
 )
 from leadline.sources.files.survey import Survey
 
-STAGED = 'temp."leadline staged"'
+STAGED = '"leadline.staged"'
 
 _BATCH_CELLS = 500_000
 _SURPRISE = "leadline: a cell unlike the first rows"
@@ -41,10 +43,15 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def file_pattern(path: Path) -> str:
+    """Quote a path for DuckDB's readers, which take brackets and stars for wildcards."""
+    return literal(glob.escape(str(path)))
+
+
 def stage(connection: duckdb.DuckDBPyConnection, rows: Iterable[Row], width: int) -> int:
     """Copy rows into `STAGED` as text columns c0, c1 and so on. Returns the greatest width."""
     columns = ", ".join(f"c{index} VARCHAR" for index in range(width))
-    connection.execute(f"CREATE OR REPLACE TABLE {STAGED} ({columns})")
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE {STAGED} ({columns})")
     remaining = iter(rows)
     while batch := [row.cells for row in islice(remaining, _BATCH_CELLS // width)]:
         for index in range(width, max(map(len, batch))):
@@ -62,13 +69,14 @@ def stage(connection: duckdb.DuckDBPyConnection, rows: Iterable[Row], width: int
 
 
 def write_large(
-    store: Store, head: Extract, relation: str, fields: Sequence[str], origin: Origin
-) -> tuple[list[TypedColumn], Table]:
-    """Write the text `fields` of a relation as a typed table. `head` holds its first rows.
+    store: Store, head: Extract, relation: str, positions: Iterable[int], origin: Origin
+) -> None:
+    """Write some of a relation's text columns c0, c1 and so on as a typed table.
 
-    A column that starts plainly gets the type of its first rows, and every later cell is checked
-    on the way in. If one does not fit, all the columns are surveyed in full.
+    `head` holds its first rows. A column that starts plainly gets the type of those rows, and
+    every later cell is checked on the way in. If one does not fit, all are surveyed in full.
     """
+    fields = [f"c{position}" for position in positions]
     surveys = [Survey.of(counted(head.rows, index).items()) for index in range(len(fields))]
     columns = type_columns(head, surveys, origin)
     worded = {index for index, column in enumerate(columns) if _is_surely_text(column)}
@@ -81,12 +89,14 @@ def write_large(
 
     columns = survey(set(range(len(fields))) - worded - guessed)
     try:
-        return columns, _create(store, columns, guessed, relation, fields, origin)
+        added = _create(store, columns, guessed, relation, fields, origin)
     except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
-        if not guessed or (_SURPRISE not in str(error) and "Conversion Error" not in str(error)):
+        if _SURPRISE not in str(error) and not isinstance(error, duckdb.ConversionException):
             raise
-    columns = survey(guessed)
-    return columns, _create(store, columns, set(), relation, fields, origin)
+        columns = survey(guessed)
+        added = _create(store, columns, set(), relation, fields, origin)
+    store.finish(head, columns, added, origin)
+    store.connection.execute(f"DROP TABLE IF EXISTS temp.{STAGED}")
 
 
 def _is_surely_text(column: TypedColumn) -> bool:
@@ -129,7 +139,7 @@ def _distinct(
         f"regexp_full_match({field}, {literal(_NUMBER_SHAPE)}) OR "
         f"regexp_full_match({field}, '{_ISO_TIME}.*') AND TRY_CAST({field} AS DATE) IS NOT NULL"
     )
-    found = connection.sql(
+    found = connection.execute(
         f"SELECT min({field}), max({field}), count(*) FROM {relation} WHERE {field} IS NOT NULL "
         f"GROUP BY CASE WHEN {alike} THEN translate({field}, '23456789', '11111111') "
         f"ELSE {field} END"
@@ -170,7 +180,7 @@ def _create(
 def _trimmed(field: str) -> str:
     # trim() is slow, and few cells need it.
     untidy = f"prefix({field}, ' ') OR suffix({field}, ' ') OR strlen({field}) > length({field})"
-    tidied = f"nullif(nfc_normalize(trim({field})), '')"
+    tidied = f"nullif(nfc_normalize(trim(replace({field}, chr(160), ' '))), '')"
     return f"CASE WHEN {untidy} THEN {tidied} ELSE {field} END"
 
 

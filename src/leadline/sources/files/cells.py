@@ -8,6 +8,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
 
+from leadline.sources.files import limits
 from leadline.sources.files.dates import parse_date
 from leadline.sources.files.numbers import Number, parse_number
 
@@ -20,7 +21,7 @@ _MISSING = re.compile(
     r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|#+)",
     re.IGNORECASE,
 )
-_YEAR = re.compile(r"(?:1[89]|20|21)\d\d(?:\.0+)?(?:\s*(?:\(.*\)|\[.*\]|\*+))?")
+_YEAR = re.compile(r"(?:1[89]|20)\d\d(?:\.0+)?(?:\s*(?:\(.*\)|\[.*\]|\*+))?")
 _INVISIBLE = "\ufeff\u200b\0"
 TRUTHS = ("true", "false")
 
@@ -30,6 +31,8 @@ class Kind(Enum):
     MISSING = auto()
     TEXT = auto()
     NUMBER = auto()
+    YEAR = auto()
+    """Said only of a column. To `kind_of`, a year is a number."""
     DATE = auto()
     TRUTH = auto()
 
@@ -79,9 +82,18 @@ def filled_rows(rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
+def squared(rows: list[Row], label: str, at_least: int = 0) -> list[Row]:
+    """Pad the rows to one width."""
+    width = max([at_least, *(len(row.cells) for row in rows)])
+    limits.check_shape(label, width, len(rows))
+    for row in rows:
+        row.cells += [""] * (width - len(row.cells))
+    return rows
+
+
 def _is_ruled(row: Row) -> bool:
     return all(
-        cell == "" or (isinstance(cell, str) and len(cell) > 2 and not cell.strip("-=_+:| "))
+        cell == "" or (isinstance(cell, str) and len(cell) > 2 and not cell.strip("-=_+:|` "))
         for cell in row.cells
     )
 
@@ -89,7 +101,12 @@ def _is_ruled(row: Row) -> bool:
 def trimmed(text: str) -> str:
     if text.isascii():
         return text.strip()
-    return unicodedata.normalize("NFC", text).strip().strip(_INVISIBLE).strip()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip(_INVISIBLE).strip()
+
+
+def readable(text: str) -> str:
+    """Compose accents, and replace what is no character, such as a stray byte in a file's name."""
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def indent_of(text: str) -> int:
@@ -129,6 +146,13 @@ def kind_of(cell: Cell) -> Kind:
     if cell.lower() in TRUTHS:
         return Kind.TRUTH
     return Kind.DATE if parse_date(cell) else Kind.TEXT
+
+
+def is_figure(cell: Cell, column: Kind) -> bool:
+    """Whether a cell is data in a column of this kind. Among amounts, a year may be a heading."""
+    if column is Kind.YEAR:
+        return kind_of(cell) is Kind.NUMBER
+    return kind_of(cell) is column and not is_year(cell)
 
 
 def column_letters(index: int) -> str:

@@ -1,5 +1,6 @@
 """Reads delimited text: its encoding, its separator and quoting, then its rows."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import charset_normalizer
 
@@ -21,6 +23,7 @@ _ENCODINGS += ["gb18030", "big5", "cp932", "cp949"]
 _DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"
 _DECLARED = re.compile(r'"?sep=(.)"?\W*?[\r\n]', re.IGNORECASE)
+_TIGHT_SEPARATOR = re.compile(r"[^\d\s][\t;,|]\S")
 _SNIFFED_ROWS = 300
 
 
@@ -49,10 +52,21 @@ class Dialect:
 
 
 def encoding_of(data: bytes, label: str) -> str:
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0)
+    best = matches.best()
     if best is None:
         raise not_text(label)
-    return best.encoding
+    # Bytes are almost never valid UTF-8 by chance, though the library may rank another above it.
+    valid_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
+    return "utf_8" if valid_utf8 and not best.encoding.startswith("utf") else best.encoding
+
+
+def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
+    return path.open(encoding="utf-8-sig" if is_utf8(encoding) else encoding)
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
 def not_text(label: str) -> BadInput:
@@ -105,15 +119,6 @@ def read_rows(lines: Iterable[str], dialect: Dialect, label: str) -> Iterator[Ro
         raise _malformed(label, number + 1, str(error)) from error
 
 
-def squared(rows: list[Row], label: str) -> list[Row]:
-    """Pad the rows to one width."""
-    width = max((len(row.cells) for row in rows), default=0)
-    limits.check_shape(label, width, len(rows))
-    for row in rows:
-        row.cells += [""] * (width - len(row.cells))
-    return rows
-
-
 def _lines(text: str) -> io.StringIO:
     return io.StringIO(text, newline=None)
 
@@ -125,7 +130,8 @@ def _likeliest_delimiter(text: str) -> str:
         if delimiter not in text:
             continue
         try:
-            records = Dialect(delimiter).records(_lines(text), strict=False)
+            dialect = Dialect(delimiter, backslashes='\\"' in text)
+            records = dialect.records(_lines(text), strict=False)
             rows = list(islice(filter(None, records), _SNIFFED_ROWS))
         except csv.Error:
             continue
@@ -133,9 +139,10 @@ def _likeliest_delimiter(text: str) -> str:
         widths = Counter(map(len, split))
         if not split or _is_one_column(rows, delimiter):
             continue
-        # Where the separator is wrong, the right one is left inside the cells.
-        leftover = sum(any(mark in cell for cell in row for mark in "\t;") for row in split)
-        score = len(split) + max(widths.values()) - leftover / 2
+        score = (len(split) + max(widths.values())) / len(rows)
+        # Where the separator is only part of the values, the header is left in one piece.
+        if any(len(row) == 1 and _TIGHT_SEPARATOR.search(row[0]) for row in rows[:20]):
+            score *= 0.75
         if score > best_score:
             best, best_score = delimiter, score
     return best

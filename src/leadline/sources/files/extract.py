@@ -9,7 +9,14 @@ from leadline.core.errors import BadInput
 from leadline.sources.files import labels
 from leadline.sources.files.blocks import Block, find_blocks, whole_block
 from leadline.sources.files.cells import FIGURES, Kind, Row, column_letters, kind_of
-from leadline.sources.files.headers import Header, Heading, figure_columns, find_header, headings
+from leadline.sources.files.headers import (
+    Header,
+    Heading,
+    figure_columns,
+    find_header,
+    has_figures,
+    headings,
+)
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.totals import find_totals, is_total_label
 
@@ -19,6 +26,7 @@ _NOTE = re.compile(
     r"|\(?\d+ (?:rows?|records?)\b|[(\[]\w{1,2}[)\]]\s|[*†‡©]|# |注|资料来源|出典|источник",
     re.IGNORECASE,
 )
+_TEXT_SHEET = re.compile(r"read ?me|\b(?:notes?|about|info|cover|contents|instructions)\b", re.I)
 _SENTENCE_WORDS = 7
 
 
@@ -48,7 +56,7 @@ def extract_tables(rows: list[Row], options: ReadOptions) -> list[Extract]:
     return [_extract(block, find_header(block.rows), options) for block in find_blocks(rows)]
 
 
-def is_prose(tables: Sequence[Extract]) -> bool:
+def is_prose(sheet: str, tables: Sequence[Extract]) -> bool:
     """Whether a sheet is a page of text, such as a cover or a list of contents."""
     rows = [row for table in tables for row in table.rows]
     notes = sum(len(table.notes) for table in tables)
@@ -58,7 +66,7 @@ def is_prose(tables: Sequence[Extract]) -> bool:
         return False
     lone = [row for row in rows if row.size == 1]
     if len(lone) == len(rows) and median(len(row.text.split()) for row in rows) < 5:
-        return len(tables[0].headings[0].name.split()) >= 5
+        return len(tables[0].headings[0].name.split()) > 3 or bool(_TEXT_SHEET.search(sheet))
     return len(lone) + notes > len(rows) - len(lone)
 
 
@@ -87,7 +95,12 @@ def trailing_notes(rows: Sequence[Row], figures: Mapping[int, Kind]) -> int:
             return len(rows) - at
         if at > start and row.cells[0] == "" and all(r.size > 2 for r in rows[:start][-50:]):
             return len(rows) - start  # Words scattered under a table that is otherwise full.
-        if row.size == 1 and 0 in figures and kind_of(row.cells[0]) is Kind.TEXT and " " in row.text:
+        if (
+            row.size == 1
+            and 0 in figures
+            and kind_of(row.cells[0]) is Kind.TEXT
+            and " " in row.text
+        ):
             return len(rows) - at
     return 0
 
@@ -96,7 +109,7 @@ def _is_sparse(row: Row, figures: Mapping[int, Kind], width: int) -> bool:
     if row.size == 1:
         return kind_of(row.cells[row.filled[0]]) is not Kind.NUMBER or row.filled[0] not in figures
     if _NOTE.match(row.text) and row.size < width:
-        return not any(kind_of(row.cells[index]) is kind for index, kind in figures.items())
+        return not has_figures(row, figures)
     worded = all(kind_of(cell) not in FIGURES for cell in row.cells)
     return worded and row.size == 2 and width > 3 and bool(figures)
 
@@ -203,7 +216,7 @@ def _set_totals_apart(table: Extract) -> None:
     amounts = [
         index
         for index, kind in figure_columns(table.rows).items()
-        if kind is Kind.NUMBER and index < len(table.columns)
+        if kind in (Kind.NUMBER, Kind.YEAR) and index < len(table.columns)
     ]
     totals, unproven = find_totals(table.rows, amounts)
     if unproven:

@@ -6,11 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from leadline.sources.files.cells import FIGURES, Kind, Row, as_text, is_year, kind_of, one_line
+from leadline.sources.files.cells import (
+    FIGURES,
+    Kind,
+    Row,
+    as_text,
+    is_figure,
+    is_year,
+    kind_of,
+    one_line,
+)
 from leadline.sources.files.numbers import CURRENCY, MEASURE
 
 SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 5
+_NOTHING = (Kind.EMPTY, Kind.MISSING)
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|m|bn|k|(?:in )?(?:thousand|[mb]illion)s?)"
     rf"|(?:{CURRENCY}|{MEASURE})(?:/\w+)?|no\.|number|count|percent|per cent|[sht]"
@@ -42,22 +52,19 @@ def figure_columns(rows: Sequence[Row]) -> dict[int, Kind]:
     found = {}
     for index in range(len(sample[0].cells) if sample else 0):
         kinds = [kind_of(row.cells[index]) for row in sample]
-        kinds = [kind for kind in kinds if kind not in (Kind.EMPTY, Kind.MISSING)]
+        kinds = [kind for kind in kinds if kind not in _NOTHING]
         figures = Counter(kind for kind in kinds if kind in FIGURES)
         if figures:
             kind, count = figures.most_common(1)[0]
             below = kinds[kinds.index(kind) :]
             if 2 * count > len(below) and (count >= 3 or 4 * count >= len(kinds)):
-                found[index] = kind
+                years = sum(is_year(row.cells[index]) for row in sample)
+                found[index] = Kind.YEAR if years > 1 and 4 * years > 3 * count else kind
     return found
 
 
 def has_figures(row: Row, figures: Mapping[int, Kind]) -> bool:
-    """Whether a row holds data. Years alone may be headings, so they do not count."""
-    return any(
-        kind_of(row.cells[index]) is kind and not is_year(row.cells[index])
-        for index, kind in figures.items()
-    )
+    return any(is_figure(row.cells[index], kind) for index, kind in figures.items())
 
 
 def find_header(rows: Sequence[Row]) -> Header:
@@ -79,7 +86,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     body = _after_attributes(sample, end, figures)
     if body == end:
         deepest = min(len(sample) - 1, anchor + _DEEPEST_HEADER)
-        while end < deepest and _continues(sample[end], sample[start:end], figures):
+        while end < deepest and _continues(sample[end:], sample[start:end], figures):
             end = body = end + 1
     return Header(start, end, body, certain=bool(figures) and _heads(sample[anchor], figures) > 0)
 
@@ -121,13 +128,14 @@ def _header_of_a_list(rows: Sequence[Row], figures: Mapping[int, Kind]) -> Heade
 def _heads(row: Row, figures: Mapping[int, Kind]) -> int:
     """Count the columns of figures for which this row has something that could be a name."""
     return sum(
-        kind_of(row.cells[index]) not in (Kind.EMPTY, Kind.MISSING, kind)
-        or is_year(row.cells[index])
+        kind_of(row.cells[index]) not in _NOTHING and not is_figure(row.cells[index], kind)
         for index, kind in figures.items()
     )
 
 
-def _words_above_figures(rows: Sequence[Row], figures: Mapping[int, Kind], usual: int) -> int | None:
+def _words_above_figures(
+    rows: Sequence[Row], figures: Mapping[int, Kind], usual: int
+) -> int | None:
     """Choose the row that names the most columns of figures before those figures begin."""
     # The first column's name is often left out, so it does not count.
     named = {index: kind for index, kind in figures.items() if index} or figures
@@ -161,12 +169,11 @@ def _is_complete(row: Row, usual: int) -> bool:
 
 def _is_data(row: Row, figures: Mapping[int, Kind]) -> bool:
     """Whether a first row is like those below it, so that the table has no header."""
-    cells = [row.cells[index] for index in figures]
-    if any(kind_of(row.cells[i]) not in (k, Kind.EMPTY, Kind.MISSING) for i, k in figures.items()):
+    cells = [row.cells[index] for index in figures if kind_of(row.cells[index]) not in _NOTHING]
+    years = sum(is_year(row.cells[i]) for i, kind in figures.items() if kind is not Kind.YEAR)
+    if _heads(row, figures) > years or 2 * years >= len(cells) or row.cells[0] == "":
         return False
-    texts = [as_text(cell) for cell in cells if cell != ""]
-    if not texts or all(map(is_year, texts)) or row.cells[0] == "":
-        return False
+    texts = list(map(as_text, cells))
     counted = len(texts) > 2 and all(text.isdecimal() and len(text) < 5 for text in texts)
     steps = {int(b) - int(a) for a, b in pairwise(texts)} if counted else set()
     return not (steps == {1} and (0 not in figures or texts[0] == "0"))
@@ -190,32 +197,37 @@ def _groups(row: Row, below: Sequence[Row]) -> bool:
     return repeats or stacked or spans_some or top.cells[0] == ""
 
 
-def _continues(row: Row, above: Sequence[Row], figures: Mapping[int, Kind]) -> bool:
-    """Whether the row under a header is more of the header."""
-    names = _names(above)
-    uses = Counter(names)
-    unsettled = {index for index, name in enumerate(names) if not name or uses[name] > 1}
+def _continues(rows: Sequence[Row], above: Sequence[Row], figures: Mapping[int, Kind]) -> bool:
+    """Whether the first of the rows under a header is more of the header."""
+    row = rows[0]
     hangs = row.cells[0] in ("", above[-1].cells[0])
     if not figures:
         return hangs and above[-1].spread is not None and row.size > 1
     if has_figures(row, figures):
         return False
-    beneath = [index for index in row.filled if index in figures]
-    if not beneath or (beneath == [0] and kind_of(row.cells[0]) is Kind.TEXT):
+    beneath = [index for index in figures if kind_of(row.cells[index]) not in _NOTHING]
+    if beneath in ([], [0]):
         # Names for the label columns, one row lower than the names of the figures.
         unnamed = [index for index in row.filled if above[-1].cells[index] == ""]
-        return len(unnamed) > 1 or (row.size > 1 and unnamed == [0] and len(above) > 1)
-    if _heads(row, figures) < len(beneath):
-        return False
-    if unsettled.intersection(beneath) - {0}:
+        bare = all(row.cells[index] == "" for index in figures if index)
+        return bare and (len(unnamed) > 1 or (row.size > 1 and unnamed == [0] and len(above) > 1))
+    names = _names(above)
+    if any(not names[i] or names[i] in names[i - 1 : i + 2 : 2] for i in beneath if i):
         return hangs or len(beneath) > 1
-    worded = all(kind_of(row.cells[index]) is Kind.TEXT for index in beneath)
-    return worded and (_is_units(row) or (hangs and len(beneath) > 1))
+    if any(kind_of(row.cells[index]) is not Kind.TEXT for index in beneath):
+        return False
+    if _is_units(row):
+        return True
+    words = {row.cells[index] for index in beneath}
+    worded_below = any(kind_of(r.cells[index]) is Kind.TEXT for r in rows[1:] for index in beneath)
+    distinct = len(words) == len(figures) > 1 and not worded_below
+    only_there = all(row.cells[i] == above[-1].cells[i] for i in row.filled if i not in figures)
+    return distinct or (hangs and only_there and len(beneath) > 1)
 
 
 def _after_attributes(rows: Sequence[Row], end: int, figures: Mapping[int, Kind]) -> int:
     """Skip rows such as `Unit, ...` and `Series ID, ...` between a header and dated rows."""
-    if 0 not in figures or len(figures) < 2:
+    if figures.get(0) not in (Kind.DATE, Kind.YEAR) or len(figures) < 2:
         return end
     stop = end
     while stop < len(rows) and rows[stop].size > 1 and kind_of(rows[stop].cells[0]) is Kind.TEXT:

@@ -153,7 +153,9 @@ def outline_levels(rows: Sequence[Row], figures: Mapping[int, Kind]) -> list[int
         return []
     steps = [row.filled[0] for row in rows]
     width = max(steps) + 1
-    stairs = width <= _DEEPEST_SPAN and all(row.cells[:width].count("") == width - 1 for row in rows)
+    stairs = width <= _DEEPEST_SPAN and all(
+        row.cells[:width].count("") == width - 1 for row in rows
+    )
     gradual = all(below <= above + 1 for above, below in pairwise(steps))
     # Two columns of amounts, one filled in each row, are debits and credits.
     is_outline = stairs and gradual and (width > 2 or 0 not in figures)

@@ -4,6 +4,8 @@ from leadline.core.errors import BadInput
 
 MEGABYTE = 1 << 20
 
+IN_MEMORY_BYTES = 4 * MEGABYTE
+"""CSV and JSON Lines above this size are streamed."""
 STREAMED_BYTES = 50_000 * MEGABYTE
 """CSV, JSON Lines and Parquet, which never sit in memory whole."""
 HELD_BYTES = 200 * MEGABYTE

@@ -2,13 +2,11 @@
 
 import gzip
 import tempfile
-import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import chain, islice
 from pathlib import Path
 
 import duckdb
@@ -16,16 +14,15 @@ import duckdb
 from leadline.core.errors import BadInput
 from leadline.core.progress import Progress
 from leadline.core.tables import table_id
-from leadline.sources.files import bulk, limits, text_tables
-from leadline.sources.files.cells import Row, filled_rows
-from leadline.sources.files.columns import Habits
-from leadline.sources.files.delimited import encoding_of, not_text, squared
+from leadline.sources.files import bulk, limits
+from leadline.sources.files.cells import Row, filled_rows, readable
+from leadline.sources.files.delimited import encoding_of, not_text, open_text
 from leadline.sources.files.extract import extract_tables, is_prose
 from leadline.sources.files.formats import Format, format_of, partitioned, stem_of
+from leadline.sources.files.json_tables import load_json
 from leadline.sources.files.options import ReadOptions, flag
-from leadline.sources.files.records import Flattener, find_records, read_values
 from leadline.sources.files.store import Origin, Store
-from leadline.sources.files.text_tables import file_pattern, load_delimited, open_text
+from leadline.sources.files.text_tables import load_delimited
 from leadline.sources.files.workbook import check_package, read_sheets
 
 _SIGNATURES = {b"PK\x03\x04": Format.WORKBOOK, b"\xd0\xcf\x11\xe0": Format.WORKBOOK}
@@ -34,7 +31,7 @@ _SIZE_LIMITS = {
     Format.JSON: limits.HELD_BYTES,
     Format.TEXT: limits.DOCUMENT_BYTES,
 }
-_SAMPLED_BYTES = limits.MEGABYTE
+_SAMPLED_BYTES = 4 * limits.MEGABYTE
 
 
 class Loader:
@@ -118,7 +115,7 @@ class Loader:
                 remedy="Save its data as CSV, xlsx, Parquet or JSON.",
             )
         if kind in (Format.JSON, Format.JSON_LINES):
-            return self._load_json(path, encoding, origin, lines=kind is Format.JSON_LINES)
+            return load_json(self._store, path, encoding, origin, lines=kind is Format.JSON_LINES)
         if kind is Format.TEXT or (kind is Format.TEXT_OR_DELIMITED and _is_prose(opening, origin)):
             limits.check_size(origin.file, size, limits.DOCUMENT_BYTES)
             with open_text(path, encoding) as file:
@@ -150,7 +147,7 @@ class Loader:
                 origin, id=f"{origin.id}.{table_id(name)}", sheet=name, options=options
             )
             tables = extract_tables(rows, options) if rows else []
-            if tables and is_prose(tables):
+            if tables and is_prose(name, tables):
                 lines = dict.fromkeys(row.text for row in rows)
                 self._store.add_document(inside.id, "\n".join(lines))
                 continue
@@ -162,7 +159,7 @@ class Loader:
             self._store.add_extract(table, inside if found[1:] else replace(inside, id=origin.id))
 
     def _load_parquet(self, paths: Sequence[Path], origin: Origin, *, hive: bool) -> None:
-        files = ", ".join(map(file_pattern, paths))
+        files = ", ".join(map(bulk.file_pattern, paths))
         scan = f"FROM read_parquet([{files}], hive_partitioning = {hive}, union_by_name = {hive})"
         try:
             limits.check_shape(origin.file, len(self._store.connection.sql(scan).columns))
@@ -176,48 +173,6 @@ class Loader:
                 remedy="Export it again.",
             ) from error
 
-    def _load_json(self, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
-        if lines and path.stat().st_size > text_tables.IN_MEMORY_BYTES:
-            return self._stream_json_lines(path, encoding, origin)
-        with open_text(path, encoding) as file:
-            values = list(read_values(file.read(), origin.file))
-        tables, facts = (
-            ({"": values}, "") if lines and _are_objects(values) else find_records(values)
-        )
-        for key, records in tables.items():
-            flattener = Flattener(origin.file)
-            table = flattener.extract(squared(list(flattener.rows(records)), origin.file))
-            if not table.headings:
-                raise BadInput(f"{origin.file} is empty: it holds no record with a field.")
-            part = f".{table_id(readable(key) or 'records')}" if len(tables) > 1 else ""
-            self._store.add_extract(table, replace(origin, id=origin.id + part))
-        if facts:
-            self._store.add_document(f"{origin.id} notes", facts)
-        return None
-
-    def _stream_json_lines(self, path: Path, encoding: str, origin: Origin) -> None:
-        flattener = Flattener(origin.file)
-        with open_text(path, encoding) as file:
-            values = (read_values(line, origin.file, at) for at, line in enumerate(file, start=1))
-            rows = flattener.rows(chain.from_iterable(values))
-            first = list(islice(rows, 2_000))
-            width = bulk.stage(self._store.connection, chain(first, rows), 1)
-        head = flattener.extract(squared([*first, Row(0, [""] * width)], origin.file)[:-1])
-        origin = replace(origin, habits=Habits(mark="point"))
-        fields = [f"c{index}" for index in range(len(head.headings))]
-        columns, added = bulk.write_large(self._store, head, bulk.STAGED, fields, origin)
-        self._store.finish(head, columns, added, origin)
-        self._store.connection.execute(f"DROP TABLE {bulk.STAGED}")
-
-
-def readable(name: str) -> str:
-    """Compose accents, and replace the bytes of a file name that are no character."""
-    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
-
-
-def _are_objects(values: Sequence[object]) -> bool:
-    return all(isinstance(value, dict) for value in values)
-
 
 def _is_delimited(start: bytes) -> bool:
     line = start.partition(b"\n")[0]
@@ -226,7 +181,7 @@ def _is_delimited(start: bytes) -> bool:
 
 def _is_prose(opening: str, origin: Origin) -> bool:
     """Whether a .txt file is text, and not a table saved under that suffix."""
-    lines = [line for line in opening.splitlines()[:-1] or [opening] if line.strip()][-20:]
+    lines = [line for line in opening.split("\n")[:-1] if line.strip()][-20:]
     for mark in "\t;|,":
         counts = {line.count(mark) - (mark == ",") * line.count(", ") for line in lines}
         if len(lines) > 1 and len(counts) == 1 and counts != {0}:

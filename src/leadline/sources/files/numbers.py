@@ -26,9 +26,9 @@ CURRENCY = (
 )
 MEASURE = (
     r"%|‰|°[CF]?|[kcmµμn]?m[23²³]?|[kmµμ]?g|[mcd]?[lL]|[kMG]?Wh?|[kMG]?Hz|[kKMGT]B|km/h|m/s|mph"
-    r"|sq ?(?:mi|ft|km|m)|mi|ft|in|yd|lbs?|oz|ha|cc|hp|rpm|kcal|ms|sec|min|hrs?|pts?|pcs"
+    r"|sq ?(?:mi|ft|km|m)|mi|ft|in|yd|lbs?|oz|ha|cc|hp|rpm|kcal|ms|sec|min|hrs?"
     r"|(?:second|minute|hour|day|week|month|year|mile|metre|meter|acre|ton|tonne|unit|point)s?"
-    r"|(?<= )[sht]"
+    r"|pts?|pcs|psi|knots|kV|V|(?<= )[sht]"
 )
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "mn": 6, "bn": 9}
 _SCALES |= {"万": 4, "亿": 8, "億": 8}

@@ -7,13 +7,12 @@ from decimal import Decimal
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import limits
-from leadline.sources.files.cells import Cell, Row, one_line, trimmed
+from leadline.sources.files.cells import Cell, Row, one_line, readable, trimmed
 from leadline.sources.files.extract import Extract
 from leadline.sources.files.headers import Heading
 
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=str)
 _SPACE = re.compile(r"[\s\ufeff]*")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _Path = tuple[str, ...]
 
@@ -42,11 +41,9 @@ def find_records(values: list[object]) -> tuple[dict[str, list[object]], str]:
     if not isinstance(document, dict):
         return {"": document if isinstance(document, list) else [document]}, ""
     parts = list(document.values())
-    if len(parts) > 1 and all(_is_list_of_values(part) for part in parts):
-        if len({len(part) for part in parts}) == 1:
-            return {
-                "": [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
-            }, ""
+    if len(parts) > 1 and all(_is_list_of_values(p) and len(p) == len(parts[0]) for p in parts):
+        rows = zip(*parts, strict=True)
+        return {"": [dict(zip(document, row, strict=True)) for row in rows]}, ""
     if len(parts) > 1 and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
         return {"": [{"key": key, **part} for key, part in document.items()]}, ""
     leaves = dict(_leaves(document, ()))
@@ -119,7 +116,7 @@ def _cell(value: object) -> Cell:
 
 
 def _text(text: str) -> str:
-    return trimmed(text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text))
+    return trimmed(text if text.isascii() else readable(text))
 
 
 def _as_json(value: object) -> str:

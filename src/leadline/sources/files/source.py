@@ -87,7 +87,8 @@ class FileSource(Source):
         return notices
 
     def layout(self, table_id: str) -> Mapping[str, object]:
-        return self._current().contents.layouts.get(table_id, {})
+        # This describes what `tables` gave, and is called too often to look at the files again.
+        return (self._loaded or self._current()).contents.layouts.get(table_id, {})
 
     def close(self) -> None:
         with self._lock:

@@ -28,7 +28,7 @@ class Survey:
     """Numbers that the file stores as numbers, so that their spelling is not in question."""
     whole: int = 0
     bare: int = 0
-    """Numbers written with digits alone."""
+    """Numbers written with digits alone, or as 12.0."""
     units: Counter[str] = field(default_factory=Counter)
     places: Counter[str] = field(default_factory=Counter)
     """The most decimal places, by decimal mark."""
@@ -66,7 +66,7 @@ class Survey:
             self._add_number(Number(cell, cell), "", count)
         elif number := parse_number(cell):
             self.codes += count * is_code(cell)
-            self.bare += count * cell.isdigit()
+            self.bare += count * cell.removesuffix(".0").isdigit()
             self._add_number(number, cell, count)
         elif is_missing(cell):
             self.missing[cell if len(self.missing) < 20 else "other"] += count

@@ -1,7 +1,5 @@
 """Loads a delimited file: in memory when it is small, and streamed when it is large."""
 
-import codecs
-import glob
 import io
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -14,16 +12,22 @@ import duckdb
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import bulk, limits
-from leadline.sources.files.cells import Row, column_letters, filled_rows
+from leadline.sources.files.cells import Row, column_letters, filled_rows, squared
 from leadline.sources.files.columns import Habits
-from leadline.sources.files.delimited import NO_DELIMITER, Dialect, read_rows, sniff, squared
+from leadline.sources.files.delimited import (
+    NO_DELIMITER,
+    Dialect,
+    is_utf8,
+    open_text,
+    read_rows,
+    sniff,
+)
 from leadline.sources.files.extract import Extract, extract_tables, trailing_notes
 from leadline.sources.files.headers import Heading, figure_columns
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.store import Origin, Store
 from leadline.sources.files.totals import is_total_label
 
-IN_MEMORY_BYTES = 4 * limits.MEGABYTE
 _SNIFFED_CHARS = 200_000
 _HEAD_CELLS = 40_000
 _TAIL_ROWS = 40
@@ -31,7 +35,7 @@ _TAIL_BYTES = 16_384
 
 
 def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> None:
-    small = path.stat().st_size <= IN_MEMORY_BYTES
+    small = path.stat().st_size <= limits.IN_MEMORY_BYTES
     with open_text(path, encoding) as file:
         text = file.read() if small else file.read(_SNIFFED_CHARS)
     dialect = sniff(text, origin.options.get("delimiter"), whole=small)
@@ -45,19 +49,6 @@ def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> N
         _load_small(store, text, dialect, origin)
     else:
         _load_large(store, path, encoding, dialect, origin)
-
-
-def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
-    return path.open(encoding="utf-8-sig" if is_utf8(encoding) else encoding)
-
-
-def is_utf8(encoding: str) -> bool:
-    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-
-
-def file_pattern(path: Path) -> str:
-    """Quote a path for DuckDB's readers, which take brackets and stars for wildcards."""
-    return bulk.literal(glob.escape(str(path)))
 
 
 def _load_small(store: Store, text: str, dialect: Dialect, origin: Origin) -> None:
@@ -100,13 +91,19 @@ def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origi
     start = head.rows[0].number if head.rows else records[-1].number + 1
     head.notes = [row for row in head.notes if row.number < start]
     head.set_aside = {kind: [n for n in rows if n < start] for kind, rows in head.set_aside.items()}
+    if any(map(_is_total, head.rows)):
+        head.doubts.append(
+            "has rows labelled as totals among its data. In a file of this size they stay in the "
+            "table, so sums include them."
+        )
+    head.range = head.range.rstrip("0123456789")
     width = len(records[0].cells)
 
     regular = head.header_rows == [1] and start == 2 and len(head.columns) == width
     if regular and is_utf8(encoding) and not dialect.padded and _ends_plainly(path, dialect):
         # DuckDB's reader is many times faster, but gives up on a ragged row.
         with suppress(duckdb.InvalidInputException):
-            _write(store, head, _scan(path, dialect, width), origin)
+            bulk.write_large(store, head, _scan(path, dialect, width), head.columns, origin)
             return
 
     with open_text(path, encoding) as file:
@@ -122,13 +119,9 @@ def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origi
             )
             head.columns.append(index)
             head.headings.append(Heading(""))
-    for row in head.rows:
-        row.cells += [""] * (len(head.columns) - len(row.cells))
-    head.totals = [
-        squared([row, Row(0, [""] * widest)], "")[0].narrowed(head.columns) for row in head.totals
-    ]
-    _write(store, head, bulk.STAGED, origin)
-    store.connection.execute(f"DROP TABLE {bulk.STAGED}")
+    squared(head.rows, origin.file, len(head.columns))
+    head.totals = [row.narrowed(head.columns) for row in squared(head.totals, origin.file, widest)]
+    bulk.write_large(store, head, bulk.STAGED, head.columns, origin)
 
 
 def _first_rows(rows: Iterator[Row]) -> list[Row]:
@@ -137,20 +130,13 @@ def _first_rows(rows: Iterator[Row]) -> list[Row]:
     return first + list(islice(rows, _HEAD_CELLS // max(width, 1)))
 
 
-def _write(store: Store, head: Extract, relation: str, origin: Origin) -> None:
-    fields = [f"c{index}" for index in head.columns]
-    columns, added = bulk.write_large(store, head, relation, fields, origin)
-    head.range = head.range.rstrip("0123456789")
-    store.finish(head, columns, added, origin)
-
-
 def _scan(path: Path, dialect: Dialect, width: int) -> str:
     fields = [f"c{index}" for index in range(width)]
     quote = '"' if dialect.quoted else ""
     escape = "\\" if dialect.backslashes else quote
     columns = ", ".join(f"{field}: 'VARCHAR'" for field in fields)
     return (
-        f"(FROM read_csv({file_pattern(path)}, auto_detect = false, header = true, "
+        f"(FROM read_csv({bulk.file_pattern(path)}, auto_detect = false, header = true, "
         f"hive_partitioning = false, compression = 'none', columns = {{{columns}}}, "
         f"delim = {bulk.literal(dialect.delimiter)}, quote = '{quote}', escape = '{escape}') "
         f"WHERE coalesce({', '.join(fields)}) IS NOT NULL)"
@@ -180,7 +166,7 @@ def _without_tail(rows: Iterable[Row], head: Extract, width: int, origin: Origin
         held.append(row)
         if len(held) > _TAIL_ROWS:
             yield held.popleft()
-    tail = squared([*held, Row(0, [""] * width)], origin.file)[:-1]
+    tail = squared(list(held), origin.file, width)
     for _ in range(trailing_notes(tail, figure_columns(tail))):
         head.set_aside["notes"].insert(0, tail[-1].number)
         head.notes.append(tail.pop())

@@ -1,0 +1,56 @@
+"""Loads JSON and JSON Lines: in memory, or streamed where there are many lines."""
+
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from leadline.core.errors import BadInput
+from leadline.core.tables import table_id
+from leadline.sources.files import bulk, limits
+from leadline.sources.files.cells import readable, squared
+from leadline.sources.files.columns import Habits
+from leadline.sources.files.delimited import open_text
+from leadline.sources.files.records import Flattener, find_records, read_values
+from leadline.sources.files.store import Origin, Store
+
+_HEAD_RECORDS = 2_000
+
+
+def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
+    origin = replace(origin, habits=Habits(mark="point"))
+    if lines and path.stat().st_size > limits.IN_MEMORY_BYTES:
+        _stream_lines(store, path, encoding, origin)
+        return
+    with open_text(path, encoding) as file:
+        values = list(read_values(file.read(), origin.file))
+    one_per_line = lines and all(isinstance(value, dict) for value in values)
+    tables, facts = ({"": values}, "") if one_per_line else find_records(values)
+    for key, records in tables.items():
+        flattener = Flattener(origin.file)
+        table = flattener.extract(squared(list(flattener.rows(records)), origin.file))
+        if not table.headings:
+            raise _no_records(origin)
+        part = f".{table_id(readable(key) or 'records')}" if len(tables) > 1 else ""
+        store.add_extract(table, replace(origin, id=origin.id + part))
+    if facts:
+        store.add_document(f"{origin.id} notes", readable(facts))
+
+
+def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> None:
+    flattener = Flattener(origin.file)
+    with open_text(path, encoding) as file:
+        values = (read_values(line, origin.file, at) for at, line in enumerate(file, start=1))
+        rows = flattener.rows(chain.from_iterable(values))
+        first = list(islice(rows, _HEAD_RECORDS))
+        width = bulk.stage(store.connection, chain(first, rows), 1)
+    head = flattener.extract(squared(first, origin.file, width))
+    if not head.headings:
+        raise _no_records(origin)
+    bulk.write_large(store, head, bulk.STAGED, range(width), origin)
+
+
+def _no_records(origin: Origin) -> BadInput:
+    return BadInput(
+        f"{origin.file} is empty: it holds no record with a field.",
+        remedy="Check that the export finished.",
+    )

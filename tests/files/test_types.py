@@ -1,0 +1,194 @@
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from leadline.core.errors import BadInput
+from leadline.sources.files.dates import parse_date
+from leadline.sources.files.numbers import parse_number
+from tests.support.files import load_text, load_workbook
+
+
+def column(folder, cells, name="value", separator="\t", options=None):
+    lines = [f"row{separator}{name}", *(f"r{n}{separator}{cell}" for n, cell in enumerate(cells))]
+    loaded = load_text(folder, "\n".join(lines) + "\n", options=options)
+    return loaded, [row[1] for row in loaded.rows()]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1,234.50", "1234.5"),
+        ("1.234,50", "1234.5"),
+        ("1\u202f234,5", "1234.5"),
+        ("1'234.5", "1234.5"),
+        ("1,23,456", "123456"),
+        ("$  1,452.4", "1452.4"),
+        ("$(89.7)", "-89.7"),
+        ("($89.70)", "-89.7"),
+        ("(5)%", "-5"),
+        ("89.7-", "-89.7"),
+        ("−4", "-4"),
+        ("12,50 €", "12.5"),
+        ("CHF 12.-", "12"),
+        ("$1.2 million", "1200000"),
+        ("£3k", "3000"),
+        ("3 m", "3"),
+        ("1.5E+03", "1500"),
+        ("１２３", "123"),
+        ("12²", "12"),
+        ("17[3]", "17"),
+        ("3rd", "3"),
+    ],
+)
+def test_number_spellings(text, value):
+    number = parse_number(text)
+    assert {number.point, number.comma} - {None} == {Decimal(value)}
+
+
+@pytest.mark.parametrize("text", ["1-2", "12E3", "5½", "1,2,3", "(12", "1.2.3", "10 Downing", "<5"])
+def test_lookalikes_are_not_numbers(text):
+    assert parse_number(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-25",
+        "2024/3/25",
+        "25.03.2024",
+        "3/25/2024",
+        "25 March 2024",
+        "Mon, Mar 25th, 2024",
+        "25-Mar-24",
+        "25. März 2024",
+        "25 de marzo de 2024",
+        "2024年3月25日",
+        "25MAR2024",
+    ],
+)
+def test_date_spellings(text):
+    moment = parse_date(text)
+    assert {moment.dmy, moment.mdy} - {None} == {datetime(2024, 3, 25)}
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.text("0123456789.,-+()/:eE %$T'²٣"))
+def test_parsers_accept_any_text(text):
+    number, moment = parse_number(text), parse_date(text)
+    assert number is None or number.point is not None or number.comma is not None
+    assert moment is None or moment.dmy or moment.mdy or moment.ymd
+
+
+def test_money_stays_decimal_and_keeps_its_unit(tmp_path):
+    loaded, values = column(tmp_path, ["$0.10", "$0.20", "-", "($1,000.05)"])
+    assert values == [Decimal("0.10"), Decimal("0.20"), None, Decimal("-1000.05")]
+    assert loaded.table().columns[1].description == "In $."
+    assert not loaded.notices
+
+
+def test_large_amounts_can_be_multiplied(tmp_path):
+    loaded, _ = column(tmp_path, ["123456789012.50", "1.25"])
+    assert loaded.rows(select="max(value * value)") == [(Decimal("123456789012.5") ** 2,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("value", ["10115", "01067", "80331"]),
+        ("value", ["12345678901234567890123", "5", "6"]),
+        ("value", ["+442071234567", "+14155550123"]),
+        ("version", ["1.1", "1.10", "1.2"]),
+        ("order_id", ["101", "102", "103A"]),
+        ("country", ["NA", "ZA", "None"]),
+        ("record", ["1-2-10", "3-4-11"]),
+    ],
+)
+def test_codes_stay_exact(tmp_path, name, cells):
+    assert column(tmp_path, cells, name)[1] == cells
+
+
+def test_many_decimal_places_stay_exact(tmp_path):
+    cells = ["1.123456789012345678", "2.5"]
+    assert column(tmp_path, cells)[1] == list(map(Decimal, cells))
+
+
+def test_a_cell_that_does_not_fit_stays_reachable(tmp_path):
+    loaded, values = column(tmp_path, ["1", "2*", "3", "retired"])
+    assert values == [1, 2, 3, None]
+    assert loaded.rows(select="value_text") == [("1",), ("2*",), ("3",), ("retired",)]
+    assert '"value_text"' in loaded.notices
+    assert "retired" not in loaded.notices + repr(loaded.table()) + repr(loaded.source.layout("t"))
+
+
+def test_currencies_are_not_added_together(tmp_path):
+    loaded, values = column(tmp_path, ["$5", "€7"])
+    assert values == ["$5", "€7"]
+    assert "--read value.type=number" in loaded.notices
+
+
+def test_percentages_agree_with_stored_fractions(tmp_path):
+    assert column(tmp_path, ["12.5%", "80%"])[1] == [Decimal("12.5"), 80]
+    mixed = load_workbook(tmp_path, {"S": [["who", "share"], ["a", 0.25], ["b", "12.5%"]]})
+    assert mixed.rows(select="share") == [(Decimal("0.25"),), (Decimal("0.125"),)]
+
+
+def test_one_late_value_decides_the_whole_column(tmp_path):
+    assert column(tmp_path, ["1.200", "3.400", "5,5"])[1] == [1200, 3400, Decimal("5.5")]
+    assert column(tmp_path, ["01/02/2024", "01/13/2024"])[1][0] == date(2024, 1, 2)
+
+
+def test_another_column_settles_a_doubt(tmp_path):
+    loaded = load_text(tmp_path, "a;b;from;to\n1.200;2,5;01/02/2024;25/02/2024\n")
+    assert loaded.rows() == [(1200, Decimal("2.5"), date(2024, 2, 1), date(2024, 2, 25))]
+    assert not loaded.notices
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "option", "settled"),
+    [
+        (["01/02/2024", "03/04/2024"], ",", ("dates", "mdy"), date(2024, 1, 2)),
+        (["13/02/2024", "02/14/2024"], ",", ("dates", "dmy"), date(2024, 2, 13)),
+        (["1.200", "950"], ",", ("decimal", "comma"), 1200),
+        (["1,200"], ";", ("decimal", "comma"), Decimal("1.2")),
+    ],
+)
+def test_an_ambiguous_column_stays_text_until_settled(tmp_path, cells, separator, option, settled):
+    loaded, values = column(tmp_path, cells, separator=separator)
+    assert values == cells
+    assert '"value"' in loaded.notices
+    assert "--read {}={}".format(*option) in loaded.notices
+    assert column(tmp_path, cells, separator=separator, options=dict([option]))[1][0] == settled
+
+
+def test_the_likely_reading_is_never_silent(tmp_path):
+    loaded, values = column(tmp_path, ["5,732", "12,514"])
+    assert values == [5732, 12514]
+    assert "--read decimal=" in loaded.notices
+
+
+def test_times_and_zones(tmp_path):
+    assert column(tmp_path, ["3/25/2024 1:05 PM"])[1] == [datetime(2024, 3, 25, 13, 5)]
+    zoned = column(tmp_path, ["2024-03-25T10:00:00+05:30", "2024-03-25T10:00:00Z"])[1]
+    assert zoned == [datetime(2024, 3, 25, *at, tzinfo=UTC) for at in [(4, 30), (10, 0)]]
+
+
+def test_serial_dates_need_a_sign(tmp_path):
+    loaded, values = column(tmp_path, ["45292", "45293"], "Hire date")
+    assert values == [date(2024, 1, 1), date(2024, 1, 2)]
+    assert "type=number" in loaded.notices
+    assert column(tmp_path, ["45292", "45293"], "Sales to date")[1] == [45292, 45293]
+
+
+def test_a_setting_can_name_a_file_and_a_column(tmp_path):
+    options = {"dates": "dmy", "t.csv.B.dates": "mdy", "other.dates": "mdy", "c.type": "text"}
+    loaded = load_text(tmp_path, "a,b,c\n01/02/2024,01/02/2024,7\n", options=options)
+    assert loaded.rows() == [(date(2024, 2, 1), date(2024, 1, 2), "7")]
+
+
+@pytest.mark.parametrize("options", [{"date": "dmy"}, {"dates": "us"}, {"encoding": "hex"}])
+def test_unknown_settings_are_refused(tmp_path, options):
+    with pytest.raises(BadInput, match="--read"):
+        load_text(tmp_path, "a\n1\n", options=options)
