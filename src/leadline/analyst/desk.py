@@ -12,7 +12,7 @@ from leadline.agent.narrate import recite
 from leadline.analyst.answer import Answer
 from leadline.analyst.memory import Memory
 from leadline.core.actions import Action
-from leadline.core.errors import LeadlineError
+from leadline.core.errors import LeadlineError, StorageFailed
 from leadline.core.model import Model
 from leadline.core.observations import Failure, Rows
 from leadline.core.progress import Progress
@@ -161,14 +161,16 @@ class Desk:
         return not any(re.search(rf"\b{each}\b", text, re.IGNORECASE) for each in patterns)
 
     def _answer(self, finding: Finding, trail: Trail) -> Answer:
-        store, rows, link = self.resources.store, finding.rows, None
+        store, rows, link, notices = self.resources.store, finding.rows, None, self.notices()
         if rows:
-            link = store.link(rows.result) if rows.result.path else None
+            try:
+                link = store.link(rows.result) if rows.result.path else None
+            except StorageFailed as error:
+                link, notices = str(rows.result.path), (*notices, str(error))
             rows = replace(rows, result=store.keep(rows.result))
         text = finding.text
         if finding.caveats:
             text += "." * (text[-1:] not in ".!?。") + " " + " ".join(finding.caveats)
-        notices = self.notices()
         if "model" in trail.setup and (coder := self.models.get()[1]).profile.compact:
             notices += (_STRONGER_MODEL.format(coder.name),)
         return Answer(
