@@ -1,4 +1,5 @@
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -274,4 +275,11 @@ def test_a_bad_thread_count_is_bad_input(toy, monkeypatch):
     monkeypatch.setenv("LEADLINE_THREADS", "many")
 
     with pytest.raises(BadInput, match="LEADLINE_THREADS"):
+        open_model(f"local:{toy}")
+
+
+def test_a_library_that_cannot_be_loaded_names_what_to_install(toy, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+
+    with pytest.raises(ModelFailed, match="libgomp"):
         open_model(f"local:{toy}")

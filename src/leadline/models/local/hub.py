@@ -11,7 +11,7 @@ from typing import Any
 import httpx2
 import huggingface_hub
 from huggingface_hub import constants, errors
-from huggingface_hub.utils import tqdm
+from huggingface_hub.utils.tqdm import tqdm
 
 from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.progress import Progress
@@ -100,9 +100,9 @@ def _bar(advance: Callable[[float], None]) -> Any:
     """The hub reports only to a tqdm class, and may draw two bars for one file."""
     reported = 0.0
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": True})
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float = 1) -> None:
             nonlocal reported

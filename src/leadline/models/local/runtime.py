@@ -5,8 +5,6 @@ into the library, a wait on a socket yields to Ctrl-C and to a timeout, and hang
 """
 
 import json
-import math
-import os
 import secrets
 import threading
 import weakref
@@ -18,20 +16,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import psutil
-import xllamacpp
-
-from leadline.core.errors import BadInput, ModelFailed
+from leadline.core.errors import ModelFailed
 from leadline.core.model import Completion, Message, Model, Reply, Usage
+from leadline.models.local.server import SLOTS, start_server
 from leadline.models.profiles import profile_for
 
-_SLOTS = 8
 _SEED = 1
 _DEFAULT_TIMEOUT_S = 900.0
 _SMALL_FILE_BYTES = 10**9
 _SMALL_CONTEXT_TOKENS = 8_192
 _LARGE_CONTEXT_TOKENS = 12_288
-_MOST_DEFAULT_THREADS = 8
 
 
 class LocalModel(Model):
@@ -50,7 +44,7 @@ class LocalModel(Model):
         self._timeout_s = timeout_s or _DEFAULT_TIMEOUT_S
         self._key = secrets.token_urlsafe(32)
         self._one_prompt_at_a_time = threading.Lock()
-        running = [_start_server(path, allotted, self._key)]
+        running = [start_server(path, allotted, self._key)]
         self._address = urlsplit(running[0].listening_address).netloc
         # The server stops with its last reference, which must go before the interpreter does.
         self._stop = weakref.finalize(self, running.clear)
@@ -75,7 +69,7 @@ class LocalModel(Model):
             )
         max_tokens = min(max_tokens, free)
         # Samples share the prompt's cells of the KV cache, and each needs room for its own reply.
-        at_once = min(_SLOTS, free // max_tokens)
+        at_once = min(SLOTS, free // max_tokens)
         drawn = n if temperature > 0 else 1
         outputs: list[dict[str, Any]] = []
         with self._one_prompt_at_a_time:
@@ -139,50 +133,3 @@ class LocalModel(Model):
                 remedy="Check that it is a chat model, or choose another with --model.",
             )
         return answer
-
-
-def _start_server(path: Path, context_tokens: int, key: str) -> Any:
-    settings = xllamacpp.CommonParams()
-    settings.model.path = str(path)
-    settings.n_ctx = context_tokens
-    settings.n_parallel = _SLOTS
-    settings.kv_unified = True
-    settings.n_batch = settings.n_ubatch = 256  # Cancelling waits for the batch in hand.
-    settings.cache_ram_mib = 0
-    settings.cache_idle_slots = False
-    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
-    settings.fit_params = settings.warmup = False
-    settings.hostnames = ["127.0.0.1"]
-    settings.api_keys = [key]
-    settings.ui = settings.endpoint_slots = False
-    settings.verbosity = -1
-    try:
-        return xllamacpp.Server(settings)
-    except RuntimeError:
-        raise ModelFailed(
-            f"llama.cpp could not load {path}.",
-            remedy="Check that it is a whole GGUF file of a language model, and that it fits in "
-            "memory. A damaged download or conversion is made again once it is deleted.",
-        ) from None
-
-
-def _threads() -> int:
-    named = os.environ.get("LEADLINE_THREADS")
-    if not named:
-        return min(_usable_cores(), _MOST_DEFAULT_THREADS)
-    if not named.isdecimal() or int(named) < 1:
-        raise BadInput(f"LEADLINE_THREADS is {named!r}.", remedy="Set it to a number from 1 up.")
-    return min(int(named), os.cpu_count() or 1)
-
-
-def _usable_cores() -> int:
-    """Threads beyond the cores at hand only wait for each other."""
-    limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(os, "sched_getaffinity"):
-        limits.append(len(os.sched_getaffinity(0)))
-    try:
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        limits.append(math.ceil(int(quota) / int(period)))
-    except (OSError, ValueError):
-        pass  # No container, or one without a quota.
-    return min(limits)
