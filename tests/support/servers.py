@@ -346,8 +346,12 @@ class Trino(Server):
     def url(self, path):
         return f"trino://{self.user}@{HOST}:{self.port}/{path}"
 
-    def execute(self, sql, database=None):
-        connection = trino.dbapi.connect(HOST, self.port, self.user, "owner", "memory", database)
+    def secure_url(self, path):
+        login = f"{self.user}:{quote(PASSWORD, safe='')}"
+        return f"trino://{login}@{HOST}:{self.tls_port}/{path}?verify={self.certificate}"
+
+    def execute(self, sql, database=None, catalog="memory"):
+        connection = trino.dbapi.connect(HOST, self.port, self.user, "owner", catalog, database)
         with closing(connection):
             for statement in filter(str.strip, sql.split(";\n")):
                 rows = connection.cursor().execute(statement).fetchall()

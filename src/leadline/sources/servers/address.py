@@ -9,12 +9,13 @@ from leadline.core.errors import BadInput
 
 _SCHEME = re.compile(r"([a-z][a-z0-9.-]*)(?:\+[\w-]+)?://", re.IGNORECASE)
 # People paste passwords unescaped, so a password runs on until what follows reads as a host.
-# An @ among the options is theirs only after a path, or where it cannot end a password.
 _AFTER_SCHEME = re.compile(
     r"""
     (?: (?P<user>[^:/?]*) (?: : (?P<password>.*?) )? @ )??
     (?P<host> \[[0-9a-f:.]+\] | [\w.%-]* ) (?: : (?P<port>[0-9]{1,5}) )?
-    (?: / (?P<path>[^?@]*) | (?! \? .* @ ) | (?(password)|(?(port)(?!))) )
+    (?: / (?P<path>[^?@]*)
+      | (?(password) | (?(port) (?! \? .* @ ) ) )  # In u:12?a=b@host, 12 is no port.
+    )
     (?: \? (?P<options> \w+=.* )? )?
     """,
     re.VERBOSE | re.IGNORECASE,

@@ -74,7 +74,10 @@ class Listing:
             )
 
     def _ids(self, path_of: Callable[[Native], Native]) -> dict[Native, str]:
-        """Give each table an id. Where `a.b` and `a_b` would share one, `a_b` keeps it."""
+        """Give each table an id. Where `a.b` and `a_b` would share one, `a_b` keeps it.
+
+        Names that differ only by case are different tables on a server, and keep their spelling.
+        """
         ids: dict[Native, str] = {}
         taken: set[str] = set()
         for native in sorted(self.entries, key=lambda path: ("." in "".join(path), path)):
