@@ -109,7 +109,7 @@ def main():
             path = build_catalog(Path(scratch, f"{tool}.sqlite"), 12)
             with closing(sqlite3.connect(path, isolation_level=None)) as database:
                 database.execute(
-                    "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < ?) "
+                    "WITH RECURSIVE n(i) AS (VALUES (1000) UNION SELECT i + 1 FROM n WHERE i < ?) "
                     "INSERT INTO orders SELECT i, i % 97, '2024-06-01', i % 100 FROM n",
                     (options.rows - 1,),
                 )
