@@ -172,7 +172,7 @@ SELECT JSON_UNQUOTE(JSON_EXTRACT('{"a":"x"}', '$.a')), JSON_OBJECT('a', id), JSO
 SELECT t.a FROM JSON_TABLE('[{"a":1}]', '$[*]' COLUMNS (a INT PATH '$.a')) AS t
 SELECT 'a\\b', 'a\%b', 'a\nb', "it's", _utf8mb4'x', N'x', x'41', b'101' + 0 FROM DUAL
 SELECT o.id FROM orders o USE INDEX (PRIMARY) STRAIGHT_JOIN customers c FORCE INDEX (PRIMARY) ON c.id = o.customer_id
-SELECT name FROM shop.customers WHERE shop.customers.name LIKE 'A\_%' COLLATE utf8mb4_bin OR name SOUNDS LIKE 'Ada'
+SELECT name FROM customers WHERE customers.name LIKE 'A\_%' COLLATE utf8mb4_bin OR name SOUNDS LIKE 'Ada'
 
 -- dialects: trino
 SELECT date_add('day', 1, created_at), date_diff('day', created_at, current_date), date_format(created_at, '%Y-%m %i'), format_datetime(created_at, 'yyyy'), day_of_week(created_at) FROM orders

@@ -125,6 +125,8 @@ def test_no_error_names_a_denied_thing_that_the_statement_did_not(sqlite, sql):
         "SELECT strftime('%Y', \"order_date\") FROM orders",
         'SELECT name || "emial" FROM customers',
         'SELECT 1 FROM orders o JOIN customers c ON c.id = "custmer_id"',
+        'SELECT id FROM orders WHERE id > "custmer_id"',
+        'SELECT coalesce("discount", total) FROM orders',
         "SELECT id FROM customers WHERE region = [north]",
     ],
 )

@@ -1,5 +1,6 @@
 """SQLite reads "x" as a string where no column x exists. This tells a string from a typo."""
 
+import re
 from collections.abc import Sequence, Set
 
 from sqlglot import exp
@@ -10,6 +11,10 @@ _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeE
 _PATTERNS = (exp.Like, exp.ILike, exp.Glob, exp.RegexpLike, exp.Match, exp.Escape)
 _JSON_STEPS = (exp.JSONExtract, exp.JSONExtractScalar)
 _TIME_FUNCTIONS = {"date", "time", "datetime", "julianday", "strftime", "unixepoch"}
+_TIME_TEXT = re.compile(
+    r"(?i)[+-]?\d|.*%|start of |weekday |(now|localtime|utc|unixepoch|julianday|auto|subsec)$"
+)
+_TEXT_FIRST = {"printf", "format", "like", "glob", "instr", "concat", "concat_ws", "json_object"}
 _TYPO_LIKENESS = 75
 
 
@@ -33,19 +38,19 @@ def _takes_text(node: exp.Expr, typo: bool, unresolved: Set[int]) -> bool:
 
     if isinstance(parent, (*_COMPARISONS, *_PATTERNS, exp.In, exp.Between, *_JSON_STEPS)):
         if node.arg_key != "this":
-            return not (typo and isinstance(node.find_ancestor(exp.Join, exp.Select), exp.Join))
+            # A value may resemble a column's name, but hardly in a join or in snake case.
+            joins = isinstance(node.find_ancestor(exp.Join, exp.Select), exp.Join)
+            return not (typo and (joins or "_" in node.name))
         return not typo and any(map(reads_data, parent.iter_expressions()))
     if isinstance(parent, exp.Paren | exp.Tuple | exp.Collate | exp.Cast):
         in_values = isinstance(parent.parent, exp.Values)
         return in_values or _takes_text(parent, typo, unresolved)
     if isinstance(parent, exp.Anonymous):
-        if parent.name.lower() in _TIME_FUNCTIONS and _reads_as_time(node.name):
-            return True
-        if parent.name.lower() == "group_concat":
-            return node.index != 0
-        beside_data = any(map(reads_data, parent.expressions))
-        if beside_data or node.index:
-            return not typo
+        function = parent.name.lower()
+        if function in _TIME_FUNCTIONS:
+            return _TIME_TEXT.match(node.name) is not None
+        if any(map(reads_data, parent.expressions)):
+            return not typo and (node.index != 0 or function in _TEXT_FIRST)
         return not isinstance(parent.parent, exp.Alias) and _takes_text(parent, typo, unresolved)
     if isinstance(parent, exp.If):
         simple_case = parent.parent is not None and parent.parent.this is not None
@@ -59,7 +64,3 @@ def _takes_text(node: exp.Expr, typo: bool, unresolved: Set[int]) -> bool:
     if isinstance(parent, exp.Select) and isinstance(parent.parent, exp.SetOperation):
         return not typo and node.arg_key == "expressions" and len(parent.expressions) > 1
     return isinstance(parent, exp.DPipe) and not typo
-
-
-def _reads_as_time(text: str) -> bool:
-    return text.lower() == "now" or "%" in text or text.lstrip("+-")[:1].isdigit()

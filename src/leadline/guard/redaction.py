@@ -65,20 +65,17 @@ def asks_for_withheld(question: str, table: Table, clearance: Clearance | None) 
 
 
 def _names_denied(text: str, clearance: Clearance, clearances: Clearances) -> bool:
-    if not text:
-        return False
     rules = clearances.rules
-    entries = [pattern.entry for pattern in (*rules.tables, *rules.columns)]
+    entries = [each.entry for each in rules.tables] + [each.entry for each in rules.columns]
     literal = {entry.rpartition(".")[2] for entry in entries}
     own = {name.casefold() for name in (clearance.table.name, *clearance.permitted)}
     names = {name for name in literal if "*" not in name and name.casefold() not in own}
     if any(_mentions(text, name) for name in names | clearance.hidden):
         return True
-    patterns = [pattern for pattern in rules.tables if "*" in pattern.entry]
-    return bool(patterns) and any(
-        pattern.matches_path(path) or _names_denied_table(path, clearances)
-        for path in re.findall(r"\w+(?:[._]\w+)+", text)
-        for pattern in patterns
+    # Wildcards are tried only on words that look like identifiers.
+    return any(
+        _names_denied_table(path, clearances) or any(p.matches_path(path) for p in rules.tables)
+        for path in re.findall(r"\b[^\W_]+(?:[._]+[^\W_]+)+", text)
     )
 
 

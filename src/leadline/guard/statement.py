@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from sqlglot import ParseError, TokenError, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.guard import syntax

@@ -13,7 +13,7 @@ from typing import Any
 from sqlglot import Dialect, ErrorLevel, exp
 from sqlglot.generator import Generator
 from sqlglot.parser import Parser
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from leadline.core.errors import Refused
 from leadline.guard.dialects import engine_for
