@@ -133,13 +133,15 @@ class Tracer:
             return money.map(lambda part: exp.AnyValue(this=part.copy()))
         return money
 
-    def _scalar(self, query: exp.Query) -> Money | None:
+    def _scalar(self, query: Node) -> Money | None:
         if id(query) not in self._scalars:
-            exported, source = self._export(query, 0), query.copy()
+            exported, source = self._export(query, 0), exp.Subquery(this=query.copy())
             for arm in trees.arms(query):
                 arm.set("expressions", arm.selects[:1])
             self._scalars[id(query)] = exported and exported.map(
-                lambda part: exp.select(part.copy()).from_(source.subquery("_scalar")).subquery()
+                lambda part: (
+                    exp.select(part.copy()).from_(exp.alias_(source, "_one", table=True)).subquery()
+                )
             )
         return self._scalars[id(query)]
 

@@ -132,7 +132,7 @@ def _qualified(tree: exp.Expr, tables: Sequence[Table]) -> exp.Expr:
                     _rename(node, (table.id,))
                     node.this.meta["case_sensitive"] = True
                     break
-    schema = {
+    schema: dict[str, object] = {
         exp.to_identifier(table.id, quoted=True).sql(_DIALECT): {
             exp.to_identifier(name, quoted=True).sql(_DIALECT): "UNKNOWN"
             for name in table.column_names

@@ -36,7 +36,7 @@ class Converter:
     ) -> dict[str, pa.Array]:
         """Convert each posting to each target at its date, or at the latest price for None."""
         places = places_of([posting.units.number for posting in postings]) if self.targets else 0
-        columns = {}
+        columns: dict[str, pa.Array] = {}
         for names in map(Converted.to, self.targets):
             rates = [
                 self._rate_for(posting, names.target, date)
