@@ -13,6 +13,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from leadline.core.tables import Table
 from leadline.sources.files.cells import Kind, Row, as_text, trimmed
@@ -210,5 +211,10 @@ def _register(connection: duckdb.DuckDBPyConnection, name: str, reading: Reading
 
     text = duckdb.sqltype("VARCHAR")
     connection.create_function(
-        name, convert_all, [text], text, type="arrow", null_handling="special"
+        name,
+        convert_all,
+        [text],
+        text,
+        type=PythonUDFType.ARROW,
+        null_handling=FunctionNullHandling.SPECIAL,
     )

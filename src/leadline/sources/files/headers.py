@@ -22,7 +22,7 @@ SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 5
 _NOTHING = (Kind.EMPTY, Kind.MISSING)
 _UNIT = re.compile(
-    rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|m|bn|k|(?:in )?(?:thousand|[mb]illion)s?)"
+    rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|[mM]|bn|[kK]|(?:in )?(?:thousand|[mb]illion)s?)"
     rf"|(?:{CURRENCY}|{MEASURE})(?:/\w+)?|no\.|number|count|percent|per cent|[sht]"
 )
 
@@ -113,7 +113,9 @@ def headings(header: Sequence[Row], attributes: Sequence[Row], width: int) -> li
 
 def _header_of_a_list(rows: Sequence[Row], figures: Mapping[int, Kind]) -> Header:
     if figures:
-        first = next(at for at, row in enumerate(rows) if kind_of(row.text) in FIGURES)
+        first = next(
+            at for at, row in enumerate(rows) if set(map(kind_of, row.cells)) & set(FIGURES)
+        )
         if first == 0:
             return Header(0, 0, 0)
         worded = [at for at in range(first) if kind_of(rows[at].text) is Kind.TEXT]
@@ -269,6 +271,9 @@ def _spread(level: list[str], named: Sequence[bool], lower: Sequence[str], stops
     regular = size > 1 and list(cycle) == list(cycle[:size]) * len(placed)
     if regular and all((index - first) // size == at for at, index in enumerate(placed)):
         level[first:] = [name for name in [level[index] for index in placed] for _ in range(size)]
+        return
+    one_each = any(index + 1 in placed and named[index] for index in placed)
+    if one_each and len(set(cycle)) == len(cycle):
         return
     for index in range(placed[0] + 1, len(level)):
         if not level[index] and named[index] and named[index - 1] and index not in stops:

@@ -91,7 +91,9 @@ def add_sections(rows: Sequence[Row], sections: Sequence[int]) -> list[Row]:
 
 def fill_spans(rows: Sequence[Row], figures: Mapping[int, Kind], *, always: bool) -> list[int]:
     """Repeat the labels that are written once for a run of rows. Returns their columns."""
-    width = len(rows[0].cells) if rows else 0
+    if all(row.cells[0] != "" for row in rows):
+        return []
+    width = len(rows[0].cells)
     plain = [row for row in rows if not any(map(mentions_total, row.cells[:_DEEPEST_SPAN]))]
     inner = next(
         (i for i in range(min(width, _DEEPEST_SPAN)) if all(r.cells[i] != "" for r in plain)), 0

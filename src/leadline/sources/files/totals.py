@@ -25,6 +25,7 @@ _LABEL_COLUMNS = 4
 _TRIED_PER_LABEL = 8
 _MOST_LABELS = 2_000
 _MOST_STRETCHES = 40
+_SAMPLED_ROWS = 200
 _TELLING_SIZE = 100
 
 
@@ -102,7 +103,9 @@ class _Sums:
             if _STATISTIC.fullmatch(label):
                 fits = sparse or end - start > 1 or self._is_middling(at, start)
             else:
-                fits = sparse or self._is_largest(at, start)
+                fits = sparse or (
+                    start > 1 and self._columns_led(at, self._plain(range(start))) > 0
+                )
             if alone and fits:
                 yield at
 
@@ -121,7 +124,7 @@ class _Sums:
             start = at + 1
         for at in (0, len(rows) - 1):
             parts = [other for other in self._plain(range(len(rows))) if other != at]
-            if len(parts) > 2 and self._is_largest_of(at, parts[:: max(1, len(parts) // 20)]):
+            if len(parts) > 2 and self._columns_led(at, parts) > 1:
                 matched, stated = self._matches(at, parts)
                 telling = len({value for value in matched if abs(value) >= _TELLING_SIZE}) > 1
                 if telling and 3 * len(matched) >= stated:
@@ -148,14 +151,16 @@ class _Sums:
         texts = (cell for cell in cells[:_LABEL_COLUMNS] if isinstance(cell, str))
         return next((t for t in texts if is_total_label(t) or _STATISTIC.fullmatch(t)), "")
 
-    def _is_largest(self, at: int, stop: int) -> bool:
-        return stop > 1 and self._is_largest_of(at, self._plain(range(stop)))
-
-    def _is_largest_of(self, at: int, others: Sequence[int]) -> bool:
-        return any(
-            own and all(abs(own) >= abs(self._numbers(other, mark)[k] or 0) for other in others)
+    def _columns_led(self, at: int, others: Sequence[int]) -> int:
+        """Count the columns in which a row is as large as any in a sample of the others."""
+        sample = others[:: len(others) // _SAMPLED_ROWS + 1]
+        return max(
+            sum(
+                all(abs(own) >= abs(self._numbers(row, mark)[k] or Decimal(0)) for row in sample)
+                for k, own in enumerate(self._numbers(at, mark))
+                if own
+            )
             for mark in ("point", "comma")
-            for k, own in enumerate(self._numbers(at, mark))
         )
 
     def _is_middling(self, at: int, stop: int) -> bool:
