@@ -189,5 +189,10 @@ def _share(tally: dict[str, Any]) -> str:
     return f"{tally['correct']:,} of {tally['total']:,} right ({tally['accuracy']:.1%})"
 
 
-def _search_lines(figures: dict[str, Any]) -> Iterator[str]:
-    yield from (f"{name}: {value}" for name, value in figures.items())
+def _search_lines(figures: dict[str, Any], indent: str = "") -> Iterator[str]:
+    for name, value in figures.items():
+        if isinstance(value, dict):
+            yield f"{indent}{name}"
+            yield from _search_lines(value, f"{indent}  ")
+        else:
+            yield f"{indent}{name}: {round(value, 3) if isinstance(value, float) else value}"
