@@ -171,9 +171,9 @@ class Analyst:
 class Conversation:
     """Questions that may refer to earlier ones. Only recent questions and their SQL are resent."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, turns: Iterable[Example] = ()) -> None:
         self._desk = desk
-        self._turns: list[Example] = []
+        self.turns = list(turns)
 
     def ask(
         self,
@@ -187,7 +187,7 @@ class Conversation:
         on_step: Callable[[Step], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> Answer:
-        turns, switched_off = self._turns[-_REMEMBERED_TURNS:], frozenset(without)
+        turns, switched_off = self.turns[-_REMEMBERED_TURNS:], frozenset(without)
         asked, written = question, dict[str, str]()
 
         def task(gateway: Gateway) -> Finding:
@@ -212,7 +212,7 @@ class Conversation:
         answer = self._desk.work(question, task, earlier=earlier, on_step=on_step, cancel=cancel)
         if answer.status in ("answered", "needs_clarification"):
             rows = answer._rows
-            self._turns = [*turns, Example(asked, written.get(rows.name, "") if rows else "", rows)]
+            self.turns = [*turns, Example(asked, written.get(rows.name, "") if rows else "", rows)]
         return answer
 
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from leadline.agent.inquiry import Status
 from leadline.agent.vote import Agreement
+from leadline.analyst import charts
+from leadline.analyst.html import to_html
 from leadline.core.errors import LeadlineError, Refused
 from leadline.core.model import Usage
 from leadline.core.observations import Rows
@@ -110,6 +112,22 @@ class Answer:
         """Write every row as CSV, Parquet, JSON or xlsx, by the file's suffix."""
         store, rows = self._held()
         export(store.batches(rows.result), Path(path))
+
+    def chart(self) -> dict[str, Any] | None:
+        """Return a Vega-Lite chart of the rows, if one suits their shape."""
+        return charts.choose_chart(self._rows.result) if self._rows else None
+
+    def save_chart(self, path: str | os.PathLike[str]) -> None:
+        """Draw the rows as SVG or PNG, by the file's suffix."""
+        spec = charts.choose_chart(self._held()[1].result, insist=True)
+        if spec is None:
+            raise LeadlineError(
+                "The result has no numbers to chart.", remedy="Ask for a count or a total."
+            )
+        charts.save_chart(spec, Path(path))
+
+    def _repr_html_(self) -> str:
+        return to_html(self)
 
     def __str__(self) -> str:
         return self.text

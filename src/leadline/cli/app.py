@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leadline.cli import catalog, distill, evaluate, ledger, probe, questions, trails
+from leadline.cli import catalog, distill, evaluate, ledger, probe, questions, serve, trails
 
 app = typer.Typer(
     help="Ask databases, spreadsheets and ledgers in plain language.\n\n"
@@ -28,6 +28,8 @@ app.add_typer(probe.app, name="probe")
 app.add_typer(ledger.app, name="ledger")
 app.command()(trails.trail)
 app.command()(trails.verify)
+app.command()(serve.serve)
+app.command()(serve.mcp)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(distill.app, name="distill")
 

@@ -27,6 +27,9 @@ class OutputOptions:
         Path | None,
         typer.Option(metavar="FILE", help="Write every row to a .csv, .parquet, .json or .xlsx."),
     ] = None
+    chart: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the result to a .svg or .png.")
+    ] = None
     as_json: AsJson = False
 
 
@@ -38,6 +41,7 @@ def deliver(
 ) -> None:
     """Do the work, show its outcome whatever it is, and exit with the status that fits."""
     from leadline.analyst import Analyst, Answer
+    from leadline.analyst.charts import check_chart_path
     from leadline.cli.terminal import print_json, say
     from leadline.core.trail import Trail
 
@@ -46,11 +50,15 @@ def deliver(
         arguments = analyst_arguments(data, models)
         if output.out:
             _check_target(output.out, arguments["sources"])
+        if output.chart:
+            check_chart_path(output.chart)
         with Analyst(**arguments) as analyst:
             answer = work(analyst)
         if output.out and answer.status == "answered" and answer.columns:
             answer.save(output.out)
             say(f"Wrote {answer.row_count:,} rows to {output.out}.", stderr=True)
+        if output.chart and answer.status == "answered":
+            answer = _with_chart(answer, output.chart)
     except Exception as raised:
         if os.environ.get("LEADLINE_DEBUG") and not isinstance(raised, LeadlineError):
             raise
@@ -99,6 +107,16 @@ def show_step(step: "Step") -> None:
 
     if step.kind != "sample":
         say(f"· {step.summary}", "dim", stderr=True)
+
+
+def _with_chart(answer: "Answer", path: Path) -> "Answer":
+    """An answer that cannot be drawn is still an answer."""
+    try:
+        answer.save_chart(path)
+        notice = f"Wrote the chart to {path}."
+    except LeadlineError as error:
+        notice = f"No chart was written. {error}"
+    return replace(answer, notices=(*answer.notices, notice))
 
 
 def _show_working(answer: "Answer") -> None:

@@ -1,0 +1,1 @@
+"""The faces that listen: a web service with its page, and an MCP server."""

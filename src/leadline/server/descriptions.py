@@ -1,0 +1,77 @@
+"""Tables as both servers describe them: within the role's policy, and without any cell."""
+
+from pydantic import BaseModel, Field
+
+from leadline.core.tables import Table
+from leadline.gateway import Resources
+
+_NAMED_COLUMNS = 30
+
+
+class TableSummary(BaseModel):
+    id: str = Field(description="The table's dotted path. Quote each part to use it in SQL.")
+    description: str
+    row_estimate: int | None
+    column_count: int
+    columns: list[str] = Field(description=f"The first {_NAMED_COLUMNS} column names.")
+    remarks: list[str] = Field(description="Warnings, such as that it is empty or deprecated.")
+
+
+class ColumnDetail(BaseModel):
+    name: str
+    type: str
+    description: str
+
+
+class Join(BaseModel):
+    columns: list[str]
+    table: str
+    references: list[str]
+    inferred: bool = Field(description="Guessed from names, rather than declared.")
+
+
+class TableDetail(BaseModel):
+    id: str
+    source: str
+    dialect: str = Field(description="The SQL dialect in which to query it.")
+    description: str
+    is_view: bool
+    row_estimate: int | None
+    columns: list[ColumnDetail]
+    primary_key: list[str]
+    joins: list[Join]
+    upstream: list[str] = Field(description="Tables that it is built from.")
+    downstream: list[str] = Field(description="Tables that are built from it.")
+    remarks: list[str]
+
+
+def summarise(table: Table, resources: Resources) -> TableSummary:
+    return TableSummary(
+        id=table.id,
+        description=table.description,
+        row_estimate=table.row_estimate,
+        column_count=len(table.columns),
+        columns=list(table.column_names[:_NAMED_COLUMNS]),
+        remarks=list(resources.catalog.remarks(table, resources.guard.visible)),
+    )
+
+
+def describe(table: Table, resources: Resources) -> TableDetail:
+    """Describe a table that the guard has already cut down to what the role may see."""
+    catalog, guard = resources.catalog, resources.guard
+    is_stored = table.source in resources.sources
+    readers = filter(None, map(catalog.get, catalog.downstream(table.id)))
+    return TableDetail(
+        id=table.id,
+        source=table.source,
+        dialect=resources.dialect_of(table.source),
+        description=table.description,
+        is_view=table.is_view,
+        row_estimate=table.row_estimate,
+        columns=[ColumnDetail.model_validate(each, from_attributes=True) for each in table.columns],
+        primary_key=list(table.primary_key),
+        joins=[Join.model_validate(key, from_attributes=True) for key in table.foreign_keys],
+        upstream=list(table.upstream),
+        downstream=[reader.id for reader in readers if guard.visible(reader)],
+        remarks=list(catalog.remarks(table, guard.visible)) if is_stored else [],
+    )

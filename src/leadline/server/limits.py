@@ -1,0 +1,10 @@
+"""The stated limits of both servers."""
+
+MEGABYTE = 1 << 20
+
+REQUEST_BYTES = MEGABYTE
+UPLOAD_BYTES = 50 * MEGABYTE
+UPLOADS_PER_ROLE = 20
+RUNNING_AT_ONCE = 64
+"""Questions, queries, uploads and tool calls, over all roles."""
+PAGE_ROWS = 1_000

@@ -1,0 +1,162 @@
+"""One seat for each role. The seats share the open sources and the model, and nothing else."""
+
+import hashlib
+import json
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from leadline.analyst import Analyst
+from leadline.analyst.desk import Desk
+from leadline.core.errors import BadInput, LeadlineError
+from leadline.core.source import Source
+from leadline.core.tables import Table, distinct_names
+from leadline.core.trail import Trail
+from leadline.server import limits
+from leadline.server.uploads import Uploads, safe_name
+from leadline.sources.files import FileSource
+
+_SEARCHED_TRAILS = 5_000
+
+
+class NotFound(LeadlineError):
+    """It does not exist, or it is another role's: the caller is not told which."""
+
+
+class Office:
+    """`arguments` are those of `Analyst`. Every role's policy is checked before serving starts."""
+
+    def __init__(self, arguments: Mapping[str, Any], roles: Iterable[str | None]) -> None:
+        first, *others = dict.fromkeys(roles)
+        with ExitStack() as on_failure:
+            self._owner = on_failure.enter_context(Analyst(**{**arguments, "role": first}))
+            self.seats = {
+                role: Seat(arguments, role, self._owner.desk) for role in (first, *others)
+            }
+            on_failure.pop_all()
+
+    def close(self) -> None:
+        for seat in self.seats.values():
+            seat.close()
+        self._owner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Seat:
+    """What one role works with: its analyst, its uploads and its trails."""
+
+    def __init__(self, arguments: Mapping[str, Any], role: str | None, shared: Desk) -> None:
+        self.role = role
+        self._arguments = arguments
+        self._shared = shared
+        # One home may serve other sources or another policy too, under the same role's name.
+        identity = json.dumps([role, shared.setup["policy"], sorted(shared.setup["sources"])])
+        self.key = hashlib.sha256(identity.encode()).hexdigest()[:24]
+        self.uploads = Uploads(shared.home / "uploads" / self.key)
+        self._changing = threading.Lock()
+        self.analyst = self._open([])
+        self.analyst.desk.prepare()
+        if uploaded := self.uploads.paths():
+            self.analyst = self._open(uploaded)
+
+    @property
+    def desk(self) -> Desk:
+        return self.analyst.desk
+
+    def trail(self, trail_id: str) -> Trail:
+        try:
+            trail = self.desk.trails.load(trail_id)
+        except BadInput:
+            trail = None
+        if trail is None or trail.id != trail_id or not self._owns(trail):
+            raise NotFound("There is no such answer.", remedy="Choose one from the history.")
+        return trail
+
+    def trails(self) -> Iterator[Trail]:
+        return filter(self._owns, self.desk.trails.recent(_SEARCHED_TRAILS))
+
+    def place_upload(self, name: str) -> Path:
+        """Return where to write a file, which `accept_upload` then takes in."""
+        return self.uploads.place_for(safe_name(name, self._is_served))
+
+    def accept_upload(self, path: Path) -> list[Table]:
+        """Add a file in place of any of the same stem. A file that is refused changes nothing."""
+        with self._changing:
+            others = [p for p in self.uploads.paths() if p.stem.casefold() != path.stem.casefold()]
+            if len(others) >= limits.UPLOADS_PER_ROLE:
+                raise BadInput(
+                    f"This role already has {len(others)} uploads.", remedy="Remove one first."
+                )
+            analyst = self._open([*others, path])
+            *_, source = analyst.desk.resources.sources.values()
+            tables = self._checked(source, path.name)
+            analyst.desk.prepare()
+            self.uploads.keep_only([*others, path])
+            self.analyst = analyst
+        return list(filter(None, map(analyst.desk.resources.guard.visible, tables)))
+
+    def remove_upload(self, name: str) -> None:
+        with self._changing:
+            before = self.uploads.paths()
+            others = [path for path in before if path.name != name]
+            if others == before:
+                raise NotFound("There is no such upload.")
+            self.analyst = self._open(others)
+            self.uploads.keep_only(others)
+
+    def close(self) -> None:
+        self.analyst.close()
+
+    def _owns(self, trail: Trail) -> bool:
+        return trail.setup.get("seat") == self.key
+
+    def _is_served(self, name: str) -> bool:
+        """Say whether a source or a table that the server was started with has this name."""
+        served = self._shared.resources.sources
+        return name.casefold() in map(str.casefold, served) or any(
+            table.source in served for table in self.desk.resources.catalog.named(name)
+        )
+
+    def _checked(self, source: Source, file_name: str) -> list[Table]:
+        tables = list(source.tables())
+        if not tables:
+            raise BadInput(f"{file_name} holds no table.", remedy="Check the file.")
+        # A row filter may read other tables by name, and an upload must not stand in for one.
+        for table in tables if self.desk.resources.restricts else ():
+            if self._is_served(table.name):
+                raise BadInput(
+                    f"The name {table.name} in {file_name} is taken.", remedy="Rename that sheet."
+                )
+        return tables
+
+    def _open(self, uploaded: Sequence[Path]) -> Analyst:
+        shared = self._shared
+        served = shared.resources.sources
+        names = distinct_names([*served, *(path.stem for path in uploaded)])[len(served) :]
+        # Opened as plain files, so that no upload is taken for a database by its content.
+        files = [
+            FileSource(path, name=name, home=shared.home, options=shared.setup["read_options"])
+            for path, name in zip(uploaded, names, strict=True)
+        ]
+        sources = [*served.values(), *files]
+        analyst = Analyst(**{**self._arguments, "sources": sources, "role": self.role})
+        desk = analyst.desk
+        analyst.desk = replace(desk, models=shared.models, setup={**desk.setup, "seat": self.key})
+        # An upload replaces the analyst, which questions under way may still be using.
+        for own in (
+            desk.resources.sandbox,
+            desk.resources.workbench,
+            desk.resources.catalog,
+            *files,
+        ):
+            weakref.finalize(analyst.desk, own.close)
+        return analyst

@@ -1,0 +1,138 @@
+"""Questions and queries. Closing the connection cancels one."""
+
+import asyncio
+import json
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from leadline.agent.inquiry import Example
+from leadline.analyst import Answer, Conversation
+from leadline.analyst.analyst import LONGEST_QUESTION, MOST_SAMPLES
+from leadline.analyst.desk import performed
+from leadline.core.actions import RunSql
+from leadline.core.errors import Cancelled
+from leadline.core.trail import Step
+from leadline.server.office import Seat
+from leadline.server.web.service import Caller, Service, Shared
+from leadline.server.web.views import AnswerView, view
+
+router = APIRouter(prefix="/api", tags=["Asking"])
+_log = logging.getLogger(__name__)
+_LINES = "application/x-ndjson"
+
+Follows = Annotated[str | None, Field(description="The trail_id of the answer that this follows.")]
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    question: str = Field(min_length=1, max_length=LONGEST_QUESTION)
+    follows: Follows = None
+    hint: str = Field("", max_length=LONGEST_QUESTION)
+    strategy: Literal["auto", "direct", "explore"] = "auto"
+    samples: int | None = Field(None, ge=1, le=MOST_SAMPLES)
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    query: str = Field(min_length=1)
+    follows: Follows = None
+
+
+@router.post("/ask")
+async def ask(asked: Question, request: Request, seat: Caller, service: Shared) -> AnswerView:
+    """Answer a question. A refusal or a failure is the answer's `status`."""
+    turns = await run_in_threadpool(service.threads.recall, seat, asked.follows)
+    work = partial(_answer, asked, turns, seat, service, None)
+    return await _while_connected(request, service.workers.start(work))
+
+
+@router.post(
+    "/ask/stream", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}}
+)
+async def ask_and_watch(asked: Question, seat: Caller, service: Shared) -> StreamingResponse:
+    """Answer in JSON lines: a `step` as each one ends, then the `answer` or else a `detail`."""
+    turns = await run_in_threadpool(service.threads.recall, seat, asked.follows)
+    loop, steps = asyncio.get_running_loop(), asyncio.Queue[Step | None]()
+
+    def on_step(step: Step) -> None:
+        loop.call_soon_threadsafe(steps.put_nowait, step)
+
+    answer = service.workers.start(partial(_answer, asked, turns, seat, service, on_step))
+    answer.add_done_callback(lambda _: steps.put_nowait(None))
+
+    async def lines() -> AsyncIterator[str]:
+        try:
+            while step := await steps.get():
+                yield json.dumps({"step": {"kind": step.kind, "summary": step.summary}}) + "\n"
+            yield f'{{"answer": {answer.result().model_dump_json()}}}\n'
+        except Exception:
+            _log.exception("A question failed")
+            yield json.dumps({"detail": "Leadline hit a fault of its own; see its log."}) + "\n"
+        finally:
+            answer.cancel()
+
+    return StreamingResponse(lines(), media_type=_LINES)
+
+
+@router.post("/sql")
+async def sql(asked: Query, request: Request, seat: Caller, service: Shared) -> AnswerView:
+    """Run one guarded query, with no model. It may read the named results that it follows."""
+
+    def run(cancel: threading.Event) -> AnswerView:
+        turns = service.threads.recall(seat, asked.follows)
+        answer = seat.desk.work(
+            asked.query,
+            lambda gateway: performed(gateway, RunSql(asked.query)),
+            earlier=[turn.rows for turn in turns if turn.rows],
+            cancel=cancel,
+        )
+        if answer._rows:
+            question = turns[-1].question if turns else asked.query
+            turns = [*turns[-3:], Example(question, asked.query, answer._rows)]
+        service.threads.remember(seat, answer.trail.id, turns)
+        return _view(answer)
+
+    return await _while_connected(request, service.workers.start(run))
+
+
+def _answer(
+    asked: Question,
+    turns: list[Example],
+    seat: Seat,
+    service: Service,
+    on_step: Callable[[Step], None] | None,
+    cancel: threading.Event,
+) -> AnswerView:
+    conversation = Conversation(seat.desk, turns)
+    options = asked.model_dump(exclude={"follows"})
+    answer = conversation.ask(**options, on_step=on_step, cancel=cancel)
+    service.threads.remember(seat, answer.trail.id, conversation.turns)
+    return _view(answer)
+
+
+def _view(answer: Answer) -> AnswerView:
+    late = (text for text in answer.notices if text not in answer.trail.outcome["notices"])
+    return view(answer.trail, answer._rows.result if answer._rows else None, *late)
+
+
+async def _while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:
+    # The body has been read, so the only message left to come is the disconnection.
+    hung_up = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise Cancelled
+        return answer.result()
+    finally:
+        answer.cancel()
+        hung_up.cancel()

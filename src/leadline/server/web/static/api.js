@@ -1,0 +1,54 @@
+// The token travels in a header, never in a cookie, so no other site can act with it.
+
+const TOKEN = "leadline-token";
+
+export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
+
+export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+
+/** Take the token from the address, and keep it out of the browser's history. */
+export function adoptToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) {
+    keepToken(token);
+    history.replaceState(null, "", location.pathname);
+  }
+  return Boolean(token);
+}
+
+export async function request(path, { json, ...options } = {}) {
+  const headers = { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` };
+  if (json) {
+    headers["Content-Type"] = "application/json";
+    Object.assign(options, { method: "POST", body: JSON.stringify(json) });
+  }
+  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(unreachable);
+  if (response.ok) return response;
+  if (response.status === 401) dispatchEvent(new Event("unauthorised"));
+  const { detail } = await response.json().catch(() => ({}));
+  throw new Error(detail ?? `The server failed with status ${response.status}; see its log.`);
+}
+
+export const call = async (path, options) => (await request(path, options)).json();
+
+/** Ask a question, passing each step to `onStep` as it arrives. */
+export async function ask(json, onStep, signal) {
+  const response = await request("ask/stream", { json, signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (;;) {
+    const { value, done } = await reader.read().catch(unreachable);
+    if (done) unreachable();
+    const lines = (unfinished + value).split("\n");
+    unfinished = lines.pop();
+    for (const { step, answer, detail } of lines.map((line) => JSON.parse(line))) {
+      if (answer) return answer;
+      if (detail) throw new Error(detail);
+      onStep(step);
+    }
+  }
+}
+
+function unreachable() {
+  throw new Error("The server cannot be reached. Check that it is still running.");
+}

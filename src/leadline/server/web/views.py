@@ -1,0 +1,105 @@
+"""Answers as the API gives them. A new one and a stored one are read from their trail alike."""
+
+from typing import Any
+
+import pyarrow as pa
+from pydantic import BaseModel, Field
+
+from leadline.agent.inquiry import Status
+from leadline.analyst.charts import choose_chart
+from leadline.core.errors import StorageFailed
+from leadline.core.result import Result
+from leadline.core.trail import Trail
+from leadline.core.values import jsonable, rows_of
+from leadline.server.office import NotFound, Seat
+
+FIRST_ROWS = 50
+_LARGEST_EXACT = 2**53 - 1
+_ROWS = "Decimals, dates, and integers that JavaScript would round are exact strings."
+
+
+class Page(BaseModel):
+    offset: int
+    row_count: int
+    rows: list[list[Any]] = Field(description=_ROWS)
+
+
+class PastQuestion(BaseModel):
+    trail_id: str
+    question: str
+    created: str
+    status: Status
+
+
+class AnswerView(PastQuestion):
+    text: str
+    sql: str | None
+    options: list[str] = Field(description="Readings to choose from, as a follow-up.")
+    notices: list[str]
+    columns: list[str]
+    numeric: list[bool] = Field(description="Which of the columns hold numbers.")
+    rows: list[list[Any]] = Field(description=f"The first {FIRST_ROWS} rows. {_ROWS}")
+    row_count: int
+    chart: str | None = Field(description="What the chart shows, if one suits the result.")
+    model: str | None
+    usage: dict[str, int]
+    agreement: dict[str, int] | None
+    verifiable: bool
+    verified: bool
+    trail: list[dict[str, Any]] = Field(description="The steps, with what the model saw and said.")
+
+
+def stored_result(seat: Seat, trail: Trail) -> Result:
+    if not trail.outcome.get("result"):
+        raise NotFound("This answer has no rows.")
+    try:
+        return seat.desk.resources.store.load(trail.outcome["result"])
+    except StorageFailed as error:
+        raise NotFound(error.problem, remedy=error.remedy) from error
+
+
+def listed(trail: Trail) -> PastQuestion:
+    status = trail.outcome["status"]
+    return PastQuestion(
+        trail_id=trail.id, question=trail.question, created=trail.created, status=status
+    )
+
+
+def view(trail: Trail, result: Result | None, *notices: str, verified: bool = False) -> AnswerView:
+    outcome = trail.outcome
+    chart = choose_chart(result) if result else None
+    return AnswerView(
+        **listed(trail).model_dump(),
+        **{key: outcome[key] for key in ("text", "sql", "options", "model", "usage", "agreement")},
+        notices=[*outcome["notices"], *notices],
+        columns=list(result.column_names) if result else [],
+        numeric=list(map(_is_numeric, result.head.schema.types)) if result else [],
+        rows=exact_rows(result.head.slice(0, FIRST_ROWS)) if result else [],
+        row_count=outcome["row_count"],
+        chart=chart["description"] if chart else None,
+        verifiable=outcome["verifiable"],
+        verified=verified,
+        trail=[step.to_dict() for step in trail.steps],
+    )
+
+
+def exact_rows(table: pa.Table) -> list[list[Any]]:
+    return [[_exact(jsonable(cell)) for cell in row] for row in rows_of(table)]
+
+
+def _exact(value: object) -> object:
+    match value:
+        case int() if abs(value) > _LARGEST_EXACT:
+            return str(value)
+        case list():
+            return list(map(_exact, value))
+        case dict():
+            return {key: _exact(item) for key, item in value.items()}
+        case _:
+            return value
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    return any(
+        test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    )

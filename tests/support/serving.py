@@ -1,0 +1,46 @@
+"""Real servers on loopback, with a scripted model behind them."""
+
+import threading
+from contextlib import contextmanager
+
+from leadline.server.listening import host_of, http_server, listen
+from leadline.server.office import Office
+from leadline.server.tokens import Token
+from leadline.server.web import web_app
+
+TOKEN = "a-token-for-the-tests"
+ENDLESS = (
+    "WITH RECURSIVE n(i) AS (SELECT COUNT(*) FROM orders UNION ALL SELECT i + 1 FROM n) "
+    "SELECT COUNT(*) FROM n"
+)
+
+
+def bearer(secret=TOKEN):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+@contextmanager
+def serving(sources, model, *, roles=None, build=web_app, **arguments):
+    """Yield the server's URL. `roles` maps each token to its role."""
+    tokens = [Token(*pair) for pair in (roles or {TOKEN: None}).items()]
+    arguments.update(sources=sources, model=model)
+    with Office(arguments, [t.role for t in tokens]) as office, listen("127.0.0.1", 0) as listener:
+        server = http_server(build(office, tokens))
+        url = f"http://{host_of(listener)}"
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def by_question(replies):
+    """A reply for ScriptedModel: that of the question which comes last in the prompt."""
+
+    def reply(prompt):
+        chosen = replies[max(replies, key=prompt.rfind)]
+        return chosen() if callable(chosen) else chosen
+
+    return reply
