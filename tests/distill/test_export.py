@@ -13,7 +13,7 @@ from leadline.distill.export import from_teacher
 from leadline.distill.records import read_records
 from leadline.evals.suites import SUITES
 from tests.support.scripted import ScriptedModel, fenced
-from tests.support.zoo import SCRIPT
+from tests.support.zoo import write_zoo
 
 POLAR = "SELECT a.name FROM animal AS a JOIN Pen AS p ON a.PenId = p.id WHERE p.climate = 'polar'"
 HEAVY = 'SELECT name FROM animal WHERE "Weight (kg)" > (SELECT AVG("Weight (kg)") FROM animal)'
@@ -27,10 +27,7 @@ GOLD = {
 
 @pytest.fixture
 def spider(tmp_path):
-    database = tmp_path / "database/zoo/zoo.sqlite"
-    database.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(database)) as connection:
-        connection.executescript(SCRIPT)
+    write_zoo(tmp_path / "database/zoo")
     entries = [{"db_id": "zoo", "question": text, "query": sql} for text, sql in GOLD.items()]
     (tmp_path / "train_spider.json").write_text(json.dumps(entries))
     return tmp_path

@@ -92,6 +92,7 @@ def test_a_right_query_is_left_alone(dialect, sql):
         "SELECT name FROM animal JOIN pen ON PenId = pen.id",
         "SELECT climate FROM transfer",
         "SELECT salary FROM keeper",
+        "SELECT name FROM keeper",
         "SELECT climate FROM trip",
         "DELETE FROM animals",
         "SELECT 1; SELECT climate FROM animal",

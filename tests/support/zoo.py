@@ -37,6 +37,13 @@ def query(sql):
         return database.execute(sql).fetchall()
 
 
+def write_zoo(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder / "zoo.sqlite")) as database:
+        database.executescript(SCRIPT)
+    return folder / "zoo.sqlite"
+
+
 def _table(name):
     columns = tuple(Column(row[1], row[2]) for row in query(f"PRAGMA table_info({name})"))
     keys = tuple(

@@ -47,7 +47,9 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
     else:
         wording = narrate(inquiry, draft)
     said = [best.explanation, *caveats(inquiry, rows)]
-    if agreement and not agreement.is_majority:
+    if best.doubts:
+        said.append(f"This may not answer the question: the query {' and '.join(best.doubts)}.")
+    elif agreement and not agreement.is_majority:
         said.append("Most candidate queries failed or gave another result, so check the SQL.")
     return Finding(
         "answered",

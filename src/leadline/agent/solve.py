@@ -1,6 +1,7 @@
 """The one repair loop: draw candidates, run them, repair from real errors, vote on results."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +14,8 @@ from leadline.gateway import BudgetSpent
 
 REPAIRS = 3
 SAMPLING_TEMPERATURE = 0.7
+REDRAWS = 5
+REDRAW_TEMPERATURE = 0.9
 # A refusal under any other rule is final: rewording the query could only work round the policy.
 _REPAIRABLE_RULES = frozenset({"cost", "function", "construct", "length", "nesting"})
 
@@ -32,6 +35,8 @@ class Attempt:
     outcome: Rows | Failure | Declined
     explanation: str = ""
     """Why a result is rightly empty, for the person. It may hold unreleased values."""
+    doubts: tuple[str, ...] = ()
+    """What speaks against a small model's query, for the person. Each ends `The query ...`."""
 
     @property
     def rows(self) -> Rows | None:
@@ -80,13 +85,13 @@ def solve(inquiry: Inquiry, task: Task, *, samples: int) -> Solution:
     """Return the best executed candidate. A later rewrite never displaces a better one."""
     tried: dict[str, Attempt] = {}
 
-    def draw(purpose: str, setbacks: Sequence[Setback], n: int, warm: bool) -> list[Attempt]:
+    def draw(purpose: str, setbacks: Sequence[Setback], n: int, heat: float) -> list[Attempt]:
         replies = inquiry.gateway.consult(
             inquiry.coder,
             purpose,
             task.messages(setbacks),
             n=n,
-            temperature=SAMPLING_TEMPERATURE if warm else 0.0,
+            temperature=heat,
             max_tokens=task.reply_tokens,
         )
         for reply in replies:
@@ -94,32 +99,36 @@ def solve(inquiry: Inquiry, task: Task, *, samples: int) -> Solution:
                 tried[reply.text] = task.attempt(reply)
         return [tried[reply.text] for reply in replies]
 
-    compact = inquiry.coder.profile.compact
-    if compact and samples > 1:
+    may_repair, voted = "refiner" not in inquiry.without, samples > 1
+    if inquiry.coder.profile.compact:
         # A small model's greedy reply is its best, so it is drawn first and wins a tie.
-        attempts = draw(task.purpose, (), 1, False) + draw(task.purpose, (), samples - 1, True)
-    else:
-        attempts = draw(task.purpose, (), samples, samples > 1)
+        attempts = draw(task.purpose, (), 1, 0.0)
+        attempts += draw(task.purpose, (), samples - 1, SAMPLING_TEMPERATURE) if voted else []
+        if may_repair and not _is_convincing(_best(attempts), voted=voted):
+            # It cannot read an error, so it is asked afresh at a higher temperature.
+            with suppress(BudgetSpent):
+                attempts += draw("repair", (), REDRAWS, REDRAW_TEMPERATURE)
+        return _conclude(inquiry, attempts, voted=voted)
+    attempts = draw(task.purpose, (), samples, SAMPLING_TEMPERATURE if voted else 0.0)
     history = [_best(attempts)[0]]
-    for _ in range(0 if "refiner" in inquiry.without else REPAIRS):
-        if _is_settled(history, compact):
-            break
-        try:
-            # A small model cannot read an error, so it is asked afresh at a higher temperature.
-            rewrite = draw("repair", [_setback(inquiry, each) for each in history], 1, compact)
-        except BudgetSpent:
-            break
-        history += rewrite
-        attempts += rewrite
-    return _conclude(inquiry, attempts, voted=samples > 1)
+    with suppress(BudgetSpent):
+        while may_repair and len(history) <= REPAIRS and not _is_settled(history):
+            history += draw("repair", [_setback(inquiry, each) for each in history], 1, 0.0)
+    return _conclude(inquiry, attempts + history[1:], voted=voted)
 
 
-def _is_settled(history: Sequence[Attempt], compact: bool) -> bool:
+def _is_convincing(winners: Sequence[Attempt], *, voted: bool) -> bool:
+    best = winners[0]
+    is_seconded = len(winners) > 1 or not voted
+    return best.is_forbidden or (best.is_clean and not best.doubts and is_seconded)
+
+
+def _is_settled(history: Sequence[Attempt]) -> bool:
     last = history[-1]
     if last.is_clean or last.is_forbidden or isinstance(last.outcome, Declined):
         return True
     # An empty result is only a suspicion: the model may stand by it.
-    return not compact and sum(attempt.rows is not None for attempt in history) > 1
+    return sum(attempt.rows is not None for attempt in history) > 1
 
 
 def _setback(inquiry: Inquiry, attempt: Attempt) -> Setback:
@@ -133,12 +142,17 @@ def _best(attempts: Sequence[Attempt]) -> list[Attempt]:
     declined = [attempt for attempt in attempts if isinstance(attempt.outcome, Declined)]
     if len(declined) * 2 > len(attempts):
         return declined
-    executed = [each for each in attempts if each.is_clean] or [e for e in attempts if e.rows]
-    if executed:
+    if executed := _soundest(attempts):
         return commonest(executed, lambda attempt: attempt.rows and attempt.rows.result.digest)
     forbidden = [attempt for attempt in attempts if attempt.is_forbidden]
     with_code = [attempt for attempt in attempts if attempt.code]
     return forbidden or declined or with_code[-1:] or [attempts[-1]]
+
+
+def _soundest(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Of the attempts that ran, keep the least doubted, and of those any that found rows."""
+    ranked = [((len(each.doubts), not each.is_clean), each) for each in attempts if each.rows]
+    return [each for rank, each in ranked if rank == min(rank for rank, _ in ranked)]
 
 
 def _conclude(inquiry: Inquiry, attempts: Sequence[Attempt], *, voted: bool) -> Solution:
@@ -147,7 +161,9 @@ def _conclude(inquiry: Inquiry, attempts: Sequence[Attempt], *, voted: bool) -> 
     if not voted or best.rows is None:
         return Solution(best)
     agreement = Agreement(len(winners), len(attempts))
-    digests = {each.rows.result.digest for each in attempts if each.rows and each.is_clean}
+    digests = {
+        each.rows.result.digest for each in _soundest(attempts) if each.rows and each.is_clean
+    }
     inquiry.gateway.trail.add(
         "vote",
         f"{agreement.votes} of {agreement.total} candidates agree on {best.rows.name}",

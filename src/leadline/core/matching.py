@@ -113,7 +113,7 @@ class _Values:
             if named:
                 named = [value for value in named if _is_telling(value, question, only_filler)]
             elif not only_filler and len(span) <= 4:
-                named = self._misspelt(phrase)
+                named = self._misspelt(phrase) or self._homeland(phrase)
             if named:
                 taken.update(span)
                 found += sorted(named, key=lambda value: (value not in question, len(value)))
@@ -124,6 +124,12 @@ class _Values:
         if len(key) < 3 or not any(character.isalpha() for character in key):
             return []
         return self._whole.get(key) or self._misspelt(key)
+
+    def _homeland(self, phrase: str) -> list[str]:
+        """Let `European` name Europe, and `Canadian` Canada."""
+        root = re.fullmatch(r"(\w{3,}?)(?:ian|an|ese)", phrase)
+        spellings = [root[1] + end for end in ("", "a", "e", "ia", "o", "y", "any")] if root else []
+        return [value for key in spellings if len(key) > 3 for value in self._whole.get(key, ())]
 
     def _misspelt(self, phrase: str) -> list[str]:
         if len(phrase) < 6:

@@ -9,6 +9,7 @@ from sqlglot import exp
 from leadline.agent import selector
 from leadline.agent.compact import write_compact
 from leadline.agent.inquiry import Inquiry
+from leadline.agent.loop import COMPACT_CANDIDATES
 from leadline.agent.mend.scopes import parse_query
 from leadline.agent.retrieve import Writing, outline
 from leadline.agent.solve import Setback
@@ -21,6 +22,7 @@ from leadline.core.observations import Failure, Rows
 from leadline.core.trail import Trail
 from leadline.distill.records import COMPACT, Record
 from leadline.gateway import Gateway, Survey
+from leadline.gateway.survey import CANDIDATES
 
 
 class _Student(Model):
@@ -66,7 +68,8 @@ class _Lesson:
             if self.right.query
             else []
         )
-        found = [hit.table for hit in survey.find(asked)]
+        wanted = COMPACT_CANDIDATES if inquiry.coder.profile.compact else CANDIDATES
+        found = [hit.table for hit in survey.find(asked, wanted)]
         tables = list({table.id: table for table in (*found, *used)}.values())
         dialect = survey.dialect(tables)
         if not used or (tree := parse_query(self.sql, dialect)) is None:

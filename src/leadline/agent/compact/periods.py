@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _COUNT_WORDS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_COUNTS = _COUNT_WORDS.split("|")
+COUNTS = _COUNT_WORDS.split("|")
 _ORDINALS = {
     "first": 1,
     "1st": 1,
@@ -124,7 +124,7 @@ def _relative(text: str, today: date) -> tuple[date, date]:
         steps = {"last": -1, "previous": -1, "next": 1}.get(first, 0)
         start = _shift(_start_of(unit, today), unit, steps)
         return start, _shift(start, unit, 1)
-    count = _COUNTS.index(rest[0]) + 1 if rest[0] in _COUNTS else int(rest[0]) if rest[1:] else 1
+    count = COUNTS.index(rest[0]) + 1 if rest[0] in COUNTS else int(rest[0]) if rest[1:] else 1
     if first == "next":
         return today, _shift(tomorrow, unit, count)
     return _shift(tomorrow, unit, -count), tomorrow

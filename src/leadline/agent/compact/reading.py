@@ -91,7 +91,7 @@ def _heading(item: exp.Expr) -> str:
     subject = [column.name for column in item.find_all(exp.Column)]
     if isinstance(item, exp.Count):
         return plain_name("_".join([*subject[:1], "count"]))
-    if isinstance(item, exp.Func) and type(item) in _HEADINGS:
+    if isinstance(item, exp.AggFunc) and type(item) in _HEADINGS:
         return plain_name(
             "_".join([_HEADINGS[type(item)], *(subject if len(subject) == 1 else ())])
         )

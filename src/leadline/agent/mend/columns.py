@@ -6,7 +6,16 @@ from sqlglot import exp
 
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.names import near_miss
-from leadline.agent.mend.scopes import Relation, Schema, output_aliases, own_columns, quoted
+from leadline.agent.mend.scopes import (
+    Relation,
+    Schema,
+    is_numeric,
+    is_textual,
+    output_aliases,
+    own_columns,
+    quoted,
+)
+from leadline.core.matching import words
 from leadline.core.tables import Table
 
 # Words that engines read as values or units, and the parser may take for columns.
@@ -29,12 +38,23 @@ def is_lost(column: exp.Column, schema: Schema) -> bool:
     named = [relation for relation in visible if relation.name.casefold() == first]
     if column.table and named:
         return named[0].table is not None
-    if named or not visible or any(r.table is None or r.has(first) for r in visible):
+    if (
+        named
+        or not visible
+        or any(r.table is None or _may_have_fields(r.table, first) for r in visible)
+    ):
         return False
     around = column.root().find_all(exp.Select)
     defined = column.find_ancestor(exp.Alias)
     is_own_alias = defined is not None and defined.alias.casefold() == first
     return is_own_alias or not any(first in output_aliases(select) for select in around)
+
+
+def _may_have_fields(table: Table, name: str) -> bool:
+    """In `address.city`, the first part may be a column that holds a struct."""
+    column = table.column(name)
+    is_nested = column is not None and "(" in column.type and " " in column.type
+    return is_nested or (column is not None and not (is_numeric(column) or is_textual(column)))
 
 
 def _may_be_a_string(column: exp.Column) -> bool:
@@ -90,10 +110,16 @@ def _homes(
         searches = [(joined, True), (joined, False)]
     else:
         searches = [(named, True), (inside, True), (named, False), (inside, False)]
-        searches += [(outside, True), (outside, False)]
+        # With `name` asked of a table that has `full_name`, another table's is no surer.
+        if not any(_has_words(table, column.name) for table in inside):
+            searches += [(outside, True), (outside, False)]
     for tables, exact in searches:
         found = [(table, name) for table in tables if (name := _spelling(column, table, exact))]
         yield _nearest(found, inside, schema)
+
+
+def _has_words(table: Table, name: str) -> bool:
+    return any(set(words(name)) <= set(words(other)) for other in table.column_names)
 
 
 def _spelling(column: exp.Column, table: Table, exact: bool) -> str | None:

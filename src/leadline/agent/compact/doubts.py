@@ -1,0 +1,214 @@
+"""Signs that a small model's query runs, yet does not answer the question.
+
+None is proof. They rank candidates, and what remains of them is told to the person.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from sqlglot import exp
+
+from leadline.agent.compact.clues import linked_values, stems_of
+from leadline.agent.compact.names import plain_name
+from leadline.agent.compact.periods import COUNTS, mentioned_periods
+from leadline.agent.mend.scopes import parse_query
+from leadline.core.briefing import ShownTable
+from leadline.core.matching import is_filler, link_values, singular, words
+
+_NUMBER = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:/-]|\.\d)")
+_SCALED = re.compile(r"\d\s*(?:[km]\b|%)|hundred|thousand|illion|dozen|half|twice|percent|decade")
+_HIGH = (
+    "most|highest|largest|biggest|greatest|maxim\\w+|max|longest|heaviest|tallest|latest|top|best"
+)
+_LOW = (
+    "(?<!at )least|lowest|smallest|fewest|minim\\w+|min|shortest|lightest|cheapest|earliest|bottom"
+)
+_EXTREME = (
+    rf"\w\west|{_HIGH}|{_LOW}|first|last|worst|recent\w*|predominant\w*|majority|any|all|rank\w*"
+)
+_NEGATION = r"not|no|never|without|\w+n['’]t|do(?:es)?nt|except|exclud\w+|neither|none|other than|outside|missing"
+# Words that name a column or a table somewhere, and as often are just part of the asking.
+_WEAK_STEMS = frozenset(
+    {"amount", "code", "data", "date", "day", "detail", "first", "id", "info", "last", "month"}
+    | {"order", "quarter", "record", "result", "time", "type", "value", "year"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Cue:
+    """Words of a question, and what a query must then do."""
+
+    words: str
+    is_met: Callable[[exp.Expr], object]
+    lack: str
+    or_named: str = "^$"
+    """A column with such a name may hold the figure ready-made."""
+
+
+def _has(*kinds: type[exp.Expr]) -> Callable[[exp.Expr], object]:
+    return lambda tree: tree.find(*kinds)
+
+
+def _sorts(tree: exp.Expr, *, down: bool) -> bool:
+    return any(bool(key.args.get("desc")) == down for key in tree.find_all(exp.Ordered))
+
+
+_ASKED = (
+    _Cue("average|mean", _has(exp.Avg, exp.Div), "take an average", "av|mean"),
+    _Cue("how many|count|the number of", _has(exp.Count, exp.Sum), "count", "num|count|no|total"),
+    _Cue("total|sum", _has(exp.Count, exp.Sum, exp.Add), "add up", "total|sum|amount"),
+    _Cue("percent|percentage|proportion", _has(exp.Div), "work out a share", "perc|rate|pct|prop"),
+    _Cue(
+        f"(?<!at )(?:{_HIGH})",
+        lambda q: q.find(exp.Max) or _sorts(q, down=True),
+        "look for the highest",
+        "high|max|top|best|rank",
+    ),
+    _Cue(
+        _LOW, lambda q: q.find(exp.Min) or _sorts(q, down=False), "look for the lowest", "low|min"
+    ),
+    _Cue("descending", lambda q: _sorts(q, down=True), "sort downwards"),
+    _Cue("ascending|(?<!reverse )(?<!descending )alphabetical(?:ly)?", _has(exp.Order), "sort"),
+    _Cue("sorted|sort|ordered by|order of", _has(exp.Order), "sort"),
+    _Cue(
+        _NEGATION,
+        _has(exp.Not, exp.NEQ, exp.Except, exp.Is, exp.LTE, exp.GTE, exp.Boolean),
+        "exclude anything",
+    ),
+    _Cue("either", _has(exp.Or, exp.Union, exp.In), "allow alternatives"),
+    _Cue(
+        "substring|(?:start|end|begin)\\w* with|the letter|the word",
+        _has(exp.Like),
+        "match a pattern",
+    ),
+    _Cue("at least", _has(exp.GTE, exp.GT, exp.Join, exp.In), "set a lower bound"),
+    _Cue(
+        r"\w+er than|more than|less than|above|below",
+        _has(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between),
+        "compare",
+    ),
+)
+_UNASKED: tuple[tuple[type[exp.Expr], str, str], ...] = (
+    (exp.Avg, "average|mean|avg|typical|per", "takes an average"),
+    (exp.Limit, _EXTREME, "keeps only the first rows"),
+    (exp.Max, _EXTREME, "takes a maximum"),
+    (exp.Min, _EXTREME, "takes a minimum"),
+    (exp.Except, f"{_NEGATION}|but|only", "excludes rows"),
+    (exp.Intersect, "both|and|but|also|as well|shared?|common", "intersects two results"),
+)
+
+
+def doubts(question: str, sql: str, tables: Sequence[ShownTable], today: date) -> tuple[str, ...]:
+    """List what speaks against a SQLite query, each as the end of `The query ...`."""
+    tree = parse_query(sql, "sqlite")
+    if tree is None:
+        return ()
+    found = [*_of_values(question, tree, tables), *_of_shape(tree)]
+    if question.isascii():
+        found += _of_numbers(question, tree, today)
+        found += _of_names(question, tree, tables)
+        found += _of_operations(question.lower(), tree)
+    return tuple(dict.fromkeys(found))
+
+
+def _tested(tree: exp.Expr) -> list[exp.Literal]:
+    """The literals that the model chose, as against those that a date function needs."""
+    return [
+        literal
+        for literal in tree.find_all(exp.Literal)
+        if isinstance(literal.parent, exp.Predicate | exp.Limit)
+    ]
+
+
+def _of_values(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Iterator[str]:
+    texts = [literal.name for literal in _tested(tree) if literal.is_string]
+    written = stems_of(" ".join(texts))
+    linked = [value for values in linked_values(tables).values() for value in values]
+    names = [name for shown in tables for name in (shown.table.name, *shown.table.column_names)]
+    # A value that is also a word of the schema, such as the airport code CITY, may be an accident.
+    accounted = written | stems_of(" ".join(map(plain_name, names)))
+    for value in linked:
+        stems = stems_of(value)
+        if not (stems & written or stems <= accounted) and stems <= stems_of(question):
+            yield f"ignores '{value.strip().casefold()}'"
+    examples = [value for shown in tables for column in shown.columns for value in column.examples]
+    codes = {value.casefold() for value in examples if len(value) < 4}
+    known = stems_of(" ".join([question, *linked]))
+    for text in texts:
+        is_known = stems_of(text) <= known or text.casefold() in codes or text[:4].isdigit()
+        if not text.strip() or not (is_known or link_values(question, [text])):
+            yield f"tests for '{text}', which the question does not mention"
+
+
+def _of_numbers(question: str, tree: exp.Expr, today: date) -> Iterator[str]:
+    periods = mentioned_periods(question, today)
+    for phrase in periods:
+        question = question.replace(phrase, " ")
+    if periods and not any(
+        re.match(r"\d{4}|now", each.name) for each in tree.find_all(exp.Literal)
+    ):
+        yield f"ignores '{periods[0]}'"
+    asked = {float(number.replace(",", "")) for number in _NUMBER.findall(question)}
+    spelt = {COUNTS.index(word) + 1.0 for word in words(question) if word in COUNTS}
+    used = {float(number) for number in re.findall(r"\d+(?:\.\d+)?", tree.sql())}
+    if _SCALED.search(question.lower()):
+        return
+    for number in sorted((asked | spelt) - {1}):
+        if not used & {number - 1, number, number + 1}:
+            yield f"ignores the number {number:g}"
+    anywhere = {float(number) for number in re.findall(r"\d+", question)}
+    for literal in _tested(tree):
+        if literal.is_number and float(literal.name) not in {0, 1, *asked, *spelt, *anywhere}:
+            yield f"uses the number {literal.name}, which the question does not mention"
+
+
+def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Iterator[str]:
+    if any(item.is_star for select in tree.find_all(exp.Select) for item in select.expressions):
+        return
+    asked = {singular(word): word for word in words(question) if not is_filler(word)}
+    written = {node.name.casefold() for node in tree.find_all(exp.Table, exp.Column, exp.Literal)}
+    # Rows that refer to a table may stand for it, as a student's allergies do for the student.
+    keys = [k for t in tables if t.table.name.casefold() in written for k in t.table.foreign_keys]
+    used = "".join(words(" ".join([*written, *(key.table.rpartition(".")[2] for key in keys)])))
+    named: set[str] = set()
+    for shown in tables:
+        own = stems_of(plain_name(shown.table.name))
+        for parts in (own, *(stems_of(plain_name(c.column.name)) - own for c in shown.columns)):
+            named |= parts if parts <= stems_of(question) else set()
+    for stem in sorted(named & asked.keys() - _WEAK_STEMS):
+        if stem.removesuffix("y") not in used:
+            yield f"does not use '{asked[stem]}'"
+
+
+def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:
+    names = " ".join(node.name.lower() for node in tree.find_all(exp.Column, exp.Literal))
+    for cue in _ASKED:
+        is_asked = re.search(rf"\b(?:{cue.words})\b", question)
+        if is_asked and not cue.is_met(tree) and not re.search(cue.or_named, f"{names} "):
+            yield f"does not {cue.lack}"
+    for kind, cues, deed in _UNASKED:
+        if tree.find(kind) and not re.search(rf"(?:{cues})\b", question):
+            yield f"{deed} unasked"
+    is_broken_down = re.search(r"\b(?:each|per|monthly|yearly|quarterly)\b", question)
+    is_one_figure = not tree.args.get("group") and any(
+        item.find(exp.AggFunc) and not item.find(exp.Window) for item in tree.expressions
+    )
+    if is_broken_down and is_one_figure and not ("per " in question and tree.find(exp.Avg)):
+        yield "gives one figure, not one for each"
+
+
+def _of_shape(tree: exp.Expr) -> Iterator[str]:
+    for select in tree.find_all(exp.Select):
+        outputs = [item.unalias() for item in select.expressions]
+        if len(set(outputs)) < len(outputs):
+            yield "returns a column twice"
+        is_figure = all(isinstance(output, exp.Count) for output in outputs)
+        if is_figure and isinstance(select.parent, exp.SetOperation):
+            yield "combines counts as if they were rows"
+        elif is_figure and select is tree and select.args.get("having"):
+            yield "counts within each group, not the groups"
+    for join in tree.find_all(exp.Join):
+        if isinstance(test := join.args.get("on"), exp.EQ) and test.left == test.right:
+            yield "joins a column to itself"

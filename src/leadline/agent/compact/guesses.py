@@ -1,0 +1,170 @@
+"""Reads a small model's usual slips as what they most likely mean.
+
+Unlike mending, this may change a query that would run, so a stronger model's SQL never comes here.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from leadline.agent.compact.clues import stems_of
+from leadline.agent.compact.names import plain_name
+from leadline.agent.mend import Mended
+from leadline.agent.mend.columns import is_lost
+from leadline.agent.mend.joins import join_along, shortest_paths
+from leadline.agent.mend.literals import compared_literals
+from leadline.agent.mend.scopes import (
+    Relation,
+    Schema,
+    output_aliases,
+    own_columns,
+    parse_query,
+    quoted,
+)
+from leadline.core.briefing import ShownTable
+from leadline.core.matching import words
+from leadline.core.tables import Table
+
+
+def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
+    """Correct a SQLite query that has been mended, with the question's help."""
+    tree = parse_query(sql, "sqlite")
+    if tree is None:
+        return Mended(sql)
+    guesser = _Guesser(question, tables)
+    corrections = list(guesser.move_values(tree))
+    for select in list(tree.find_all(exp.Select)):
+        if all(relation.table for relation in guesser.schema.relations(select)):
+            corrections += guesser.settle_columns(select)
+            corrections += guesser.count_children(select)
+            corrections += guesser.align_keys(select)
+            corrections += _drop_idle_grouping(select)
+    return Mended(tree.sql("sqlite"), tuple(corrections)) if corrections else Mended(sql)
+
+
+class _Guesser:
+    def __init__(self, question: str, tables: Sequence[ShownTable]) -> None:
+        self._asked, self._tables = stems_of(question), tables
+        self.schema = Schema([shown.table for shown in tables])
+
+    def _reach(self, select: exp.Select, table: Table) -> Relation | None:
+        """Find a table in the query, or join it by the best way there is."""
+        relations = self.schema.relations(select)
+        if present := [relation for relation in relations if relation.table == table]:
+            return present[0]
+        paths = shortest_paths(self.schema, [r.table for r in relations if r.table], table)
+        return join_along(self.schema, select, paths[0]) if paths else None
+
+    def _distance(self, select: exp.Select, table: Table) -> float:
+        inside = [relation.table for relation in self.schema.relations(select) if relation.table]
+        paths = shortest_paths(self.schema, inside, table)
+        return 0 if table in inside else len(paths[0]) if paths else float("inf")
+
+    def _point(self, column: exp.Column, homes: Sequence[tuple[Table, str]]) -> Iterator[str]:
+        """Make a column the nearest of these, and of equally near ones the first."""
+        select = column.parent_select
+        if select is None or not homes:
+            return
+        table, name = min(homes, key=lambda home: self._distance(select, home[0]))
+        written = column.name
+        if relation := self._reach(select, table):
+            column.set("this", quoted(name))
+            column.set("table", relation.qualifier())
+            yield f"Took {written} to mean {table.name}.{name}."
+
+    def move_values(self, tree: exp.Expr) -> Iterator[str]:
+        """Test a value against the column that is known to hold it."""
+        for column, literal in compared_literals(tree):
+            homes = [
+                (shown.table, each.column.name)
+                for shown in self._tables
+                for each in shown.columns
+                if any(words(literal.name) == words(value) for value in each.matches)
+            ]
+            owners = self.schema.owners(column)
+            is_home = len(owners) == 1 and any(
+                name.casefold() == column.name.casefold() for _, name in homes
+            )
+            if not is_home and not isinstance(literal.parent, exp.In):
+                yield from self._point(column, homes)
+
+    def settle_columns(self, select: exp.Select) -> Iterator[str]:
+        """Choose among several homes for a column, or find the one whose name shares its words."""
+        for column in own_columns(select):
+            owners = self.schema.owners(column)
+            if len(owners) > 1 and column.name.casefold() not in output_aliases(select):
+                yield from self._point(column, [(r.table, column.name) for r in owners if r.table])
+            elif is_lost(column, self.schema) and not column.find_ancestor(exp.Join):
+                yield from self._point(column, self._likenesses(column.name, select))
+
+    def _likenesses(self, name: str, select: exp.Select) -> list[tuple[Table, str]]:
+        wanted = stems_of(plain_name(name))
+        scores = {}
+        for table in self.schema.tables:
+            own = stems_of(plain_name(table.name))
+            for other in table.column_names:
+                parts = stems_of(plain_name(other))
+                is_exact = parts == wanted
+                if is_exact or (wanted & parts - own and wanted <= parts | own):
+                    nearness = -self._distance(select, table)
+                    scores[table, other] = (
+                        nearness,
+                        is_exact,
+                        len(parts & self._asked) - len(parts),
+                    )
+        return [home for home, score in scores.items() if score == max(scores.values())]
+
+    def count_children(self, select: exp.Select) -> Iterator[str]:
+        """Rows counted for each of a table's own rows are those of a table that refers to it."""
+        relations, group = self.schema.relations(select), select.args.get("group")
+        counts_rows = any(count.find(exp.Star) for count in select.find_all(exp.Count))
+        if len(relations) != 1 or not group or not counts_rows or not (table := relations[0].table):
+            return
+        own = stems_of(plain_name(table.name))
+        labels = [
+            name
+            for name in table.column_names
+            if (name,) == table.primary_key
+            or stems_of(plain_name(name)) - own in ({"name"}, {"title"})
+        ]
+        if not any(key.name.casefold() in map(str.casefold, labels) for key in group.expressions):
+            return
+        children = [
+            other
+            for other in self.schema.tables
+            if other != table and any(key.table == table.id for key in other.foreign_keys)
+        ]
+        named = [c for c in children if stems_of(plain_name(c.name)) - own & self._asked]
+        if named and self._reach(select, named[0]):
+            yield f"Joined {named[0].name} to count its rows."
+
+    def align_keys(self, select: exp.Select) -> Iterator[str]:
+        """In `x IN (SELECT key ...)`, x is the column that the key refers to."""
+        test = select.parent.parent if select.parent else None
+        if not isinstance(test, exp.In) or len(select.expressions) != 1:
+            return
+        inner, outer = self.schema.stored(select.expressions[0]), self.schema.stored(test.this)
+        if not inner or not outer or inner[1].name.casefold() == outer[1].name.casefold():
+            return
+        keys = [key for key in inner[0].foreign_keys if key.table == outer[0].id]
+        keys = [key for key in keys if key.columns == (inner[1].name,)] or keys
+        if len(keys) == 1 and (keys[0].columns, keys[0].references) != (
+            (inner[1].name,),
+            (outer[1].name,),
+        ):
+            test.this.set("this", quoted(keys[0].references[0]))
+            select.expressions[0].set("this", quoted(keys[0].columns[0]))
+            yield f"Compared {outer[0].name} with {inner[0].name} by their key."
+
+
+def _drop_idle_grouping(select: exp.Select) -> Iterator[str]:
+    """Grouping that computes nothing would sort each group by an arbitrary row."""
+    group, order = select.args.get("group"), select.args.get("order")
+    if not group or not order or not select.args.get("limit") or select.find(exp.AggFunc):
+        return
+    if any(
+        isinstance(key.this, exp.Column) and key.this not in group.expressions
+        for key in order.expressions
+    ):
+        group.pop()
+        yield "Dropped a grouping that computed nothing."
