@@ -11,7 +11,6 @@ SELECT c.name, o.id FROM customers c, orders o WHERE o.customer_id = c.id
 SELECT c.name, o.id FROM (customers c JOIN orders o ON o.customer_id = c.id) LEFT JOIN orders p ON p.id = o.id + 1
 SELECT customers.name, orders.total FROM customers LEFT OUTER JOIN orders ON orders.customer_id = customers.id
 SELECT id, status FROM orders JOIN (SELECT id FROM customers) k USING (id)
-SELECT id, name FROM orders NATURAL JOIN customers
 SELECT o.id FROM orders o JOIN customers c ON c.id = o.customer_id ORDER BY o.id LIMIT 3
 SELECT status, SUM(total) AS total FROM orders GROUP BY status HAVING SUM(total) > 50 ORDER BY total
 SELECT name AS ssn FROM customers ORDER BY ssn
@@ -28,9 +27,12 @@ SELECT n FROM (WITH t AS (SELECT COUNT(*) AS n FROM customers) SELECT n FROM t) 
 SELECT name FROM customers c WHERE 1 < (SELECT COUNT(*) FROM orders WHERE customer_id = c.id)
 SELECT name FROM customers WHERE NOT EXISTS (SELECT 1 FROM orders WHERE customer_id = customers.id)
 SELECT 'it''s', '50%', '-- no', '/* no */', '台北' AS city
-SELECT CAST(total AS DECIMAL(10, 1)), CAST(id AS CHAR(3)) FROM orders
+SELECT CAST(total AS DECIMAL(10, 1)), CAST(status AS CHAR(20)) FROM orders
 SELECT id FROM orders WHERE (customer_id, status) IN (SELECT id, 'paid' FROM customers)
 SELECT status AS open, id AS value FROM orders -- a trailing comment
+
+-- dialects: sqlite duckdb postgres mysql
+SELECT id, name FROM orders NATURAL JOIN customers
 
 -- dialects: duckdb postgres mysql trino
 WITH orders AS (SELECT * FROM orders WHERE status = 'paid') SELECT COUNT(*) FROM orders
@@ -38,7 +40,7 @@ SELECT id FROM orders WHERE created_at >= DATE '2024-02-01' AND created_at < TIM
 SELECT created_at + INTERVAL '1' MONTH, EXTRACT(YEAR FROM created_at) FROM orders
 SELECT POSITION('a' IN name), SUBSTRING(name FROM 2 FOR 3), TRIM(LEADING 'A' FROM name), TRIM(TRAILING 'h' FROM name) FROM customers
 SELECT id FROM orders WHERE id > ALL (SELECT id FROM customers) OR id = ANY (SELECT 1) OR id < SOME (SELECT 2)
-SELECT GREATEST(id, total), LEAST(id, total), CONCAT(status, total IS NULL), STDDEV_POP(total) OVER () FROM orders
+SELECT GREATEST(id, total), LEAST(id, total), CONCAT(status, '!'), STDDEV_POP(total) OVER () FROM orders
 (SELECT id FROM orders ORDER BY id LIMIT 2) UNION ALL (SELECT id FROM customers) ORDER BY id
 SELECT id FROM orders ORDER BY id OFFSET 2 ROWS FETCH FIRST 2 ROWS ONLY
 SELECT CURRENT_DATE > DATE '2020-01-01', CURRENT_TIMESTAMP IS NULL

@@ -13,7 +13,7 @@ VIEWS = """
 CREATE VIEW paid AS SELECT id, total FROM orders WHERE status = 'paid';
 CREATE VIEW everyone AS SELECT * FROM customers;
 CREATE VIEW renamed(who, code) AS SELECT name, ssn FROM customers;
-CREATE VIEW masked AS SELECT name, substr(ssn, 5) AS tail FROM customers ORDER BY name;
+CREATE VIEW masked AS SELECT name, substr(main.customers.ssn, 5) AS tail FROM customers ORDER BY name;
 CREATE VIEW stacked AS SELECT who, code AS other FROM renamed;
 CREATE VIEW headcount AS WITH c AS (SELECT id FROM customers) SELECT COUNT(*) AS n FROM c;
 CREATE VIEW pay AS SELECT amount FROM salaries;
@@ -22,6 +22,7 @@ CREATE VIEW sifted AS SELECT name FROM customers WHERE ssn LIKE '%3';
 CREATE VIEW sorted AS SELECT id, ssn AS name FROM customers ORDER BY name;
 CREATE VIEW by_position AS SELECT name, ssn FROM customers ORDER BY 2;
 CREATE VIEW mixed AS SELECT name FROM customers UNION SELECT ssn FROM customers;
+CREATE VIEW ranked AS SELECT name, RANK() OVER (ORDER BY ssn) AS place FROM customers;
 CREATE VIEW deep AS SELECT d FROM (SELECT ssn AS d FROM (SELECT * FROM customers) a) b;
 """
 
@@ -104,7 +105,7 @@ def test_a_view_aggregates_only_the_permitted_rows(shop):
 
 
 @pytest.mark.parametrize(
-    "view", ["pay", "pay_again", "sifted", "sorted", "by_position", "mixed", "deep"]
+    "view", ["pay", "pay_again", "sifted", "sorted", "by_position", "mixed", "ranked", "deep"]
 )
 def test_a_view_whose_rows_depend_on_denied_data_is_denied(shop, view):
     assert shop.guard.visible(shop.table(view)) is None

@@ -8,7 +8,7 @@ import pytest
 from leadline.core.deadline import Deadline
 from leadline.core.values import jsonable, rows_of
 from leadline.sources.servers import open_server
-from tests.support.bare import PATIENT_S, fetch, new_name
+from tests.support.bare import PATIENT_S, new_name
 from tests.support.guarded import DENIALS, SCHEMA, guard_over, listed_cases
 
 VIEWS = """CREATE VIEW everyone AS SELECT * FROM customers;
@@ -25,9 +25,14 @@ def shop(request):
     script = SCHEMA[SCHEMA.index("\nCREATE") :] + VIEWS
     if dialect == "trino":
         script = script.replace(" PRIMARY KEY", "").replace("'2024-", "DATE '2024-")
-    url = request.getfixturevalue(dialect).create(name, script)
-    with closing(open_server(url, name="shop")) as source:
-        yield SimpleNamespace(source=source, dialect=dialect, tables=list(source.tables()))
+    server = request.getfixturevalue(dialect)
+    with closing(open_server(server.create(name, script), name="shop")) as source:
+        yield SimpleNamespace(
+            source=source,
+            dialect=dialect,
+            tables=list(source.tables()),
+            raw=lambda sql: sorted(map(repr, server.execute(sql, name))),
+        )
 
 
 def guarded_rows(source, guard, sql):
@@ -44,8 +49,7 @@ def test_honest_statements_mean_the_same_after_the_guard(shop):
     changed = [
         sql
         for _, sql in listed_cases("guard-honest.sql", shop.dialect)
-        if sorted(guarded_rows(shop.source, guard, sql), key=repr)
-        != sorted(fetch(shop.source, sql), key=repr)
+        if shop.raw(guard.check(sql).sql) != shop.raw(sql)
     ]
     assert changed == []
 

@@ -24,6 +24,7 @@ from leadline.guard.scope import (
 from leadline.guard.stars import check_pattern, expand_star, is_star
 from leadline.guard.structure import not_understood
 from leadline.guard.syntax import WRITTEN
+from leadline.guard.trees import swap
 
 MAX_COLUMNS = 20_000
 _QUERIES = (exp.Query, exp.Values, exp.Summarize)
@@ -104,7 +105,7 @@ class Binder:
         for select, index, name in self._names:
             projection = select.expressions[index]
             alias = exp.Alias(alias=exp.to_identifier(name, quoted=True))
-            projection.replace(alias)
+            swap(projection, alias)
             alias.set("this", projection)
 
     def _expression(self, node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
@@ -283,7 +284,10 @@ class Binder:
         except Refused as refusal:
             if not (may_hide and refusal.rule == "denied-column" and self._is_one_value(node)):
                 raise
-            return Shape((Field(node.alias_or_name, hidden=True),))
+            name = node.alias_or_name
+            # It must still resolve, since the definition may run in the view's place.
+            self.expressions([node], scope.unmasked())
+            return Shape((Field(name, hidden=True),))
         node = select.expressions[index]
         spreads = self._spreads(node)
         if isinstance(node, exp.Alias | exp.Subquery) and node.alias:
@@ -329,7 +333,9 @@ class Binder:
     def _is_one_value(self, node: exp.Expr) -> bool:
         calls = {ascii_lower(call.name) for call in node.find_all(exp.Anonymous)}
         adds_rows = not calls.isdisjoint(self._engine.table_functions)
-        return not (adds_rows or node.find(exp.Query, exp.Star, exp.Columns))
+        # A window may set the order of the rows, and SQLite's MAX the row that a bare column shows.
+        telling = node.find(exp.Query, exp.Star, exp.Columns, exp.Window, exp.Min, exp.Max)
+        return not (adds_rows or telling)
 
 
 def _is_label(node: exp.Column) -> bool:

@@ -10,6 +10,7 @@ from leadline.guard.dialects import Engine, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.quoted_text import is_text
 from leadline.guard.scope import Field, Relation, Scope, permitted_names
+from leadline.guard.trees import swap
 
 
 def denied_column(name: str, node: exp.Expr) -> Refused:
@@ -85,7 +86,7 @@ class ColumnResolver:
         for node in strings:
             text = exp.Literal.string(node.name)
             text.meta.update(node.meta)
-            node.replace(text)
+            swap(node, text)
 
     def relations_named(self, qualifier: Sequence[exp.Expr], scope: Scope) -> list[Relation]:
         """Return the relations that a qualifier may mean, the innermost first."""

@@ -15,6 +15,7 @@ _TIME_TEXT = re.compile(
     r"(?i)[+-]?\d|.*%|start of |weekday |(now|localtime|utc|unixepoch|julianday|auto|subsec)$"
 )
 _TEXT_FIRST = {"printf", "format", "like", "glob", "instr", "concat", "concat_ws", "json_object"}
+_MOST_ARGUMENTS = 32
 _TYPO_LIKENESS = 75
 
 
@@ -49,7 +50,7 @@ def _takes_text(node: exp.Expr, typo: bool, unresolved: Set[int]) -> bool:
         function = parent.name.lower()
         if function in _TIME_FUNCTIONS:
             return _TIME_TEXT.match(node.name) is not None
-        if any(map(reads_data, parent.expressions)):
+        if any(map(reads_data, parent.expressions[:_MOST_ARGUMENTS])):
             return not typo and (node.index != 0 or function in _TEXT_FIRST)
         return not isinstance(parent.parent, exp.Alias) and _takes_text(parent, typo, unresolved)
     if isinstance(parent, exp.If):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -63,6 +63,9 @@ class Shape:
         alike = [item for item in self.fields if item.name.casefold() == folded]
         return next((item for item in alike if item.name == name), next(iter(alike), None))
 
+    def unmasked(self) -> Shape:
+        return Shape(tuple(Field(item.name) for item in self.fields), self.open)
+
     @property
     def hidden(self) -> list[Field]:
         return [item for item in self.fields if item.hidden]
@@ -113,6 +116,11 @@ class Scope:
 
     def all_relations(self) -> Iterator[Relation]:
         return (relation for scope in self.outward() for relation in scope.relations)
+
+    def unmasked(self) -> Scope:
+        """Return this level with nothing marked as hidden."""
+        relations = [replace(each, shape=each.shape.unmasked()) for each in self.relations]
+        return replace(self, relations=relations, aliases=self.aliases.unmasked())
 
     def permitted_names(self) -> list[str]:
         return permitted_names(relation.shape for relation in self.all_relations())
