@@ -50,6 +50,8 @@ def test_dates_and_amounts_are_read(text, day, number, currency):
         ("salary from Acme, 14.50", '"Acme" "Salary"', BANK, PAY),
         ("refund from Mercado, 14.50", '"Mercado" "Refund"', BANK, SHOPPING),
         ("moved 14.50 from checking to savings", '"Moved"', SAVINGS, BANK),
+        ("paid off the card, 14.50, from checking", '"Paid off the card"', CARD, BANK),
+        ("Paid 14.50 for a book", '"A book"', BOOKS, BANK),
         ("groceries 14.50 with my debit card", '"Groceries"', SHOPPING, BANK),
     ],
 )

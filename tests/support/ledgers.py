@@ -94,7 +94,7 @@ def beanquery_over(path):
     return lambda query: connection.execute(query).fetchall()
 
 
-def generate(folder, *, seed=1, busyness=1):
+def generate(folder, *, seed=2, busyness=1):
     """Write two years of a household's books, with about 1,900 postings per unit of `busyness`."""
     books = _Books(random.Random(seed))
     for offset in range(_DAYS):

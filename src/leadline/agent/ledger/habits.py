@@ -21,14 +21,19 @@ _KINDS = {
     "bus train tram metro subway": "transit transport",
     "petrol gas diesel fuel": "fuel gas car",
     "paycheck wage": "salary",
-    "card credit visa mastercard": "credit card",
     "bank debit transfer": "checking current bank",
+    "card credit visa mastercard": "credit card",
     "cash": "wallet",
 }
 _NAME = r"(?P<name>[^,;]+?)(?= (?:at|by|for|from|in|into|on|to|using|via|with)\b|\s*[,;]|\s*$)"
 _MEANS = re.compile(rf"\b(?:paid )?(?P<way>by|with|via|using|in|on|from|into|to) {_NAME}", re.I)
 _PLACE = re.compile(rf"\b(?:at |(?:from|to) (?=[A-Z])){_NAME}")
 _TAG = re.compile(r"(?<!\S)[#^][A-Za-z0-9_/-]+")
+_DANGLING = re.compile(
+    r"^\W*(?:(?:I |we )?(?:paid|spent)\W*,\W*)?(?:on|for) |\b(?:for|of|on|paid|spent)\s*(?=,|$)",
+    re.I,
+)
+_TRANSFER = re.compile(r"\b(?:pa(?:y|id) off|repa(?:y|id)|withdr[ae]w|top(?:ped)? up)", re.I)
 _REFUND = re.compile(r"\brefund", re.IGNORECASE)
 
 
@@ -38,16 +43,9 @@ def draft(text: str, history: History, today: date) -> str:
     read = sentence.read(_TAG.sub("", text), today, history.currencies)
     funds, rest = _take_funds(read.rest, history)
     payee, rest = _take_payee(rest, history)
-    if len(funds) == 2:
-        debit, credit = funds["to"], funds["from"]
-    else:
-        category = _category(rest, payee, history)
-        paying = next(iter(funds.values()), None) or _usual_funds(category, payee, history)
-        incoming = (history.accounts[category] == "Income") != bool(_REFUND.search(rest))
-        debit, credit = (paying, category) if incoming else (category, paying)
+    debit, credit = _accounts(rest, payee, funds, history)
     currency = read.currency or _usual_currency({debit, credit}, history)
-    narration = re.sub(r"\b(for|of|on|paid|spent)\s*(?=,|$)|^\W*(on|for) ", "", rest, flags=re.I)
-    narration = " ".join(narration.replace(",", " ").split()).rstrip(".")
+    narration = " ".join(_DANGLING.sub("", rest).replace(",", " ").split()).rstrip(".")
     texts = [_quoted(part) for part in (payee, narration[:1].upper() + narration[1:])]
     width = max(len(debit), len(credit))
     return "\n".join(
@@ -119,7 +117,22 @@ def _implied(asked: set[str], accounts: Collection[str], history: History) -> st
         if asked & set(kind.split())
         for word in names.split()
     )
-    return next(filter(None, (_named({word}, accounts, history) for word in meant)), None)
+    for word in meant:
+        # Only the last part counts: a taxi is transport, but it is not Transport:Tram.
+        fitting = [name for name in accounts if word in _stems(name.rpartition(":")[2])]
+        if fitting:
+            return _named({word}, fitting, history)
+    return None
+
+
+def _funds_named(asked: set[str], history: History) -> str | None:
+    accounts = history.of_type(_FUNDS)
+    debts = history.of_type(["Liabilities"]) if "card" in asked else []
+    return (
+        _named(asked, accounts, history)
+        or _implied(asked, accounts, history)
+        or _usual(history.habits, debts)
+    )
 
 
 def _take_funds(text: str, history: History) -> tuple[dict[str, str], str]:
@@ -130,9 +143,7 @@ def _take_funds(text: str, history: History) -> tuple[dict[str, str], str]:
 
     def take(match: re.Match[str]) -> str:
         asked, way = _stems(match["name"]), match["way"].lower()
-        account = _named(asked, accounts, history) or _implied(asked, accounts, history)
-        if not account and "card" in asked:
-            account = _usual(history.habits, history.of_type(["Liabilities"]))
+        account = _funds_named(asked, history)
         if not account and (way == "by" or asked & {"card", "cash"}):
             raise BadInput(
                 f"No open account matches {match[0]!r}.",
@@ -156,13 +167,33 @@ def _take_payee(text: str, history: History) -> tuple[str, str]:
     return next(iter(link_values(text, payees)), ""), text
 
 
-def _category(text: str, payee: str, history: History) -> str:
+def _accounts(text: str, payee: str, funds: dict[str, str], history: History) -> tuple[str, str]:
+    """Choose the account that receives the amount, and the one that gives it."""
+    if len(funds) == 2:
+        return funds["to"], funds["from"]
+    if category := _category(text, payee, history):
+        paying = next(iter(funds.values()), None) or _usual_funds(category, payee, history)
+        incoming = (history.accounts[category] == "Income") != bool(_REFUND.search(text))
+        return (paying, category) if incoming else (category, paying)
+    # What is left may be a transfer, as in "paid off the card from checking".
+    if _TRANSFER.search(text) and "from" in funds:
+        receiving = _funds_named(_stems(text), history)
+        if receiving and receiving != funds["from"]:
+            return receiving, funds["from"]
+    example = _usual(history.habits, history.of_type(_CATEGORIES)) or "Expenses:Food"
+    raise BadInput(
+        "Neither the sentence nor the ledger's history shows which account this belongs to.",
+        remedy=f"Name it in the sentence, as in {example}, or choose a larger --model.",
+    )
+
+
+def _category(text: str, payee: str, history: History) -> str | None:
     accounts = history.of_type(_CATEGORIES)
     asked = _stems(text) - {"paid", "bought", "spent", "refund"}
     with_payee = [habit for habit in history.habits if payee and habit.payee == payee]
     of_payee = [name for name in accounts if any(name in habit.accounts for habit in with_payee)]
     described = [habit for habit in history.habits if asked & _stems(habit.narration)]
-    category = (
+    return (
         next((name for name in re.findall(r"[\w:-]+", text) if name in accounts), None)
         or _named(asked, of_payee, history)
         or _named(asked, accounts, history)
@@ -171,13 +202,6 @@ def _category(text: str, payee: str, history: History) -> str:
         or _usual(described, accounts)
         or _implied(asked, accounts, history)
     )
-    if not category:
-        example = _usual(history.habits, accounts) or "Expenses:Food"
-        raise BadInput(
-            "Neither the sentence nor the ledger's history shows which account this belongs to.",
-            remedy=f"Name it in the sentence, as in {example}, or choose a larger --model.",
-        )
-    return category
 
 
 def _usual_funds(category: str, payee: str, history: History) -> str:
