@@ -28,7 +28,11 @@ _LOW = (
 _EXTREME = (
     rf"\w\west|{_HIGH}|{_LOW}|first|last|worst|recent\w*|predominant\w*|majority|any|all|rank\w*"
 )
-_NEGATION = r"not|no|never|without|\w+n['’]t|do(?:es)?nt|except|exclud\w+|neither|none|other than|outside|missing"
+_NEGATION = (
+    r"not|no|never|without|\w+n['’]t|do(?:es)?nt|except|exclud\w+|neither|none|other than|outside"
+    "|missing|empty"
+)
+_DIRECTION = re.compile(r"\b(?:\w+st|high|low) to (?:the )?(?:\w+st|high|low)\b")
 # Words that name a column or a table somewhere, and as often are just part of the asking.
 _WEAK_STEMS = frozenset(
     {"amount", "code", "data", "date", "day", "detail", "first", "id", "info", "last", "month"}
@@ -55,6 +59,15 @@ def _sorts(tree: exp.Expr, *, down: bool) -> bool:
     return any(bool(key.args.get("desc")) == down for key in tree.find_all(exp.Ordered))
 
 
+def _excludes(tree: exp.Expr) -> bool:
+    kinds = (exp.Not, exp.NEQ, exp.Except, exp.Is, exp.LTE, exp.GTE, exp.Boolean)
+    denials = {"0", "f", "false", "n", "no"}
+    return any(
+        isinstance(node, kinds) or node.args.get("negate") or node.name.lower() in denials
+        for node in tree.walk()
+    )
+
+
 _ASKED = (
     _Cue("average|mean", _has(exp.Avg, exp.Div), "take an average", "av|mean"),
     _Cue("how many|count|the number of", _has(exp.Count, exp.Sum), "count", "num|count|no|total"),
@@ -72,18 +85,14 @@ _ASKED = (
     _Cue("descending", lambda q: _sorts(q, down=True), "sort downwards"),
     _Cue("ascending|(?<!reverse )(?<!descending )alphabetical(?:ly)?", _has(exp.Order), "sort"),
     _Cue("sorted|sort|ordered by|order of", _has(exp.Order), "sort"),
-    _Cue(
-        _NEGATION,
-        _has(exp.Not, exp.NEQ, exp.Except, exp.Is, exp.LTE, exp.GTE, exp.Boolean),
-        "exclude anything",
-    ),
+    _Cue(_NEGATION, _excludes, "exclude anything", "null"),
     _Cue("either", _has(exp.Or, exp.Union, exp.In), "allow alternatives"),
     _Cue(
         "substring|(?:start|end|begin)\\w* with|the letter|the word",
         _has(exp.Like),
         "match a pattern",
     ),
-    _Cue("at least", _has(exp.GTE, exp.GT, exp.Join, exp.In), "set a lower bound"),
+    _Cue("at least(?! one| 1)", _has(exp.GTE, exp.GT), "set a lower bound"),
     _Cue(
         r"\w+er than|more than|less than|above|below",
         _has(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between),
@@ -159,8 +168,9 @@ def _of_numbers(question: str, tree: exp.Expr, today: date) -> Iterator[str]:
         if not used & {number - 1, number, number + 1}:
             yield f"ignores the number {number:g}"
     anywhere = {float(number) for number in re.findall(r"\d+", question)}
+    known = {0, 1, *anywhere, *(number + step for number in asked | spelt for step in (-1, 0, 1))}
     for literal in _tested(tree):
-        if literal.is_number and float(literal.name) not in {0, 1, *asked, *spelt, *anywhere}:
+        if literal.is_number and float(literal.name) not in known:
             yield f"uses the number {literal.name}, which the question does not mention"
 
 
@@ -172,18 +182,23 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
     # Rows that refer to a table may stand for it, as a student's allergies do for the student.
     keys = [k for t in tables if t.table.name.casefold() in written for k in t.table.foreign_keys]
     used = "".join(words(" ".join([*written, *(key.table.rpartition(".")[2] for key in keys)])))
+    read = [shown.table for shown in tables if shown.table.name.casefold() in written]
+    offered = " ".join(name for table in read for name in table.column_names).casefold()
+    if "name" in stems_of(question) and "name" in offered and not re.search("name|title", used):
+        yield "does not use any name"
     named: set[str] = set()
     for shown in tables:
         own = stems_of(plain_name(shown.table.name))
         for parts in (own, *(stems_of(plain_name(c.column.name)) - own for c in shown.columns)):
             named |= parts if parts <= stems_of(question) else set()
     for stem in sorted(named & asked.keys() - _WEAK_STEMS):
-        if stem.removesuffix("y") not in used:
+        if stem.removesuffix("y")[:6] not in used:
             yield f"does not use '{asked[stem]}'"
 
 
 def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:
     names = " ".join(node.name.lower() for node in tree.find_all(exp.Column, exp.Literal))
+    question = _DIRECTION.sub("sorted", question)
     for cue in _ASKED:
         is_asked = re.search(rf"\b(?:{cue.words})\b", question)
         if is_asked and not cue.is_met(tree) and not re.search(cue.or_named, f"{names} "):
