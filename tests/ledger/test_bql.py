@@ -1,10 +1,13 @@
+import json
 from decimal import Decimal
 
 import pytest
+from typer.testing import CliRunner
 
 from leadline import Analyst
 from leadline.analyst import ledger
 from leadline.analyst.replay import replay
+from leadline.cli.app import app
 from leadline.core.deadline import Deadline
 from leadline.core.policy import Access, Disclosure, Limits, Policy
 from tests.support import ledgers
@@ -134,3 +137,15 @@ def test_no_value_reaches_the_model_when_the_policy_allows_none(path):
 
     assert len(model.prompts) > 1
     assert not any("Acme" in prompt or "Expenses:Food" in prompt for prompt in model.prompts)
+
+
+def test_the_bql_flag_reaches_the_model(path, monkeypatch):
+    model = ScriptedModel(fenced("SELECT count(*)", "bql"))
+    monkeypatch.setattr("leadline.analyst.desk.open_model", lambda *_, **__: model)
+
+    done = CliRunner().invoke(
+        app, ["ask", "How many postings?", "--bql", "-s", str(path), "--json"]
+    )
+
+    assert json.loads(done.stdout)["rows"] == [[12]]
+    assert "BQL" in model.prompts[0]
