@@ -46,6 +46,9 @@ def test_the_table_is_found_among_other_rows(tmp_path, text):
         ("firm,stations\nShell,40\nBP,35\nTotal,20\n", 3),
         ("firm,home,stations\nShell,UK,40\nEni,Italy,35\nTotal,France,90\n", 3),
         ("film,year,score\nAlien,1979,8\nHeat,1995,7\nTotal Recall,1990,6\n", 3),
+        ("name,x,y\nAl,absent,sick\nBo,3,4\nCy,4,5\n", 3),
+        ("name,city\nAl,Oslo\nBo,Rome\n\nCy,\n", 3),
+        ("day,shop,paid\n2024-01-02,Deli,5\n2024-01-03,Bar,50\n2024-01-04,TOTAL,60\n", 3),
         ("n,m\n1,1\n2,2\n3,3\n6,6\n", 4),
         ('name\n"Smith, Jo"\nLee\nKim\n', 3),
         ("amount\n1,5\n2,5\n", 2),
@@ -56,7 +59,8 @@ def test_records_are_not_mistaken_for_anything_else(tmp_path, text, count):
     loaded = load_text(tmp_path, text)
     assert loaded.ids == ["t"]
     assert len(loaded.rows()) == count
-    assert len(loaded.names()) == len(text.partition("\n")[0].split(","))
+    names = [name for name in loaded.names() if not name.endswith("_text")]
+    assert len(names) == len(text.partition("\n")[0].split(","))
 
 
 def test_titles_describe_the_table_and_values_stay_out_of_it(tmp_path):
@@ -94,6 +98,10 @@ def test_titles_describe_the_table_and_values_stay_out_of_it(tmp_path):
 )
 def test_column_names(tmp_path, text, names):
     assert load_text(tmp_path, text).names() == names
+
+
+def test_a_title_as_wide_as_the_table(tmp_path):
+    assert load_text(tmp_path, "Report,2024\nitem,n\npen,1\nink,2\n").names() == ["item", "n"]
 
 
 def test_a_missing_header_is_reported_and_can_be_overruled(tmp_path):

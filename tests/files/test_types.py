@@ -89,6 +89,11 @@ def test_money_stays_decimal_and_keeps_its_unit(tmp_path):
     assert not loaded.notices
 
 
+def test_round_money_is_still_decimal(tmp_path):
+    assert column(tmp_path, ["5.00", "95.00"])[0].types()[1] == "DECIMAL"
+    assert column(tmp_path, ["5.0", "95.0"])[0].types()[1] == "BIGINT"
+
+
 def test_large_amounts_can_be_multiplied(tmp_path):
     loaded, _ = column(tmp_path, ["123456789012.50", "1.25"])
     assert loaded.rows(select="max(value * value)") == [(Decimal("123456789012.5") ** 2,)]

@@ -147,7 +147,8 @@ def _number_reading(name: str, survey: Survey, habits: Habits, options: ReadOpti
         dots, commas = survey.doubts["."], survey.doubts[","]
         spelt = "1.200" if dots else "1,200"
         # Beside whole numbers, 1.200 is as likely to be twelve hundred as not.
-        if (habits.semicolons or (dots and (commas or survey.whole))) and not forced:
+        beside_whole = survey.whole and (dots <= survey.whole or survey.round_doubts)
+        if (habits.semicolons or (dots and (commas or beside_whole))) and not forced:
             return Reading(
                 description="Text, since its decimal mark is ambiguous.",
                 doubt=f"is ambiguous: a number written like {spelt} could be 1200 or 1.2, so it "

@@ -91,7 +91,8 @@ def trailing_notes(rows: Sequence[Row], figures: Mapping[int, Kind]) -> int:
         row = rows[at]
         wordy = row.size == 1 and len(row.text.split()) >= max(_SENTENCE_WORDS, 2 * longest)
         closed = any(map(is_total_label, rows[at - 1].cells[:2]))
-        if row.after_gap or row.spread or wordy or closed or _NOTE.match(row.text):
+        set_off = row.after_gap and (at + 1 < len(rows) or not row.text.isalnum())
+        if set_off or row.spread or wordy or closed or _NOTE.match(row.text):
             return len(rows) - at
         if at > start and row.cells[0] == "" and all(r.size > 2 for r in rows[:start][-50:]):
             return len(rows) - start  # Words scattered under a table that is otherwise full.

@@ -22,7 +22,8 @@ SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 5
 _NOTHING = (Kind.EMPTY, Kind.MISSING)
 _UNIT = re.compile(
-    rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|[mM]|bn|[kK]|(?:in )?(?:thousand|[mb]illion)s?)"
+    rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|[mM]|bn|[kK]"
+    r"|(?:in )?(?:thousand|[mb]illion)s?)"
     rf"|(?:{CURRENCY}|{MEASURE})(?:/\w+)?|no\.|number|count|percent|per cent|[sht]"
 )
 
@@ -86,7 +87,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     body = _after_attributes(sample, end, figures)
     if body == end:
         deepest = min(len(sample) - 1, anchor + _DEEPEST_HEADER)
-        while end < deepest and _continues(sample[end:], sample[start:end], figures):
+        while end < deepest and _continues(sample[end], sample[start:end], figures):
             end = body = end + 1
     return Header(start, end, body, certain=bool(figures) and _heads(sample[anchor], figures) > 0)
 
@@ -149,8 +150,14 @@ def _words_above_figures(
             continue
         score = (_heads(row, named), row.size)
         if best is not None and best_score[0] == score[0] and _is_complete(rows[best], usual):
-            # Of two rows that both could be the header, a gap shows the first to be a preamble.
-            if row.after_gap and at <= _DEEPEST_HEADER and score >= best_score:
+            # Of two rows that both could be the header, the first is a preamble if a gap follows
+            # it, or if it is a pair such as `Report, 2024`.
+            pair = usual == 2 and _is_pair(rows[best]) and not _is_units(row)
+            if (
+                (row.after_gap or (pair and at == best + 1))
+                and at <= _DEEPEST_HEADER
+                and score >= best_score
+            ):
                 best, best_score = at, score
         elif score[0] and score > best_score and (row.size > 1 or row.cells[0] == ""):
             best, best_score = at, score
@@ -163,6 +170,10 @@ def _words_above_figures(
 def _is_fact(row: Row) -> bool:
     """Whether it is a line of a preamble, such as `Account:, 1234`."""
     return row.size == 2 and as_text(row.cells[row.filled[0]]).endswith(":")
+
+
+def _is_pair(row: Row) -> bool:
+    return row.size == 2 and kind_of(row.cells[row.filled[1]]) in FIGURES
 
 
 def _is_complete(row: Row, usual: int) -> bool:
@@ -199,9 +210,8 @@ def _groups(row: Row, below: Sequence[Row]) -> bool:
     return repeats or stacked or spans_some or top.cells[0] == ""
 
 
-def _continues(rows: Sequence[Row], above: Sequence[Row], figures: Mapping[int, Kind]) -> bool:
-    """Whether the first of the rows under a header is more of the header."""
-    row = rows[0]
+def _continues(row: Row, above: Sequence[Row], figures: Mapping[int, Kind]) -> bool:
+    """Whether the row under a header is more of the header."""
     hangs = row.cells[0] in ("", above[-1].cells[0])
     if not figures:
         return hangs and above[-1].spread is not None and row.size > 1
@@ -220,11 +230,8 @@ def _continues(rows: Sequence[Row], above: Sequence[Row], figures: Mapping[int, 
         return False
     if _is_units(row):
         return True
-    words = {row.cells[index] for index in beneath}
-    worded_below = any(kind_of(r.cells[index]) is Kind.TEXT for r in rows[1:] for index in beneath)
-    distinct = len(words) == len(figures) > 1 and not worded_below
     only_there = all(row.cells[i] == above[-1].cells[i] for i in row.filled if i not in figures)
-    return distinct or (hangs and only_there and len(beneath) > 1)
+    return hangs and only_there and len(beneath) > 1
 
 
 def _after_attributes(rows: Sequence[Row], end: int, figures: Mapping[int, Kind]) -> int:

@@ -45,6 +45,8 @@ class Survey:
     """How many cells can be read under each decimal mark and each order of a date's parts."""
     doubts: Counter[str] = field(default_factory=Counter)
     """Cells with two readings: `.` counts 1.200, `,` counts 1,200 and `/` counts 01/02/2024."""
+    round_doubts: int = 0
+    """How many of the numbers among them end in a zero."""
 
     @classmethod
     def of(cls, counted: Iterable[tuple[Cell, int]]) -> "Survey":
@@ -86,8 +88,9 @@ class Survey:
             if value is not None:
                 self.fits[mark] += count
                 self.lowest, self.highest = min(self.lowest, value), max(self.highest, value)
-                if value != value.to_integral_value():
-                    _, digits, exponent = value.as_tuple()
+                _, digits, exponent = value.as_tuple()
+                # 12.0 is a whole number that passed through a float, but 12.00 is money.
+                if int(exponent) < -1 or value != value.to_integral_value():
                     self.places[mark] = max(self.places[mark], -int(exponent))
                     self.significant = max(self.significant, len(digits))
         if number.point is None or number.comma is None:
@@ -96,6 +99,7 @@ class Survey:
             self.whole += count
         else:
             self.doubts["." if abs(number.point) < abs(number.comma) else ","] += count
+            self.round_doubts += count * text.endswith("0")
 
     def _add_date(self, moment: Moment, count: int) -> None:
         readings: dict[str, datetime] = {

@@ -96,7 +96,7 @@ class _Sums:
             start -= 1
         for at in range(start, end):
             cells = self._rows[at].cells
-            words = {cells[i] for i in self._labels if kind_of(cells[i]) is Kind.TEXT}
+            words = {cells[i] for i in self._labels if kind_of(cells[i]) in (Kind.TEXT, Kind.DATE)}
             label = self._summary_label(at)
             alone = words <= {label} or len(self.labelled.get(label, ())) == end - start > 1
             sparse = any(cells[index] == "" for index in self._labels)
