@@ -13,7 +13,7 @@ from sqlglot import exp
 from leadline.agent.compact.clues import linked_values, stems_of
 from leadline.agent.compact.names import plain_name
 from leadline.agent.compact.periods import COUNTS, mentioned_periods
-from leadline.agent.mend.scopes import parse_query
+from leadline.agent.mend.scopes import Schema, parse_query
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
 
@@ -32,11 +32,14 @@ _NEGATION = (
     r"not|no|never|without|\w+n['’]t|do(?:es)?nt|except|exclud\w+|neither|none|other than|outside"
     "|missing|empty"
 )
+_ACCOUNT_ROOTS = "Assets Equity Expenses Income Liabilities"
+_QUANTITY = re.compile("quantity|qty|units")
 _DIRECTION = re.compile(r"\b(?:\w+st|high|low) to (?:the )?(?:\w+st|high|low)\b")
 # Words that name a column or a table somewhere, and as often are just part of the asking.
 _WEAK_STEMS = frozenset(
     {"amount", "code", "data", "date", "day", "detail", "first", "id", "info", "last", "month"}
-    | {"order", "quarter", "record", "result", "time", "type", "value", "year"}
+    | {"order", "quarter", "record", "result", "time", "type", "unit", "value", "year"}
+    | {"average", "high", "highest", "low", "lowest", "max", "maximum", "mean", "min", "minimum"}
 )
 
 
@@ -92,7 +95,7 @@ _ASKED = (
         _has(exp.Like),
         "match a pattern",
     ),
-    _Cue("at least(?! one| 1)", _has(exp.GTE, exp.GT), "set a lower bound"),
+    _Cue("at least(?! (?:one|1|an?)\\b)", _has(exp.GTE, exp.GT), "set a lower bound"),
     _Cue(
         r"\w+er than|more than|less than|above|below",
         _has(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between),
@@ -118,6 +121,7 @@ def doubts(question: str, sql: str, tables: Sequence[ShownTable], today: date) -
     if question.isascii():
         found += _of_numbers(question, tree, today)
         found += _of_names(question, tree, tables)
+        found += _of_revenue(question, tree, tables)
         found += _of_operations(question.lower(), tree)
     return tuple(dict.fromkeys(found))
 
@@ -144,7 +148,7 @@ def _of_values(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> I
             yield f"ignores '{value.strip().casefold()}'"
     examples = [value for shown in tables for column in shown.columns for value in column.examples]
     codes = {value.casefold() for value in examples if len(value) < 4}
-    known = stems_of(" ".join([question, *linked]))
+    known = stems_of(" ".join([question, *linked, _ACCOUNT_ROOTS]))
     for text in texts:
         is_known = stems_of(text) <= known or text.casefold() in codes or text[:4].isdigit()
         if not text.strip() or not (is_known or link_values(question, [text])):
@@ -186,7 +190,9 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
     offered = " ".join(name for table in read for name in table.column_names).casefold()
     if "name" in stems_of(question) and "name" in offered and not re.search("name|title", used):
         yield "does not use any name"
-    named: set[str] = set()
+    # In a table that the query reads, a column's first word is enough: `email` of `email_address`.
+    parted = [plain_name(name).split("_") for table in read for name in table.column_names]
+    named = {singular(parts[0]) for parts in parted if parts[-1] != "id"}
     for shown in tables:
         own = stems_of(plain_name(shown.table.name))
         for parts in (own, *(stems_of(plain_name(c.column.name)) - own for c in shown.columns)):
@@ -194,6 +200,19 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
     for stem in sorted(named & asked.keys() - _WEAK_STEMS):
         if stem.removesuffix("y")[:6] not in used:
             yield f"does not use '{asked[stem]}'"
+
+
+def _of_revenue(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Iterator[str]:
+    """Where rows hold a quantity and a price, neither alone adds up to money taken."""
+    if not stems_of(question) & {"earning", "revenue", "spend", "spent", "turnover"}:
+        return
+    schema = Schema([shown.table for shown in tables])
+    for total in tree.find_all(exp.Sum):
+        if stored := schema.stored(total.this):
+            summed, names = stored[1].name.lower(), " ".join(stored[0].column_names).lower()
+            is_factor = _QUANTITY.search(summed) or ("price" in summed and "total" not in summed)
+            if is_factor and _QUANTITY.search(names) and "price" in names:
+                yield "does not multiply quantity by price"
 
 
 def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:

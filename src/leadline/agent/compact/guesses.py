@@ -25,6 +25,8 @@ from leadline.core.briefing import ShownTable
 from leadline.core.matching import words
 from leadline.core.tables import Table
 
+_ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
+
 
 def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
     """Correct a SQLite query that has been mended, with the question's help."""
@@ -32,12 +34,13 @@ def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
     if tree is None:
         return Mended(sql)
     guesser = _Guesser(question, tables)
-    corrections = list(guesser.move_values(tree))
+    corrections = [*guesser.move_values(tree), *guesser.open_patterns(tree)]
     for select in list(tree.find_all(exp.Select)):
         if all(relation.table for relation in guesser.schema.relations(select)):
             corrections += guesser.settle_columns(select)
             corrections += guesser.count_children(select)
             corrections += guesser.align_keys(select)
+            corrections += guesser.align_sets(select)
             corrections += _drop_idle_grouping(select)
     return Mended(tree.sql("sqlite"), tuple(corrections)) if corrections else Mended(sql)
 
@@ -134,27 +137,58 @@ class _Guesser:
             for other in self.schema.tables
             if other != table and any(key.table == table.id for key in other.foreign_keys)
         ]
-        named = [c for c in children if stems_of(plain_name(c.name)) - own & self._asked]
+        stems = {child: stems_of(plain_name(child.name)) for child in children}
+        named = [child for child in children if (stems[child] - own or stems[child]) & self._asked]
         if named and self._reach(select, named[0]):
             yield f"Joined {named[0].name} to count its rows."
 
     def align_keys(self, select: exp.Select) -> Iterator[str]:
         """In `x IN (SELECT key ...)`, x is the column that the key refers to."""
         test = select.parent.parent if select.parent else None
-        if not isinstance(test, exp.In) or len(select.expressions) != 1:
+        relations = self.schema.relations(select)
+        if not isinstance(test, exp.In) or len(select.expressions) != 1 or not relations:
             return
-        inner, outer = self.schema.stored(select.expressions[0]), self.schema.stored(test.this)
-        if not inner or not outer or inner[1].name.casefold() == outer[1].name.casefold():
+        (item,), child = select.expressions, relations[0].table
+        inner, outer = self.schema.stored(item), self.schema.stored(test.this)
+        if not (inner and outer and child):
             return
-        keys = [key for key in inner[0].foreign_keys if key.table == outer[0].id]
+        is_own = any(relation.has(item.name) for relation in relations)
+        if is_own and (inner[0] != child or inner[1].name.casefold() == outer[1].name.casefold()):
+            return
+        keys = [key for key in child.foreign_keys if key.table == outer[0].id]
         keys = [key for key in keys if key.columns == (inner[1].name,)] or keys
-        if len(keys) == 1 and (keys[0].columns, keys[0].references) != (
-            (inner[1].name,),
-            (outer[1].name,),
-        ):
+        written = ((inner[1].name,), (outer[1].name,))
+        if len(keys) == 1 and (keys[0].columns, keys[0].references) != written:
             test.this.set("this", quoted(keys[0].references[0]))
-            select.expressions[0].set("this", quoted(keys[0].columns[0]))
-            yield f"Compared {outer[0].name} with {inner[0].name} by their key."
+            item.replace(relations[0].column(keys[0].columns[0]))
+            yield f"Compared {outer[0].name} with {child.name} by their key."
+
+    def align_sets(self, select: exp.Select) -> Iterator[str]:
+        """In `a pen's name EXCEPT an animal's name`, the second is that animal's pen's name."""
+        sets = select.parent
+        if not isinstance(sets, exp.Except | exp.Intersect) or select is not sets.right:
+            return
+        for kept, item in zip(sets.left.expressions, select.expressions, strict=False):
+            left, right = self.schema.stored(kept), self.schema.stored(item)
+            if (
+                not left
+                or not right
+                or left[0] == right[0]
+                or right[1].name in right[0].key_columns
+            ):
+                continue
+            wanted = stems_of(plain_name(left[1].name))
+            if wanted < stems_of(plain_name(right[1].name)) and self._distance(select, left[0]) < 3:
+                yield from self._point(item, [(left[0], left[1].name)])
+
+    def open_patterns(self, tree: exp.Expr) -> Iterator[str]:
+        """What is contained may stand anywhere."""
+        if self._asked & {"contain", "containing", "substring"} and not self._asked & _ENDS:
+            for like in tree.find_all(exp.Like):
+                anywhere = f"%{like.expression.name.strip('%')}%"
+                if like.expression.is_string and like.expression.name != anywhere:
+                    like.set("expression", exp.Literal.string(anywhere))
+                    yield f"Widened a pattern to '{anywhere}'."
 
 
 def _drop_idle_grouping(select: exp.Select) -> Iterator[str]:
