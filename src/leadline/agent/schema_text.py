@@ -27,6 +27,8 @@ def quoted(dialect: str, *parts: str) -> str:
 def _table_lines(shown: ShownTable, dialect: str) -> Iterator[str]:
     table = shown.table
     facts = [*shown.remarks, _note(table.description, _LONGEST_TABLE_NOTE)]
+    if table.row_estimate:
+        facts.append(f"about {table.row_estimate} rows")
     if hidden := len(table.columns) - len(shown.columns):
         facts.append(f"{hidden} more columns not shown")
     heading = f"{'View' if table.is_view else 'Table'} {quoted(dialect, *shown.path)}"
