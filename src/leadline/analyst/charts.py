@@ -185,7 +185,7 @@ def _lines(axis: _Field, measures: list[_Field], series: _Field | None) -> Spec:
     points = _points(axis, measures, series)
     return _spec(
         f"Line chart of {title} by {axis.name}",
-        {"type": "line", "point": len(set(axis.values)) <= 40},
+        {"type": "line", "strokeJoin": "round", "point": len(set(axis.values)) <= 40},
         [point for point in points if point["key"] is not None],
         x=x,
         y=_quantity("value", title),

@@ -98,7 +98,7 @@ class Seat:
                 )
             analyst = self._open([*others, path])
             *_, source = analyst.desk.resources.sources.values()
-            tables = self._checked(source, path.name)
+            tables = self._checked(source, path)
             analyst.desk.prepare()
             self.uploads.keep_only([*others, path])
             self.analyst = analyst
@@ -126,15 +126,19 @@ class Seat:
             table.source in served for table in self.desk.resources.catalog.named(name)
         )
 
-    def _checked(self, source: Source, file_name: str) -> list[Table]:
-        tables = list(source.tables())
+    def _checked(self, source: Source, path: Path) -> list[Table]:
+        try:
+            tables = list(source.tables())
+        except BadInput as error:
+            problem = error.problem.replace(str(path), path.name)
+            raise BadInput(problem, remedy=error.remedy) from error
         if not tables:
-            raise BadInput(f"{file_name} holds no table.", remedy="Check the file.")
+            raise BadInput(f"{path.name} holds no table.", remedy="Check the file.")
         # A row filter may read other tables by name, and an upload must not stand in for one.
         for table in tables if self.desk.resources.restricts else ():
             if self._is_served(table.name):
                 raise BadInput(
-                    f"The name {table.name} in {file_name} is taken.", remedy="Rename that sheet."
+                    f"The name {table.name} in {path.name} is taken.", remedy="Rename that sheet."
                 )
         return tables
 
@@ -142,9 +146,10 @@ class Seat:
         shared = self._shared
         served = shared.resources.sources
         names = distinct_names([*served, *(path.stem for path in uploaded)])[len(served) :]
-        # Opened as plain files, so that no upload is taken for a database by its content.
+        # Opened as plain files, so that no upload is taken for a database by its content, and
+        # loaded into their own folders, so that removing one removes its rows.
         files = [
-            FileSource(path, name=name, home=shared.home, options=shared.setup["read_options"])
+            FileSource(path, name=name, home=path.parent, options=shared.setup["read_options"])
             for path, name in zip(uploaded, names, strict=True)
         ]
         sources = [*served.values(), *files]

@@ -6,14 +6,15 @@ export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 
 export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 
+export const fromAddress = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+
 /** Take the token from the address, and keep it out of the browser's history. */
 export function adoptToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  const token = fromAddress("token");
   if (token) {
     keepToken(token);
     history.replaceState(null, "", location.pathname);
   }
-  return Boolean(token);
 }
 
 export async function request(path, { json, ...options } = {}) {

@@ -1,6 +1,6 @@
 // The conversation, the history, and the wiring of the page.
 
-import { adoptToken, ask, call, hasToken, keepToken } from "./api.js";
+import { adoptToken, ask, call, fromAddress, hasToken, keepToken } from "./api.js";
 import { listTables, showUploads, wireCatalog } from "./catalog.js";
 import { button, byId, el, fill, problem } from "./dom.js";
 import { statusTag, Turn } from "./turn.js";
@@ -42,7 +42,7 @@ async function work(title, produce) {
   try {
     const answer = await produce(turn, controller.signal);
     turn.show(answer);
-    lastAnswer = answer.trail_id;
+    follow(answer.trail_id);
   } catch (error) {
     if (controller.signal.aborted) turn.stopped("cancelled", "Stopped before an answer.", retry);
     else turn.stopped("failed", error.message, retry);
@@ -51,6 +51,12 @@ async function work(title, produce) {
   running = null;
   refresh();
   if (!byId("history-panel").hidden) listHistory();
+}
+
+/** The address names the answer that the next question follows, so a reload returns to it. */
+function follow(id) {
+  lastAnswer = id;
+  history.replaceState(null, "", id ? `#answer=${id}` : location.pathname);
 }
 
 function refresh() {
@@ -64,7 +70,8 @@ function refresh() {
 
 function startAfresh() {
   running?.abort();
-  running = lastAnswer = null;
+  running = null;
+  follow(null);
   fill(byId("thread"));
   showSide(false);
   refresh();
@@ -75,7 +82,7 @@ async function listHistory() {
   const entry = (past) =>
     el(
       "button.past",
-      { onclick: () => reopen(past) },
+      { onclick: () => reopen(past.trail_id) },
       el("span.name", {}, past.question),
       el("small", {}, when.format(new Date(past.created)), statusTag(past.status)),
     );
@@ -83,10 +90,10 @@ async function listHistory() {
   fill(byId("history"), await call("answers").then(listed, problem));
 }
 
-function reopen(past) {
+function reopen(id) {
   startAfresh();
   question.focus();
-  work(past.question, (turn, signal) => call(`answers/${past.trail_id}`, { signal }));
+  work("", (turn, signal) => call(`answers/${encodeURIComponent(id)}`, { signal }));
 }
 
 function showPanel(shown) {
@@ -107,12 +114,14 @@ function suggest(tables) {
   const words = (name) => name.split(".").pop().replaceAll("_", " ");
   const usable = tables.filter((table) => !table.remarks.length);
   usable.sort((one, other) => other.row_estimate - one.row_estimate);
-  const byGroup = usable.flatMap((table) => {
-    const column = table.columns.find((name) => GROUPING_COLUMN.test(name));
-    return column ? `Count the ${words(table.id)} by ${words(column)}` : [];
-  });
+  const byGroup = new Map();
+  for (const { id, columns } of usable) {
+    const column = columns.find((name) => GROUPING_COLUMN.test(name));
+    if (!column || byGroup.has(column)) continue;
+    byGroup.set(column, `Count the ${words(id)} by ${words(column)}`);
+  }
   const counts = usable.map((table) => `How many rows does ${words(table.id)} have?`);
-  const texts = [...new Set([...byGroup, ...counts])].slice(0, 3);
+  const texts = [...new Set([...byGroup.values(), ...counts])].slice(0, 3);
   fill(byId("suggestions"), texts.map((text) => button("", text, () => actions.ask(text, null))));
 }
 
@@ -123,6 +132,7 @@ async function open() {
     byId("gate").close();
     Object.assign(byId("role"), { hidden: !overview.role, textContent: `Role: ${overview.role}` });
     showUploads(overview);
+    if (fromAddress("answer")) reopen(fromAddress("answer"));
     suggest(await listTables());
   } catch (error) {
     fill(byId("tables"), problem(error));
@@ -165,7 +175,7 @@ addEventListener("unauthorised", () => {
   fill(byId("gate-note"), "That token is not accepted. A restarted server may have a new one.");
   if (!byId("gate").open) byId("gate").showModal();
 });
-addEventListener("hashchange", () => adoptToken() && location.reload());
+addEventListener("hashchange", () => location.reload());
 wireCatalog(() => {
   showPanel("tables");
   showSide(true);

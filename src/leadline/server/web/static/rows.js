@@ -79,7 +79,7 @@ function tableRows(rows, numeric) {
   return rows.map((row) => el("tr", {}, row.map(cell)));
 }
 
-/** Floats lose the noise in their last digits, and a column of cents lines up. */
+/** Floats lose the noise in their last digits, and cents line up. Whole numbers may be ids. */
 function writerFor(values) {
   const plain = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
   const tidy = (value) => (Number.isInteger(value) ? value : Number(value.toPrecision(12)));
@@ -89,7 +89,7 @@ function writerFor(values) {
     numbers.every((value) => /^-?\d+(\.\d\d?)?$/.test(value));
   return (value) => {
     if (typeof value !== "number") return plain(value);
-    return hasCents ? tidy(value).toFixed(2) : String(tidy(value));
+    return hasCents ? tidy(value).toLocaleString("en", { minimumFractionDigits: 2 }) : String(tidy(value));
   };
 }
 
@@ -99,7 +99,7 @@ export function chart(answer) {
   const figure = el("figure.chart");
   let drawn;
   figure.redraw = async () => {
-    const width = Math.min(2000, Math.floor(figure.clientWidth / 40) * 40);
+    const width = Math.min(2000, Math.floor(figure.clientWidth / 20) * 20);
     const wanted = `theme=${dark.matches ? "dark" : "light"}&width=${width}`;
     if (width < 200 || wanted === drawn) return;
     drawn = wanted;

@@ -18,12 +18,13 @@ export const statusTag = (status) =>
 
 export class Turn {
   #card = el("div.card");
+  #heading = el("h2", { dir: "auto" });
   #actions;
 
-  /** `actions` has `ask(question, follows)` and `run(sql, follows)`. */
+  /** Without a `title` it takes the answer's. `actions` has `ask` and `run`. */
   constructor(title, actions) {
     this.#actions = actions;
-    this.element = el("article.turn", {}, el("h2", { dir: "auto" }, title), this.#card);
+    this.element = el("article.turn", {}, fill(this.#heading, title), this.#card);
   }
 
   working(steps = []) {
@@ -46,6 +47,7 @@ export class Turn {
       button("", option, () => this.#actions.ask(option, id)),
     );
     this.#card.ariaBusy = false;
+    this.#heading.textContent ||= answer.question;
     fill(
       this.#card,
       statusTag(status),

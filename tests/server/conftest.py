@@ -1,0 +1,36 @@
+import pytest
+
+from tests.support.shop import SHOP, sqlite_file
+
+NOTES = """
+CREATE TABLE notes (id INTEGER PRIMARY KEY, note TEXT);
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1200)
+INSERT INTO notes SELECT i, 'canary-' || i FROM n;
+CREATE TABLE salaries (person TEXT, pay INTEGER);
+INSERT INTO salaries VALUES ('Ada', 70000);
+CREATE VIEW paid_orders AS SELECT * FROM orders WHERE status = 'paid';
+CREATE VIEW pay_per_order AS SELECT pay, total FROM salaries, orders
+"""
+POLICY = """
+[access]
+deny_tables = ["salaries"]
+row_filters = { customers = "region = 'north'" }
+
+[roles.sales]
+
+[roles.finance.access]
+deny_tables = []
+row_filters = {}
+"""
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return sqlite_file(tmp_path / "shop.sqlite", SHOP + NOTES)
+
+
+@pytest.fixture
+def policy(tmp_path):
+    path = tmp_path / "policy.toml"
+    path.write_text(POLICY)
+    return path
