@@ -1,22 +1,31 @@
 """The catalog of all sources: look-up by name, and search by question."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
-from leadline.catalog.entries import Entry, number
-from leadline.catalog.snapshot import EVERY_TABLE, FORMAT, Snapshot, matching
-from leadline.catalog.store import Store
-from leadline.catalog.words import prose_terms
+from leadline.catalog import encoder, lookalikes
+from leadline.catalog.candidates import Scope, Visible
+from leadline.catalog.embeddings import Background
+from leadline.catalog.indexing import SourceIndex
+from leadline.catalog.lexicon import Lexicon
+from leadline.catalog.meaning import Sense, Thesaurus
+from leadline.catalog.question import read_question
+from leadline.catalog.search import Search
+from leadline.catalog.snapshot import EVERY_TABLE, Snapshot, Tag, having
+from leadline.core.errors import BadInput
 from leadline.core.progress import SILENT, Progress
 from leadline.core.source import Source
 from leadline.core.tables import Hit, Table
 
-Visible = Callable[[Table], Table | None]
 _SIMILAR = 5
+_SMALL_SOURCE = 300
+"""The most tables that are embedded while a question waits."""
+_UNFAMILIAR = 0.5
+"""A question with a smaller share of its words in the catalog needs more than its words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +37,19 @@ class IndexReport:
     embedded: int = 0
 
 
+class _State:
+    """The indexes as of one refresh, with what is cached about them."""
+
+    def __init__(self, indexes: Sequence[SourceIndex]) -> None:
+        self.snapshots = [index.snapshot for index in indexes]
+        self.embeddings = {index.snapshot: index.embeddings for index in indexes}
+        self.lexicon = Lexicon(self.snapshots)
+        self.thesaurus = Thesaurus(list(self.embeddings.values()), self.lexicon)
+
+
 class Catalog:
+    """Indexes its sources on first use. Any method may be called from several threads."""
+
     def __init__(
         self,
         sources: Sequence[Source],
@@ -36,28 +57,37 @@ class Catalog:
         home: Path,
         dbt: Sequence[Path] = (),
         progress: Progress = SILENT,
+        embeddings: bool = True,
     ) -> None:
         self._sources = tuple(sources)
-        self._folder = home / "catalog" / f"v{FORMAT}"
+        self._folder = home / "catalog"
+        self._dbt = tuple(dbt)
         self._progress = progress
-        self._stores: dict[str, Store] = {}
-        self._current: tuple[Snapshot, ...] | None = None
+        self._by_meaning = embeddings and encoder.enabled()
+        self._indexes: list[SourceIndex] = []
+        self._current: _State | None = None
+        self._background: Background | None = None
+        self._advised = False
         self._lock = threading.Lock()
 
     def refresh(self, *, embed: bool = False) -> IndexReport:
+        """Index what changed. `embed` also fetches the model and finishes the embeddings."""
         with self._lock:
-            changes = [
-                self._store(source).refresh(
-                    source.fingerprint(), lambda s=source: map(Entry, s.tables()), source.dialect
-                )
+            self._indexes = self._indexes or [
+                SourceIndex(source, self._folder, self._dbt, self._progress)
                 for source in self._sources
             ]
-            self._current = tuple(self._store(source).snapshot for source in self._sources)
+            changes = [index.refresh() for index in self._indexes]
+            snapshots = [index.snapshot for index in self._indexes]
+            if self._current is None or self._current.snapshots != snapshots:
+                self._stop_background()
+                self._current = _State(self._indexes)
         return IndexReport(
             tables=self.count(),
             added=sum(change.added for change in changes),
             changed=sum(change.changed for change in changes),
             removed=sum(change.removed for change in changes),
+            embedded=self._embed() if embed and self._by_meaning else 0,
         )
 
     def count(self) -> int:
@@ -74,11 +104,12 @@ class Catalog:
         return [table for each in self._snapshots() for table in each.named(name.casefold())]
 
     def similar(self, name: str) -> Sequence[Table]:
-        names = list(dict.fromkeys(name for each in self._snapshots() for name in each.names))
+        names = list(dict.fromkeys(known for each in self._snapshots() for known in each.names))
         nearest = process.extract(name.casefold(), names, scorer=fuzz.ratio, limit=_SIMILAR)
         return [table for near, _, _ in nearest for table in self.named(near)][:_SIMILAR]
 
     def downstream(self, id: str) -> Sequence[str]:
+        """Return the ids of the tables that are built directly from this one."""
         return [reader for snapshot in self._snapshots() for reader in snapshot.downstream(id)]
 
     def search(
@@ -89,34 +120,101 @@ class Catalog:
         database: str | None = None,
         visible: Visible | None = None,
     ) -> list[Hit]:
-        query = matching(
-            dict.fromkeys(prose_terms(question), 1.0), {"name": 2.0, "columns": 1.0, "notes": 0.4}
-        )
-        hits = []
-        for snapshot in self._snapshots():
-            keys = dict.fromkeys([*snapshot.find(query, 5 * k), *snapshot.find(EVERY_TABLE, k)])
-            for rank, key in enumerate(keys, start=1):
-                table = snapshot.table(key)
-                if shown := (visible(table) if visible else table):
-                    hits.append(Hit(shown, 1 / rank))
-        return sorted(hits, key=lambda hit: -hit.score)[:k]
+        """Return the best `k` tables for a question, as `visible` shows them, with reasons."""
+        if k < 1:
+            raise BadInput(f"Cannot find {k} tables.", remedy="Ask for at least one.")
+        return self.prepare(question, database=database, visible=visible).hits(k)
+
+    def prepare(
+        self, question: str, *, database: str | None = None, visible: Visible | None = None
+    ) -> Search:
+        """Set up a search without running it, as tuning the ranking needs."""
+        state = self._state()
+        scopes = self._scopes(state, database, visible)
+        read = read_question(question, state.lexicon)
+        sense = None
+        if self._has_vectors(state, needed=read.familiarity < _UNFAMILIAR):
+            read = read.with_synonyms(state.thesaurus.synonyms(read.topic_words))
+            sense = Sense(read.text, scopes, state.embeddings)
+        return Search(read, scopes, state.lexicon, sense, visible)
 
     def remarks(self, table: Table, visible: Visible | None = None) -> tuple[str, ...]:
-        return ("empty",) if table.row_estimate == 0 else ()
+        """Return the short facts that a model should know before it chooses this table."""
+        for source, snapshot in zip(self._sources, self._snapshots(), strict=True):
+            if source.name == table.source and snapshot.holds(table.id):
+                return lookalikes.remarks(snapshot, table, visible)
+        return ()
 
     def close(self) -> None:
         with self._lock:
-            self._stores.clear()
-            self._current = None
+            self._stop_background()
+            self._indexes, self._current = [], None
 
-    def _snapshots(self) -> tuple[Snapshot, ...]:
+    def _state(self) -> _State:
         while (current := self._current) is None:
             self.refresh()
         return current
 
-    def _store(self, source: Source) -> Store:
-        if source.name not in self._stores:
-            key = number(f"{source.location}\n{source.name}")
-            folder = self._folder / f"{key:016x}" if source.location else None
-            self._stores[source.name] = Store(folder, source.name, self._progress)
-        return self._stores[source.name]
+    def _snapshots(self) -> list[Snapshot]:
+        return self._state().snapshots
+
+    def _scopes(self, state: _State, database: str | None, visible: Visible | None) -> list[Scope]:
+        """A database is the first part of some ids, or else the name of a source."""
+        if database is None:
+            return [Scope(snapshot) for snapshot in state.snapshots]
+        wanted = database.casefold()
+        part = having(Tag.DATABASE, [wanted])
+        scopes = [Scope(each, part) for each in state.snapshots if each.find(part, 1)] or [
+            Scope(snapshot)
+            for source, snapshot in zip(self._sources, state.snapshots, strict=True)
+            if source.name.casefold() == wanted
+        ]
+        if not scopes:
+            known = [*_databases(state.snapshots, visible), *(each.name for each in self._sources)]
+            nearest = process.extract(wanted, sorted(set(known)), scorer=fuzz.ratio, limit=_SIMILAR)
+            raise BadInput(
+                f"There is no database named {database!r}.",
+                remedy=f"Try one of: {', '.join(name for name, _, _ in nearest)}.",
+            )
+        return scopes
+
+    def _embed(self) -> int:
+        with self._lock:
+            self._stop_background()
+        encoder.fetch(self._progress)
+        stores = self._state().embeddings
+        return sum(each.complete(snapshot, self._progress) for snapshot, each in stores.items())
+
+    def _has_vectors(self, state: _State, *, needed: bool) -> bool:
+        """Use the vectors that are ready. Make a small source's at once only if they are needed."""
+        if not self._by_meaning:
+            return False
+        if not encoder.is_fetched():
+            if needed and not self._advised:
+                self._advised = True
+                self._progress.notice(
+                    "Few of the question's words are in the catalog. Run `leadline index` once to "
+                    "search by meaning too, in any language."
+                )
+            return False
+        for snapshot, each in state.embeddings.items() if needed else ():
+            if snapshot.count <= _SMALL_SOURCE and not each.is_complete(snapshot):
+                each.complete(snapshot, self._progress)
+        with self._lock:
+            if self._background is None and state is self._current:
+                self._background = Background([(b, a) for a, b in state.embeddings.items()])
+        return any(len(each.tables) for each in state.embeddings.values())
+
+    def _stop_background(self) -> None:
+        if self._background is not None:
+            self._background.stop()
+            self._background = None
+
+
+def _databases(snapshots: Sequence[Snapshot], visible: Visible | None) -> Iterator[str]:
+    """Yield the databases of which the policy shows some table."""
+    for snapshot in snapshots:
+        for name in filter(None, snapshot.values(Tag.DATABASE, EVERY_TABLE)):
+            tables = map(snapshot.linked, snapshot.find(having(Tag.DATABASE, [name]), _SIMILAR))
+            if shown := next(filter(visible, tables), None):
+                yield shown.path[0]

@@ -4,12 +4,13 @@ A table offers the handles by which others may refer to it, and wants the handle
 columns suggest. Two tables join where a want meets an offer.
 """
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
 from leadline.catalog.names import LAYERS, RETIRED, namespace, read_name, subject
 from leadline.catalog.words import stem, words
-from leadline.core.tables import ForeignKey, Table
+from leadline.core.tables import Column, ForeignKey, Table
 
 _ENDINGS = {
     **dict.fromkeys(("id", "key", "sk", "fk", "pk", "uuid", "guid"), "id"),
@@ -18,6 +19,7 @@ _ENDINGS = {
 }
 _GLUED_ENDINGS = ("id", "key", "code")
 _SHORTEST_ABBREVIATION = 3
+_FRACTIONAL = re.compile(r"float|double|real|money|(?:dec|num)\w*\s*\(\d+,\s*[1-9]", re.IGNORECASE)
 
 
 @lru_cache(maxsize=1 << 17)
@@ -40,6 +42,17 @@ def looks_like_key(column: str) -> bool:
     return _read_key(column) is not None
 
 
+def _key_columns(columns: Iterable[Column]) -> list[tuple[str, tuple[str, ...], str]]:
+    """Return the name, entity and kind of each column that could be a key."""
+    return [
+        (column.name, *key)
+        for column in columns
+        if (key := _read_key(column.name))
+        and "." not in column.name  # A nested field.
+        and not _FRACTIONAL.match(column.type)
+    ]
+
+
 def offered(table: Table) -> dict[str, str]:
     """Map each handle by which a table can be referred to, to the column that is meant."""
     core = read_name(table.name).core
@@ -48,19 +61,16 @@ def offered(table: Table) -> dict[str, str]:
     sole_key = table.primary_key[0] if len(table.primary_key) == 1 else None
     referring = {column for key in table.foreign_keys for column in key.columns}
     offers = {f"{topic} id": sole_key} if sole_key else {}
-    for column in table.columns:
-        if (key := _read_key(column.name)) is None or "." in column.name:
-            continue
-        named, kind = key
+    for column, named, kind in _key_columns(table.columns):
         # TPC-H puts the table's initial first, as in `c_custkey`.
         entity = "".join(named[1:] if len(named) > 1 and len(named[0]) == 1 else named)
         abbreviates = len(core) == 1 and len(entity) >= _SHORTEST_ABBREVIATION
         if not entity:
-            offers.setdefault(f"{topic} {kind}", column.name)
+            offers.setdefault(f"{topic} {kind}", column)
         elif entity in endings or (abbreviates and topic.startswith(entity)):
-            offers[f"{entity} {kind}"] = column.name
-        elif column.name == sole_key and column.name not in referring:
-            offers.setdefault(f"{entity} {kind}", column.name)
+            offers[f"{entity} {kind}"] = column
+        elif column == sole_key and column not in referring:
+            offers.setdefault(f"{entity} {kind}", column)
     return offers
 
 
@@ -68,13 +78,11 @@ def wanted(table: Table) -> dict[str, list[str]]:
     """Map each key-like column without a declared target to its handles, the fullest first."""
     settled = {column for key in table.foreign_keys for column in key.columns}
     topic = subject(table.name)
-    wants = {}
-    for column in table.columns:
-        if (key := _read_key(column.name)) and column.name not in settled:
-            named, kind = key
-            if named and "".join(named) != topic and "." not in column.name:
-                wants[column.name] = [f"{''.join(named[at:])} {kind}" for at in range(len(named))]
-    return wants
+    return {
+        column: [f"{''.join(named[at:])} {kind}" for at in range(len(named))]
+        for column, named, kind in _key_columns(table.columns)
+        if named and column not in settled and "".join(named) != topic
+    }
 
 
 def inferred_keys(table: Table, targets: Iterable[Table]) -> tuple[ForeignKey, ...]:

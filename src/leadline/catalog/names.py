@@ -89,6 +89,22 @@ def _without_stamp(parts: list[str]) -> list[str]:
     return parts[:end] if 1 < end < len(parts) and parts[end - 1] in RETIRED else []
 
 
+@lru_cache(maxsize=1 << 14)
+def marks_of(table_id: str) -> tuple[str, ...]:
+    """Return the words of a table's name and schema that mark a layer or a retired copy."""
+    *holders, name = table_id.split(".")
+    schema = words(holders[-1]) if holders else []
+    # A whole warehouse may be a `_dev` or `_test` one, so those mark a schema only on their own.
+    telling = [word for word in schema if word not in ("dev", "test") or len(schema) == 1]
+    return tuple(w for w in (*read_name(name).marks, *telling) if w in LAYERS or w in RETIRED)
+
+
+def database(table_id: str) -> str:
+    """Return the first part of a three-part id."""
+    return namespace(namespace(table_id))
+
+
+@lru_cache(maxsize=1 << 14)
 def subject(name: str) -> str:
     """Return what a table is about, whatever its marks or the dbt package before a `__`."""
     package, _, rest = name.rpartition("__")

@@ -10,8 +10,8 @@ from leadline.catalog.names import namespace
 from leadline.catalog.words import name_terms, prose_terms, words
 from leadline.core.tables import Table
 
-_GIST_WORDS = 36
-_GIST_DESCRIPTION_WORDS = 14
+_GIST_WORDS = 26
+_GIST_DESCRIPTION_WORDS = 12
 
 
 class Profile(NamedTuple):
@@ -51,6 +51,9 @@ class Profile(NamedTuple):
             gist=_gist(table),
         )
 
+    def terms(self) -> list[str]:
+        return f"{self.name} {self.place} {self.columns} {self.description} {self.notes}".split()
+
     def encode(self) -> bytes:
         return json.dumps(self).encode()
 
@@ -79,14 +82,12 @@ def _gist(table: Table) -> str:
     summary = " ".join(table.description.split()[:_GIST_DESCRIPTION_WORDS])
     head = ". ".join(filter(None, [title, _plain(database), summary]))
     room = _GIST_WORDS - len(head.split())
-    columns: dict[str, None] = {}
+    column_words: dict[str, None] = {}
     for column in table.columns:
-        if room <= 0:
+        if len(column_words) >= room:
             break
-        if (name := _plain(column.name)) and name not in columns:
-            columns[name] = None
-            room -= name.count(" ") + 1
-    return f"{head}: {', '.join(columns)}"
+        column_words.update(dict.fromkeys(_plain(column.name).split()))
+    return f"{head}: {' '.join(column_words)}"
 
 
 @lru_cache(maxsize=1 << 16)

@@ -12,11 +12,11 @@ from tantivy import Occur, Query
 from leadline.catalog import keys
 from leadline.catalog.entries import Entry, number
 from leadline.catalog.lineage import resolve
-from leadline.catalog.names import family
+from leadline.catalog.names import database, family, subject
 from leadline.catalog.profiles import Profile
 from leadline.core.tables import ForeignKey, Table
 
-FORMAT = 1
+FORMAT = 2
 """Names the index's folder. Raise it when the layout, the terms or the profiles change."""
 STATE = "state"
 """Tags the one document that is not a table. It holds the source's fingerprint."""
@@ -24,6 +24,7 @@ TEXT_FIELDS = ("name", "columns", "notes")
 
 _CACHED_TABLES = 2_048
 _MOST_TARGETS = 200
+_MOST_NAMESAKES = 40
 
 
 class Tag(StrEnum):
@@ -38,6 +39,11 @@ class Tag(StrEnum):
 
 def tagged(tag: Tag, value: str) -> str:
     return f"{tag}:{value.encode(errors='replace').decode()}"
+
+
+def subject_of(table_id: str) -> str:
+    """Return the value of a table's subject tag, which its lookalikes share."""
+    return f"{database(table_id)}/{subject(table_id.rpartition('.')[2])}"
 
 
 def _schema() -> tantivy.Schema:
@@ -102,6 +108,8 @@ class Snapshot:
         self.count = searcher.num_docs - len(state)
         self.entry = lru_cache(_CACHED_TABLES)(self._entry)
         self.profile = lru_cache(_CACHED_TABLES)(self._profile)
+        self.linked = lru_cache(_CACHED_TABLES)(self._linked)
+        self.shards = lru_cache(_CACHED_TABLES)(self._shards)
         self.table = lru_cache(_CACHED_TABLES)(self._table)
         self.named = lru_cache(_CACHED_TABLES)(self._named)
         self.downstream = lru_cache(_CACHED_TABLES)(self._downstream)
@@ -120,11 +128,19 @@ class Snapshot:
         return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
 
     def digests(self) -> dict[int, int]:
-        return {key: digest for key, digest in self.rows(EVERY_TABLE, None, "key", "digest")}
+        addresses = self._addresses(EVERY_TABLE, None)
+        keys, digests = (self._numbers(field, addresses) for field in ("key", "digest"))
+        return dict(zip(keys, digests, strict=True))
+
+    def holds(self, table_id: str) -> bool:
+        return bool(self.find(among("key", [number(table_id)]), 1))
 
     def get(self, table_id: str) -> Table | None:
-        key = number(table_id)
-        return self.table(key) if self.find(among("key", [key]), 1) else None
+        return self.table(number(table_id)) if self.holds(table_id) else None
+
+    def namesakes(self, table_id: str) -> list[int]:
+        """Return the tables of the same database whose names differ only by marks."""
+        return self.find(having(Tag.SUBJECT, [subject_of(table_id)]), _MOST_NAMESAKES)
 
     def tables(self) -> Iterator[Table]:
         """Yield every table, in the order in which the source listed it."""
@@ -134,22 +150,23 @@ class Snapshot:
     def values(self, tag: Tag, scope: Query | None = None) -> list[str]:
         """Return the values that a tag takes, sorted."""
         prefix = tagged(tag, "")
-        terms = self._searcher.terms_with_prefix("tags", prefix, scope)
-        return sorted(term.removeprefix(prefix) for term, _ in terms)
+        return [term.removeprefix(prefix) for term in self.terms("tags", prefix, scope)]
 
     @cached_property
     def names(self) -> list[str]:
         return self.values(Tag.NAME)
 
-    def terms(self, field: str, prefix: str) -> list[tuple[str, int]]:
-        """Return a field's terms that start with `prefix`, and how many tables hold each."""
-        return self._searcher.terms_with_prefix(field, prefix)
+    def terms(self, field: str, prefix: str, scope: Query | None = None) -> list[str]:
+        """Return a field's terms that start with `prefix`, sorted."""
+        return sorted(term for term, _ in self._searcher.terms_with_prefix(field, prefix, scope))
 
-    def shards(self, table_id: str) -> list[str]:
-        """Return the ids of the date shards of which this table is one, oldest first."""
+    def _shards(self, table_id: str) -> list[str]:
+        """Return the ids of the date shards of which this table is one."""
         if (shared := family(table_id)) == table_id:
             return [table_id]
-        return self.values(Tag.SHARD, among("family", [number(shared)])) or [table_id]
+        prefix = tagged(Tag.SHARD, f"{number(shared)}/")
+        found = self.terms("tags", prefix, among("family", [number(shared)]))
+        return [term.removeprefix(prefix) for term in found] or [table_id]
 
     def _frequency(self, term: str) -> tuple[int, ...]:
         """Count the tables that hold a term, in each of `TEXT_FIELDS`."""
@@ -167,14 +184,17 @@ class Snapshot:
         found = map(self.table, self.find(having(Tag.NAME, [name])))
         return tuple(sorted(found, key=lambda table: table.id))
 
-    def _table(self, key: int) -> Table:
-        """Read a table, with its links resolved and its missing foreign keys inferred."""
+    def _linked(self, key: int) -> Table:
+        """Read a table, with the paths of its links resolved to ids."""
         entry = self.entry(key)
-        table = replace(
-            entry.table,
-            upstream=self._upstream(entry),
-            foreign_keys=(*entry.table.foreign_keys, *self._references(entry)),
-        )
+        if not entry.reads and not entry.references:
+            return entry.table
+        foreign_keys = (*entry.table.foreign_keys, *self._references(entry))
+        return replace(entry.table, upstream=self._upstream(entry), foreign_keys=foreign_keys)
+
+    def _table(self, key: int) -> Table:
+        """Read a linked table, and infer the foreign keys that it does not declare."""
+        table = self.linked(key)
         if not (wants := self.profile(key).wants.split()):
             return table
         offering = self.rows(having(Tag.OFFERS, wants), _MOST_TARGETS, "family", "key")

@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 
 from leadline.catalog.entries import Entry, number
 from leadline.catalog.lineage import tables_read
-from leadline.catalog.names import family, namespace, subject
+from leadline.catalog.names import family, namespace
 from leadline.catalog.profiles import Profile
-from leadline.catalog.snapshot import SCHEMA, STATE, Snapshot, Tag, tagged
+from leadline.catalog.snapshot import SCHEMA, STATE, Snapshot, Tag, subject_of, tagged
 from leadline.core.errors import StorageFailed
 from leadline.core.folders import private_folder
 from leadline.core.progress import Progress
@@ -37,10 +37,13 @@ class Store:
         self._label = label
         self._progress = progress
         with self._storing():
-            try:
-                self._open(create=folder is None)
-            except ValueError:
-                self._replace_if_unreadable()
+            if folder is None:
+                self._attach(tantivy.Index(SCHEMA))
+            elif not self._opens(folder):
+                with self._exclusive():
+                    if not self._opens(folder):
+                        shutil.rmtree(folder, ignore_errors=True)
+                        self._attach(tantivy.Index(SCHEMA, str(private_folder(folder))))
 
     def refresh(
         self, fingerprint: str, entries: Callable[[], Iterable[Entry]], dialect: str
@@ -90,21 +93,20 @@ class Store:
             writer.delete_documents_by_query(_having_key(key))
         return Changes(added, changed, len(stale))
 
-    def _open(self, *, create: bool) -> None:
-        path = None if self._folder is None else str(self._folder)
-        self._index = tantivy.Index(SCHEMA, path) if create else tantivy.Index.open(str(path))
-        self._index.config_reader("manual")
-        self.snapshot = Snapshot(self._index.searcher())
+    def _opens(self, folder: Path) -> bool:
+        try:
+            self._attach(tantivy.Index.open(str(folder)))
+        except BaseException as error:
+            # A file that was cut short makes tantivy panic, with a class that cannot be imported.
+            if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+                return False
+            raise
+        return True
 
-    def _replace_if_unreadable(self) -> None:
-        assert self._folder is not None
-        with self._exclusive():
-            try:
-                self._open(create=False)
-            except ValueError:
-                shutil.rmtree(self._folder, ignore_errors=True)
-                private_folder(self._folder)
-                self._open(create=True)
+    def _attach(self, index: tantivy.Index) -> None:
+        index.config_reader("manual")
+        self._index = index
+        self.snapshot = Snapshot(index.searcher())
 
     def _reload(self) -> None:
         self._index.reload()
@@ -146,10 +148,10 @@ def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Doc
         *(tagged(Tag.OFFERS, handle) for handle in profile.offers.split()),
         *(tagged(Tag.WANTS, handle) for handle in profile.wants.split()),
         tagged(Tag.DATABASE, table.path[0].casefold() if len(table.path) > 1 else ""),
-        tagged(Tag.SUBJECT, subject(table.name)),
+        tagged(Tag.SUBJECT, subject_of(table.id)),
     ]
     if (shards := family(table.id)) != table.id:
-        tags.append(tagged(Tag.SHARD, table.id))
+        tags.append(tagged(Tag.SHARD, f"{number(shards)}/{table.id}"))
     document = tantivy.Document(
         name=f"{profile.name} {profile.place}",
         columns=profile.columns.replace("|", ""),

@@ -20,9 +20,9 @@ FILLER = frozenset(
     """
     a about across after all along also am among an and any are as at be been before being between
     both but by can could did do does during each either ever every for from had has have having he
-    her here him his how i if in into is it its me more most much my nor not of on once only or our
+    her here him his how i if in into is its me more most much my nor not of on once only or our
     per s she should so some such t than that the their them then there these they this those
-    through to too until up us very was we were what when where whether which while who whom whose
+    through to too until up very was we were what when where whether which while who whom whose
     why will with within without would you your
     """.split()  # noqa: SIM905
 )

@@ -1,0 +1,199 @@
+"""Tells the table in use from its old versions, copies and staging layers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from leadline.catalog.candidates import Visible
+from leadline.catalog.entries import number
+from leadline.catalog.names import (
+    LAYERS,
+    RETIRED,
+    database,
+    dates,
+    marks_of,
+    namespace,
+    read_name,
+    subject,
+)
+from leadline.catalog.snapshot import Snapshot
+from leadline.catalog.words import name_terms, words
+from leadline.core.tables import Table
+
+_DEPRECATION = re.compile(
+    r"(?:^|[.!\n\[(*:-]\s*)(?:deprecated|obsolete|do not use|superseded by|replaced by)\b"
+    r"|\b(?:table|view|model|dataset|this|it) (?:is|has been|was) (?:now )?"
+    r"(?:deprecated|obsolete|superseded|retired|no longer (?:used|updated|maintained|refreshed))",
+    re.IGNORECASE,
+)
+_DESCRIPTION_READ = 400
+_LAYER_ORDER = {"raw": 0, "staging": 1, "intermediate": 2, "": 3}
+_STALE_AFTER = timedelta(days=30)
+_LEAST_SHARED_TERMS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The signs of whether one table is in use."""
+
+    table: Table
+    retired: str
+    layer: str
+    readers: tuple[str, ...]
+    exposures: int
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, table: Table, visible: Visible | None) -> "Usage":
+        marks = marks_of(table.id)
+        retired = next((RETIRED[mark] for mark in marks if mark in RETIRED), "")
+        readers = snapshot.downstream(table.id)
+        if visible is not None:
+            readers = tuple(each for each in readers if visible(snapshot.linked(number(each))))
+        return cls(
+            table=table,
+            retired="deprecated" if is_deprecated(table) else retired,
+            layer=next((LAYERS[mark] for mark in marks if mark in LAYERS), ""),
+            readers=readers,
+            exposures=snapshot.entry(number(table.id)).exposures,
+        )
+
+    @property
+    def usable(self) -> bool:
+        return not self.retired and self.table.row_estimate != 0
+
+    @property
+    def version(self) -> int | None:
+        return read_name(self.table.name).version
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Why `preferred` should be used instead of another table."""
+
+    preferred: Table
+    why: str
+
+    def __str__(self) -> str:
+        return f"{self.why}; prefer {self.preferred.id}"
+
+
+def is_deprecated(table: Table) -> bool:
+    said = _DEPRECATION.search(table.description, 0, _DESCRIPTION_READ)
+    return bool(said) or "deprecated" in read_name(table.name).marks
+
+
+def are_lookalikes(first: Table, second: Table) -> bool:
+    """Say whether two tables hold the same thing. `eu.orders` and `us.orders` do not."""
+    if subject(first.name) != subject(second.name) or database(first.id) != database(second.id):
+        return False
+    if first.id in second.upstream or second.id in first.upstream:
+        return True
+    if namespace(first.id) != namespace(second.id) and marks_of(first.id) == marks_of(second.id):
+        return False
+    packages = {_package(first.name), _package(second.name)} - {()}
+    kinds = {*read_name(first.name).marks, *read_name(second.name).marks}
+    if len(packages) > 1 or ("dim" in kinds and kinds & {"fct", "fact"}):
+        return False
+    ours, theirs = _column_terms(first), _column_terms(second)
+    return len(ours & theirs) >= _LEAST_SHARED_TERMS * min(len(ours), len(theirs))
+
+
+def lookalikes_of(snapshot: Snapshot, table: Table, visible: Visible | None) -> list[Table]:
+    others = (
+        snapshot.linked(key) for key in snapshot.namesakes(table.id) if key != number(table.id)
+    )
+    shown = filter(None, map(visible, others)) if visible else others
+    return [other for other in shown if are_lookalikes(table, other)]
+
+
+def judge(usage: Usage, others: Sequence[Usage]) -> Verdict | None:
+    """Name the lookalike to use instead of a table, if there is a better one."""
+    group = [usage, *sorted(others, key=lambda other: other.table.id)]
+    own, *rest = (_merits(each, group) for each in group)
+    best = max(range(len(rest)), key=lambda at: [value for value, _ in rest[at]], default=None)
+    if best is None:
+        return None
+    for (ours, flaw), (theirs, _) in zip(own, rest[best], strict=True):
+        if ours != theirs:
+            return Verdict(group[best + 1].table, flaw) if ours < theirs else None
+    return None
+
+
+def _merits(usage: Usage, group: Sequence[Usage]) -> list[tuple[float, str]]:
+    """List what speaks for a table, weightiest first, each with the flaw of falling short."""
+    table = usage.table
+    ids = {each.table.id for each in group}
+    built_on = [each for each in group if each.table.id in usage.readers]
+    successors = [each for each in built_on if each.layer or not each.retired]
+    # A view over a table shares its readers: the pair is in use if either is read.
+    outside = {reader for each in (usage, *successors) for reader in each.readers} - ids
+    read = len(outside) + sum(each.exposures for each in (usage, *successors))
+    newest = max(filter(None, (_moment(each.table.updated) for each in group)), default=None)
+    updated = _moment(table.updated)
+    stale = bool(newest and updated and newest - updated > _STALE_AFTER)
+    return [
+        (not usage.retired, usage.retired),
+        (table.row_estimate != 0, "empty"),
+        (_LAYER_ORDER[usage.layer] if usage.layer or not successors else 0, _upstream_flaw(usage)),
+        (not stale, f"not updated since {table.updated[:10]}"),
+        (read > 0, "nothing is built on it"),
+        (not successors, _upstream_flaw(usage)),
+        (usage.version or 0, "an earlier version"),
+        (read, "less is built on it"),
+    ]
+
+
+def _upstream_flaw(usage: Usage) -> str:
+    return f"{usage.layer} layer" if usage.layer else "only an input to a later table"
+
+
+def remarks(snapshot: Snapshot, table: Table, visible: Visible | None) -> tuple[str, ...]:
+    """Return the short facts that bear on choosing a table."""
+    facts = []
+    usage = Usage.of(snapshot, table, visible)
+    others = [Usage.of(snapshot, each, visible) for each in lookalikes_of(snapshot, table, visible)]
+    verdict = judge(usage, others)
+    if verdict:
+        facts.append(str(verdict))
+    # `raw_materials` is no layer unless something shows that it is.
+    layered = usage.layer and (
+        others or usage.readers or {"stg", "staging"} & {*marks_of(table.id)}
+    )
+    plain = {
+        "deprecated": is_deprecated(table),
+        f"{usage.layer} layer": layered,
+        "empty": table.row_estimate == 0,
+    }
+    facts += [
+        fact for fact, holds in plain.items() if holds and not (verdict and fact == verdict.why)
+    ]
+    if len(shards := visible_shards(snapshot, table.id, visible)) > 1:
+        first, last = (shard.rpartition(".")[2] for shard in (shards[0], shards[-1]))
+        facts.append(f"one of {len(shards):,} date shards, from {first} to {last}")
+    return tuple(facts)
+
+
+def visible_shards(snapshot: Snapshot, table_id: str, visible: Visible | None) -> list[str]:
+    """Return the ids of a table's date shards, oldest first."""
+    shards = sorted(snapshot.shards(table_id), key=lambda shard: dates(shard.rpartition(".")[2]))
+    if visible is None or len(shards) == 1:
+        return shards
+    return [shard for shard in shards if visible(snapshot.linked(number(shard)))]
+
+
+def _package(name: str) -> tuple[str, ...]:
+    package = name.rpartition("__")[0]
+    return tuple(word for word in words(package) if word not in LAYERS)
+
+
+def _column_terms(table: Table) -> set[str]:
+    return {term for name in table.column_names for term in name_terms(name)}
+
+
+def _moment(timestamp: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(timestamp)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,144 @@
+"""Reads a question as the things it mentions, and the terms by which a table may spell each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import pairwise
+
+from leadline.catalog.lexicon import Form, Lexicon, Spelling
+from leadline.catalog.words import FILLER, stem, words
+
+_MOST_CHARACTERS = 4_000
+_MOST_WORDS = 120
+_QUOTED = re.compile(r"""(?<!\w)(?:'[^']{1,80}'|"[^"]{1,80}"|‘[^’]{1,80}’|“[^”]{1,80}”)(?!\w)""")
+_CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][^\W_]+\b")
+_ACRONYM = re.compile(r"\b[A-Z]{2}\b")
+_IDENTIFIER = re.compile(r"\w+(?:\.\w+)*")
+_SORTING = re.compile(
+    r"\b(?:(?:order|sort|group)ed by|(?:sort|group) by"
+    r"|(?:(?:as|des)cending|alphabetic\w*|lexicograph\w*|(?:in|de)creasing|in) order)\b",
+    re.IGNORECASE,
+)
+REQUEST_WORDS = frozenset(
+    """
+    above according against already alphabetically always amount another appear appears ascending
+    associated average based begin belong belonging belongs below best biggest bottom calculate
+    calculated called came come comes common compute consider considering contain containing
+    contains correspond corresponding count descending determine different display distinct done
+    earliest ended ends equal exactly exceed exclude excluding fewer fewest find five following four
+    frequent frequently gave get give given go got greater greatest happen happened help higher
+    highest identify include included includes including indicate info information involved just
+    know known larger largest least less like likely list listed located longest look lower lowest
+    made make many max maximum mean mention min minimum named need never no number occur occurred
+    often one ones other others out output overall over percent percentage please provide ratio
+    related respective respectively result return rounded same see shortest show smaller smallest
+    sort sorted specific specifically still sum take taken tell ten three together took top total
+    it us twice two under unique use used using want well went whats
+    """.split()  # noqa: SIM905
+)
+
+
+class Role(IntEnum):
+    """What a word does in a question, and so how likely it is to name a table or column."""
+
+    TOPIC = 0
+    REQUEST = 1
+    PROPER = 2
+    QUOTED = 3
+    NUMBER = 4
+
+
+_TOPICAL = (Role.TOPIC, Role.PROPER)
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    word: str
+    role: Role
+    forms: tuple[Form, ...]
+    """The word's own term first, then other terms of the catalog that may stand for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    mentions: tuple[Mention, ...]
+    identifiers: frozenset[str]
+    """Its dotted or underscored names, in lower case, and their last parts."""
+    familiarity: float
+    """The share of its topic words that the catalog has in some spelling."""
+
+    @property
+    def topic_words(self) -> list[str]:
+        return [each.word for each in self.mentions if each.role in _TOPICAL]
+
+    def spells_out(self, table_id: str) -> bool:
+        """Say whether the question writes a table's name as only a name would be written."""
+        dotted = f".{table_id.casefold()}"
+        return any(dotted.endswith(f".{name}") for name in self.identifiers)
+
+    def with_synonyms(self, synonyms: Mapping[str, Sequence[Form]]) -> "Question":
+        mentions = tuple(
+            replace(each, forms=(*each.forms, *synonyms.get(each.word, ())))
+            if each.role in _TOPICAL
+            else each
+            for each in self.mentions
+        )
+        return replace(self, mentions=mentions)
+
+
+def read_question(text: str, lexicon: Lexicon) -> Question:
+    text = text[:_MOST_CHARACTERS]
+    spoken = words(_SORTING.sub(" ", text))
+    joined: dict[str, list[Form]] = {}
+    for pair in pairwise(word for word in spoken if word not in ("of", "the")):
+        term = stem("".join(pair))
+        if not FILLER.issuperset(pair) and not term.isdecimal() and lexicon.names(term):
+            for word in pair:
+                joined.setdefault(stem(word), []).append(Form(term, Spelling.JOINED))
+    mentions = []
+    # A question without words still has one mention, which matches nothing.
+    for word, role in (_roles(text, spoken) or {"": Role.REQUEST}).items():
+        forms = [Form(stem(word), Spelling.SAME), *joined.get(stem(word), ())]
+        forms += lexicon.spellings(word) if role is Role.TOPIC else lexicon.contractions(word)
+        mentions.append(Mention(word, role, tuple(dict.fromkeys(forms))))
+    written = _IDENTIFIER.findall(text.casefold())
+    names = {*written, *(name.rpartition(".")[2] for name in written)}
+    identifiers = frozenset(name for name in names if "_" in name or "." in name)
+    return Question(text, tuple(mentions), identifiers, _familiarity(mentions, lexicon))
+
+
+def _familiarity(mentions: Sequence[Mention], lexicon: Lexicon) -> float:
+    topics = [each for each in mentions if each.role is Role.TOPIC]
+    known = [
+        any(
+            any(lexicon.frequency(form.term))
+            for form in each.forms
+            if form.spelling is not Spelling.CLIPPED
+        )
+        for each in topics
+    ]
+    return sum(known) / len(known) if known else 1.0
+
+
+def _roles(text: str, spoken: list[str]) -> dict[str, Role]:
+    """Give one word for each distinct term, with its role."""
+    quoted = set(words(" ".join(_QUOTED.findall(text))))
+    proper = set(words(" ".join(_CAPITALISED.findall(text))))
+    plain = set(words(_CAPITALISED.sub(" ", _QUOTED.sub(" ", text))))
+    acronyms = set(words(" ".join(_ACRONYM.findall(text))))
+    first_of_term: dict[str, str] = {}
+    for word in [word for word in spoken if word not in FILLER] or spoken:
+        first_of_term.setdefault(stem(word), word)
+    roles = {}
+    for word in list(first_of_term.values())[:_MOST_WORDS]:
+        if word.isdecimal():
+            roles[word] = Role.NUMBER
+        elif word in REQUEST_WORDS and word not in acronyms:
+            roles[word] = Role.REQUEST
+        elif word in plain:
+            roles[word] = Role.TOPIC
+        else:
+            roles[word] = Role.QUOTED if word in quoted or word not in proper else Role.PROPER
+    return roles

@@ -1,0 +1,212 @@
+"""Scores candidate tables against a question: a weighted sum of named signals.
+
+benchmarks/catalog_tune.py fits `WEIGHTS`. No signal measures a database's size, and a description
+can only add to a score.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leadline.catalog.evidence import Evidence, Floats, Integers
+from leadline.catalog.lexicon import Lexicon, Spelling
+from leadline.catalog.question import Question, Role
+
+WEIGHTS = {
+    "name_share": 1.2,
+    "place": 2.1,
+    "whole_columns": 0.6,
+    "spelt_out": 1.1,
+    "with_partner": 1.7,
+    "joined": 0.7,
+    "distinctive": 1.8,
+    "complements": 2.2,
+    "leads_schema": 1.2,
+    "schema_match": 2.2,
+    "schema_names": 1.6,
+    "schema_columns": 1.0,
+    "schema_distinctive": 2.5,
+    "schema_pair": 0.6,
+    "meaning": 4.0,
+    "schema_meaning": 4.0,
+}
+_ROLE_WEIGHTS = {
+    Role.TOPIC: 1.0,
+    Role.REQUEST: 0.1,
+    Role.PROPER: 0.6,
+    Role.QUOTED: 0.15,
+    Role.NUMBER: 0.2,
+}
+_SPELLING_WEIGHTS = {
+    Spelling.SAME: 1.0,
+    Spelling.JOINED: 1.0,
+    Spelling.CONTRACTED: 0.8,
+    Spelling.CLIPPED: 0.5,
+    Spelling.SYNONYM: 0.5,
+    Spelling.COMPOUND: 0.9,
+    Spelling.PART: 0.5,
+    Spelling.CORRECTED: 0.6,
+    Spelling.TRANSLATED: 1.0,
+}
+_RARITY_POWER = 0.7
+_NAME_WEIGHT, _PLACE_WEIGHT, _DESCRIPTION_WEIGHT, _NOTE_WEIGHT = 2.0, 2.0, 0.4, 0.3
+_SATURATION = 0.6
+_WIDTH_EFFECT, _USUAL_WIDTH = 0.6, 20
+_PARTIAL = 0.2
+"""What a word is worth in a name whose other words the question lacks."""
+_SURE_JOIN = 0.3
+_TINY = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """A question as arrays. `term` and `weight` have one cell for each form of each mention."""
+
+    terms: list[str]
+    term: Integers
+    weight: Floats
+    starts: Integers
+    """Where each mention's forms begin."""
+    strength: Floats
+    """For each of `terms`, how surely the question says it."""
+    rarity: Floats
+
+    @classmethod
+    def of(cls, question: Question, lexicon: Lexicon) -> "Terms":
+        strength: dict[str, float] = {}
+        spelt, weight, starts = [], [], []
+        for mention in question.mentions:
+            starts.append(len(spelt))
+            # A common word gains nothing from having a rare synonym.
+            ceiling = lexicon.rarity(mention.forms[0].term)
+            for form in mention.forms:
+                sureness = _SPELLING_WEIGHTS[form.spelling] * form.closeness
+                strength[form.term] = max(sureness, strength.get(form.term, 0))
+                rarity = min(lexicon.rarity(form.term), ceiling) ** _RARITY_POWER
+                spelt.append(form.term)
+                weight.append(sureness * rarity * _ROLE_WEIGHTS[mention.role])
+        numbers = {term: number for number, term in enumerate(strength)}
+        return cls(
+            terms=list(strength),
+            term=np.array([numbers[term] for term in spelt], np.intp),
+            weight=np.array(weight),
+            starts=np.array(starts, np.intp),
+            strength=np.array(list(strength.values())),
+            rarity=np.array([lexicon.rarity(term) for term in strength]),
+        )
+
+    def boosts(self) -> dict[str, float]:
+        """Return each term's weight for the index, which multiplies by rarity itself."""
+        weight = np.zeros(len(self.terms))
+        np.maximum.at(weight, self.term, self.weight)
+        return dict(zip(self.terms, (weight * self.strength / self.rarity).tolist(), strict=True))
+
+    def by_mention(self, by_term: Floats) -> Floats:
+        """Reduce a table-by-term array to the best weighted form of each mention."""
+        return np.maximum.reduceat(by_term[:, self.term] * self.weight, self.starts, axis=1)
+
+
+def total(signals: dict[str, Floats]) -> Floats:
+    return np.asarray(np.sum([WEIGHTS[name] * each for name, each in signals.items()], axis=0))
+
+
+def measure(
+    terms: Terms, evidence: Evidence, spelt_out: Floats, meaning: Floats | None
+) -> dict[str, Floats]:
+    """`spelt_out` marks the tables named verbatim; `meaning` holds cosines to the question."""
+    count = len(terms.terms)
+    in_name, in_place, in_description, in_notes = (
+        np.minimum(field.counts(count), 1)
+        for field in (evidence.name, evidence.place, evidence.description, evidence.notes)
+    )
+    name_share = _name_share(terms, evidence)
+    column_share = _column_share(terms, evidence)
+    relative_width = evidence.columns.parts_per_table[:, None] / _USUAL_WIDTH
+    width = 1 - _WIDTH_EFFECT + _WIDTH_EFFECT * np.sqrt(relative_width)
+    name = in_name * (_PARTIAL + (1 - _PARTIAL) * name_share[:, None])
+    columns = _PARTIAL * (column_share > 0) + (1 - _PARTIAL) * column_share
+    frequency = (
+        _NAME_WEIGHT * name
+        + _PLACE_WEIGHT * in_place
+        + _DESCRIPTION_WEIGHT * in_description
+        + (columns + _NOTE_WEIGHT * in_notes) / width
+    )
+    matches = terms.by_mention(frequency / (frequency + _SATURATION))
+    scale = max(matches.sum(axis=1).max(), _TINY)
+    matches /= scale
+    named = terms.by_mention(name) * name_share[:, None] / scale
+    whole_columns = terms.by_mention(column_share**2 / width) / scale
+    schema = evidence.schema
+    signals = {
+        "name_share": name_share**2,
+        "place": terms.by_mention(in_place).sum(axis=1) / scale,
+        "whole_columns": whole_columns.sum(axis=1),
+        "spelt_out": spelt_out,
+        "schema_match": _schema_best(matches.sum(axis=1), schema),
+        "schema_names": _schema_best(named, schema).sum(axis=1),
+        "schema_columns": _schema_best(whole_columns, schema).sum(axis=1),
+    }
+    standing = matches.sum(axis=1) + named.sum(axis=1) / 2
+    signals |= _among_neighbours(matches, standing, schema)
+    signals |= _through_joins(matches, standing, evidence)
+    if meaning is not None:
+        signals |= {"meaning": meaning, "schema_meaning": _schema_best(meaning, schema)}
+    return signals
+
+
+def _name_share(terms: Terms, evidence: Evidence) -> Floats:
+    """Return the share of each table's name that the question says, rare words counting more."""
+    name = evidence.name
+    weights = (terms.strength * terms.rarity)[name.term]
+    said = np.bincount(name.table, weights, len(evidence.schema))
+    return np.minimum(1, said / np.maximum(evidence.name_rarity, _TINY))
+
+
+def _column_share(terms: Terms, evidence: Evidence) -> Floats:
+    """For each table and term, return the most that the question says of a column holding it."""
+    found = evidence.columns
+    said = np.bincount(found.part, terms.strength[found.term], len(found.part_lengths))
+    shares = np.zeros((len(evidence.schema), len(terms.terms)))
+    share_of_column = said / np.maximum(found.part_lengths, 1)
+    np.maximum.at(shares, (found.table, found.term), share_of_column[found.part])
+    return shares
+
+
+def _among_neighbours(matches: Floats, standing: Floats, schema: Integers) -> dict[str, Floats]:
+    """Measure what each table says that the others of its schema do not."""
+    energy = matches**2
+    schema_energy = np.zeros((schema.max() + 1, matches.shape[1]))
+    np.add.at(schema_energy, schema, energy)
+    distinctive = (matches * energy / (schema_energy[schema] + _TINY)).sum(axis=1)
+    leader = np.zeros(schema.max() + 1, np.intp)
+    weakest_first = np.lexsort((-np.arange(len(schema)), standing))
+    leader[schema[weakest_first]] = weakest_first
+    leads = (standing >= standing[leader[schema]]) & (standing > 0)
+    return {
+        "distinctive": np.sqrt(distinctive),
+        "schema_distinctive": _schema_best(distinctive, schema),
+        "complements": np.sqrt(np.maximum(matches - matches[leader[schema]], 0).sum(axis=1)),
+        "leads_schema": leads.astype(np.float64),
+    }
+
+
+def _through_joins(matches: Floats, standing: Floats, evidence: Evidence) -> dict[str, Floats]:
+    """Measure how well each table is joined to the strong ones."""
+    joins = np.maximum(evidence.joins, evidence.joins.T)
+    standing = standing / max(standing.max(), _TINY)
+    pull = standing * (standing / np.maximum(_schema_best(standing, evidence.schema), _TINY)) ** 2
+    table, partner = np.nonzero(joins > _SURE_JOIN)
+    together = matches.sum(axis=1)
+    np.maximum.at(together, table, np.maximum(matches[table], matches[partner]).sum(axis=1))
+    return {
+        "joined": (joins * pull).max(axis=1),
+        "with_partner": together,
+        "schema_pair": _schema_best(together, evidence.schema),
+    }
+
+
+def _schema_best(values: Floats, schema: Integers) -> Floats:
+    """Give each table the highest value in its schema."""
+    best = np.zeros((schema.max() + 1, *values.shape[1:]))
+    np.maximum.at(best, schema, values)
+    return best[schema]

@@ -1,0 +1,217 @@
+"""One search: gather candidates, score them, and choose the hits."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+
+from leadline.catalog import lookalikes, reasons
+from leadline.catalog.candidates import Candidate, Pool, Scope, Visible
+from leadline.catalog.entries import number
+from leadline.catalog.evidence import Evidence, Floats
+from leadline.catalog.lexicon import Lexicon
+from leadline.catalog.lookalikes import Usage
+from leadline.catalog.meaning import Sense
+from leadline.catalog.names import dates, namespace
+from leadline.catalog.preference import is_sidelined, prefer
+from leadline.catalog.question import Question
+from leadline.catalog.scoring import Terms, measure, total
+from leadline.catalog.snapshot import subject_of
+from leadline.core.tables import Hit, Table
+
+_MATCHES, _PER_SCHEMA = 70, 8
+_NEIGHBOURS = (40, 12, 12, 12, 12)
+"""How many tables to add from the best schema, the next best, and so on."""
+_ANCHORS = 3
+"""How many of the best tables have their joins followed."""
+_SURE_JOIN = 0.5
+_TWIN_PENALTY = 0.7
+"""For each better table of the same schema with the very same columns."""
+_SIDELINED_PENALTY = 1.0
+_PASSED_OVER = 3.0
+"""How far a lookalike falls behind the table that is preferred to it."""
+_MOST_NAMED_SHARDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    candidates: list[Candidate]
+    evidence: Evidence
+    signals: dict[str, Floats]
+    totals: Floats
+
+    def best_first(self) -> list[int]:
+        totals = self.totals.tolist()
+        return sorted(
+            range(len(totals)), key=lambda row: (-totals[row], self.candidates[row].profile.id)
+        )
+
+
+@dataclass(slots=True)
+class _Choice:
+    row: int
+    score: float
+    notes: list[str] = field(default_factory=list)
+
+
+class Search:
+    def __init__(
+        self,
+        question: Question,
+        scopes: Sequence[Scope],
+        lexicon: Lexicon,
+        sense: Sense | None,
+        visible: Visible | None,
+    ) -> None:
+        self._question = question
+        self._lexicon = lexicon
+        self._sense = sense
+        self._visible = visible
+        self._terms = Terms.of(question, lexicon)
+        self._pool = Pool(scopes, self._terms.boosts(), visible)
+
+    def hits(self, k: int) -> list[Hit]:
+        if (ranking := self.rank(k)) is None:
+            return []
+        choices = self._choose(ranking, k)
+        self._bridge(choices, ranking, k)
+        best = max(choices[0].score, 1e-9)
+        hits: list[Hit] = []
+        for place, choice in enumerate(choices):
+            # Only the best hit may bring several shards at the cost of other tables.
+            room = k - len(hits) - (len(choices) - place - 1 if place else 0)
+            for table in self._shards(ranking.candidates[choice.row])[: max(room, 1)]:
+                why = self._reasons(table, choice, ranking, [hit.table for hit in hits])
+                hits.append(Hit(table, round(max(choice.score, 0) / best, 4), why))
+        return hits[:k]
+
+    def rank(self, k: int) -> Ranking | None:
+        """Score the best matches, widen the pool around the best of those, and score again."""
+        pool = self._pool
+        pool.add_matches(max(_MATCHES, 2 * k), max(_PER_SCHEMA, k))
+        pool.add_named(sorted(self._question.identifiers))
+        if self._sense:
+            pool.add_gists(self._sense.nearest)
+        if len(pool.candidates) < k:
+            pool.add_any(2 * k)
+        if not pool.candidates:
+            return None
+        first = self._score()
+        leaders = [first.candidates[row] for row in first.best_first()]
+        schemas: dict[tuple[object, str], Candidate] = {}
+        for leader in leaders:
+            schemas.setdefault((leader.snapshot, namespace(leader.profile.id)), leader)
+        for leader, count in zip(schemas.values(), _NEIGHBOURS, strict=False):
+            pool.add_neighbours(leader, count)
+        for leader in leaders[:_ANCHORS]:
+            pool.add_joined(leader)
+            pool.add_lookalikes(leader)
+        return self._score() if len(pool.candidates) > len(leaders) else first
+
+    def _score(self) -> Ranking:
+        candidates = self._pool.candidates
+        profiles = [candidate.profile for candidate in candidates]
+        evidence = Evidence.gather(profiles, self._terms.terms, self._lexicon.rarity)
+        spelt_out = np.array([self._question.spells_out(each.id) for each in profiles], np.float64)
+        meaning = self._sense.cosines(candidates) if self._sense else None
+        signals = measure(self._terms, evidence, spelt_out, meaning)
+        return Ranking(candidates, evidence, signals, total(signals))
+
+    def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
+        """Take the best k, once twins are spread out and lookalikes have given way."""
+        twins: dict[tuple[str, str], int] = {}
+        choices = []
+        for row in ranking.best_first():
+            profile = ranking.candidates[row].profile
+            shape = namespace(profile.id), profile.columns
+            twins[shape] = twins.get(shape, -1) + 1
+            penalty = _TWIN_PENALTY * min(twins[shape], 3)
+            penalty += _SIDELINED_PENALTY * is_sidelined(profile.id, self._question)
+            choices.append(_Choice(row, ranking.totals[row].item() - penalty))
+        groups: dict[tuple[object, str], list[_Choice]] = {}
+        for choice in choices:
+            candidate = ranking.candidates[choice.row]
+            groups.setdefault((candidate.snapshot, subject_of(candidate.profile.id)), []).append(
+                choice
+            )
+        for group in list(groups.values())[: k + _ANCHORS]:
+            if len(group) > 1:
+                self._settle(group, ranking)
+        return sorted(choices, key=lambda choice: -choice.score)[:k]
+
+    def _settle(self, namesakes: list[_Choice], ranking: Ranking) -> None:
+        """Give the best score among lookalikes to the one in use, or the one that is asked for."""
+        snapshot = ranking.candidates[namesakes[0].row].snapshot
+        waiting = [
+            (choice, table)
+            for choice in namesakes
+            for table in self._shown([snapshot.linked(ranking.candidates[choice.row].key)])
+        ]
+        while waiting:
+            group = [waiting.pop(0)]
+            for _, member in group:  # It grows as lookalikes of its members join.
+                alike = [pair for pair in waiting if lookalikes.are_lookalikes(member, pair[1])]
+                waiting = [pair for pair in waiting if pair not in alike]
+                group += alike
+            if len(group) > 1:
+                usages = [Usage.of(snapshot, table, self._visible) for _, table in group]
+                if preferred := prefer(self._question, usages):
+                    _promote([choice for choice, _ in group], *preferred)
+
+    def _bridge(self, choices: list[_Choice], ranking: Ranking, k: int) -> None:
+        """Make room for a table that connects two of the best hits, where nothing else does."""
+        joins = np.maximum(ranking.evidence.joins, ranking.evidence.joins.T) > _SURE_JOIN
+        named = ranking.signals["name_share"] > _SURE_JOIN
+        anchors = [choice.row for choice in choices[: min(_ANCHORS, k - 1)] if named[choice.row]]
+        kept = set(anchors)
+        for first, second in combinations(anchors, 2):
+            between = np.flatnonzero(joins[first] & joins[second]).tolist()
+            if joins[first, second] or not between:
+                continue
+            bridge = next((choice for choice in choices if choice.row in between), None)
+            if bridge is None:
+                spare = [choice for choice in choices[1:] if choice.row not in kept]
+                if not spare:
+                    return
+                bridge = spare[-1]
+                bridge.row, bridge.notes = max(between, key=ranking.totals.item), []
+            kept.add(bridge.row)
+            ends = (ranking.candidates[row].profile.id for row in (first, second))
+            bridge.notes.append("connects {} and {}".format(*ends))
+
+    def _shards(self, candidate: Candidate) -> list[Table]:
+        """Return the table; of date shards, those that the question dates, or else the newest."""
+        snapshot = candidate.snapshot
+        shards = lookalikes.visible_shards(snapshot, candidate.profile.id, self._visible)
+        asked = dates(self._question.text)
+        newest_first = {shard: dates(shard.rpartition(".")[2]) for shard in reversed(shards)}
+        exact = [shard for shard, own in newest_first.items() if set(own) & set(asked)]
+        within = [s for s, own in newest_first.items() if "".join(own).startswith(tuple(asked))]
+        chosen = exact[:_MOST_NAMED_SHARDS] or within[:1] or shards[-1:]
+        return self._shown(snapshot.table(number(shard)) for shard in chosen)
+
+    def _shown(self, tables: Iterable[Table]) -> list[Table]:
+        return list(filter(None, map(self._visible, tables)) if self._visible else tables)
+
+    def _reasons(
+        self, table: Table, choice: _Choice, ranking: Ranking, better: Sequence[Table]
+    ) -> tuple[str, ...]:
+        candidate = ranking.candidates[choice.row]
+        meaning = ranking.signals.get("meaning")
+        found = [
+            *reasons.matches(self._question, table, candidate.profile),
+            *reasons.closeness(None if meaning is None else meaning[choice.row].item()),
+            *choice.notes,
+            *reasons.joins(table, better),
+        ]
+        facts = lookalikes.remarks(candidate.snapshot, table, self._visible)
+        return (*(found or ["no word of the question matches it"]), *facts)
+
+
+def _promote(group: Sequence[_Choice], winner: int, why: str) -> None:
+    best = max(choice.score for choice in group)
+    for choice in group:
+        choice.score = min(choice.score, best - _PASSED_OVER)
+    group[winner].score = best
+    group[winner].notes.append(why)

@@ -1,0 +1,115 @@
+"""Embeddings on disk, keyed by what they embed, so that none is computed twice."""
+
+import secrets
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leadline.catalog.encoder import DIMENSIONS, Vectors
+from leadline.core.errors import StorageFailed
+from leadline.core.folders import drafted, private_folder
+
+LONGEST_KEY_BYTES = 32
+_KEY = np.dtype(f"S{LONGEST_KEY_BYTES}")
+_ROW = np.dtype([("key", _KEY), ("vector", np.float32, DIMENSIONS)])
+
+
+@dataclass(frozen=True, slots=True)
+class _Block:
+    keys: NDArray[np.bytes_]
+    """Sorted."""
+    vectors: Vectors
+
+    @classmethod
+    def of(cls, rows: NDArray[np.void]) -> "_Block":
+        return cls(np.array(rows["key"]), np.asarray(rows["vector"]))
+
+
+class VectorStore:
+    """A folder of immutable, memory-mapped files. Any process may add one at any time."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._blocks: dict[str, _Block] = {}
+
+    def __len__(self) -> int:
+        return sum(len(block.keys) for block in self._blocks.values())
+
+    def reload(self) -> None:
+        """Pick up what other processes have written."""
+        if self._folder is None:
+            return
+        blocks = {}
+        for path in self._folder.glob("[!.]*.npy"):
+            # A file that was just merged away, or is damaged, only means vectors to make again.
+            with suppress(OSError, ValueError, EOFError):
+                blocks[path.name] = self._blocks.get(path.name) or _Block.of(np.load(path, "r"))
+        self._blocks = blocks
+
+    def missing(self, keys: Iterable[str]) -> list[str]:
+        wanted = _encoded(keys)
+        for block in self._blocks.values():
+            wanted = wanted[~np.isin(wanted, block.keys)]
+        return [key.decode() for key in wanted.tolist()]
+
+    def get(self, keys: Iterable[str]) -> Vectors:
+        """Return one row for each key: zeros, where there is no vector."""
+        wanted = _encoded(keys)
+        vectors = np.zeros((len(wanted), DIMENSIONS), np.float32)
+        for block in self._blocks.values():
+            at = np.minimum(np.searchsorted(block.keys, wanted), len(block.keys) - 1)
+            found = block.keys[at] == wanted
+            vectors[found] = block.vectors[at[found]]
+        return vectors
+
+    def nearest(self, vectors: Vectors, count: int) -> list[dict[str, float]]:
+        """For each vector, return the keys with the highest cosines, highest first."""
+        nearest: list[dict[str, float]] = [{} for _ in vectors]
+        for block in self._blocks.values():
+            for found, cosines in zip(nearest, (block.vectors @ vectors.T).T, strict=True):
+                top = np.argpartition(-cosines, min(count, len(cosines) - 1))[:count]
+                found.update((block.keys[at].decode(), cosines[at].item()) for at in top)
+        return [dict(sorted(found.items(), key=lambda pair: -pair[1])[:count]) for found in nearest]
+
+    def add(self, keys: Sequence[str], vectors: Vectors) -> None:
+        encoded = _encoded(keys)
+        order = np.argsort(encoded)
+        rows = np.empty(len(keys), _ROW)
+        rows["key"], rows["vector"] = encoded[order], vectors[order]
+        name = f"{secrets.token_hex(8)}.npy"
+        if self._folder is not None:
+            _save(rows, self._folder / name)
+        self._blocks = {**self._blocks, name: _Block.of(rows)}
+
+    def compact(self, keep: Collection[str]) -> None:
+        """Merge the files into one, without the vectors of texts that are gone."""
+        merged = self._blocks
+        keys = list(set(keep).difference(self.missing(keep)))
+        if len(merged) <= 1 and len(self) == len(keys):
+            return
+        if keys:
+            self.add(keys, self.get(keys))
+        self._blocks = {name: block for name, block in self._blocks.items() if name not in merged}
+        if self._folder is not None:
+            for name in merged:
+                (self._folder / name).unlink(missing_ok=True)
+
+
+def _encoded(keys: Iterable[str]) -> NDArray[np.bytes_]:
+    return np.array([key.encode() for key in keys], _KEY)
+
+
+def _save(rows: NDArray[np.void], path: Path) -> None:
+    try:
+        private_folder(path.parent)
+        with drafted(path) as draft:
+            np.save(draft, rows)
+    except OSError as error:
+        raise StorageFailed(
+            f"Embeddings cannot be written: {error}",
+            remedy=f"Check that {path.parent} is writable and has room.",
+        ) from error

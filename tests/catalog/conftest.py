@@ -1,0 +1,19 @@
+import pytest
+
+from leadline.catalog import Catalog
+from tests.support.catalogs import Described
+
+
+@pytest.fixture
+def catalog_of(home):
+    """Open catalogs over lists of tables or over sources, and close them afterwards."""
+    opened = []
+
+    def open_catalog(*sources, **options):
+        sources = [Described(each) if isinstance(each, list) else each for each in sources]
+        opened.append(Catalog(sources, home=home, **options))
+        return opened[-1]
+
+    yield open_catalog
+    for catalog in opened:
+        catalog.close()
