@@ -1,6 +1,7 @@
 """Turns the best attempt into a finding, with whatever its reader must be told."""
 
 import re
+from collections.abc import Sequence
 
 from leadline.agent.grounding import Grounder
 from leadline.agent.inquiry import Finding, Inquiry
@@ -8,7 +9,8 @@ from leadline.agent.narrate import Wording, narrate, recite
 from leadline.agent.solve import Attempt, Declined, Solution
 from leadline.core.errors import QueryTimedOut
 from leadline.core.links import defang
-from leadline.core.observations import Failure, Rows
+from leadline.core.matching import is_filler, words
+from leadline.core.observations import Failure, Passage, Rows
 from leadline.core.source import WORKBENCH
 
 RELATIVE_DATE = re.compile(
@@ -46,7 +48,7 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
         wording = Wording("No row matches.")
     else:
         wording = narrate(inquiry, draft)
-    said = [best.explanation, *caveats(inquiry, rows)]
+    said = [best.explanation, *caveats(inquiry, rows, wording.text)]
     if best.doubts:
         said.append(f"This may not answer the question: the query {' and '.join(best.doubts)}.")
     elif agreement and not agreement.is_majority:
@@ -73,13 +75,13 @@ def declined(inquiry: Inquiry, reason: str, options: tuple[str, ...]) -> Finding
     )
 
 
-def caveats(inquiry: Inquiry, rows: Rows | None) -> list[str]:
+def caveats(inquiry: Inquiry, rows: Rows | None, text: str = "") -> list[str]:
     grounds = inquiry.grounds
     said = [*rows.notes, *rows.asides] if rows else []
     said += [note for each in grounds.results for note in each.notes if "Partial" not in note]
     said += [f"Assumed, not from the data: {text}" for text in grounds.assumptions]
-    if citations := dict.fromkeys(passage.citation for passage in grounds.passages):
-        said.append(f"Passages read: {', '.join(citations)}.")
+    if citations := _citations(text, grounds.passages):
+        said.append(f"See {', '.join(citations)}.")
     if RELATIVE_DATE.search(inquiry.question):
         days = sorted(set(re.findall(r"'(\d{4}-\d\d(?:-\d\d)?)", rows.code if rows else "")))
         compared = f"; the query compares with {' and '.join(days)}" if days else ""
@@ -91,3 +93,12 @@ def caveats(inquiry: Inquiry, rows: Rows | None) -> list[str]:
             others = ", ".join(sorted(unused)[:3]) + (" and others" if len(unused) > 3 else "")
             said.append(f"This uses {table.id}, not {others}.")
     return list(dict.fromkeys(said))
+
+
+def _citations(text: str, passages: Sequence[Passage]) -> list[str]:
+    """Cite the few passages that the answer's words draw on most."""
+    said = {word for word in words(text) if not is_filler(word)}
+    shared = {passage: len(said.intersection(words(passage.text))) for passage in passages}
+    most = max(shared.values(), default=0)
+    closest = sorted(passages, key=shared.__getitem__, reverse=True)[:3]
+    return list(dict.fromkeys(each.citation for each in closest if shared[each] * 4 >= most * 3))

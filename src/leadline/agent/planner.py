@@ -259,7 +259,7 @@ class Planner:
         return Finding(
             "answered" if answered else "unanswered",
             wording.text or "The data does not answer this.",
-            caveats=tuple(caveats(inquiry, None)),
+            caveats=tuple(caveats(inquiry, None, wording.text)),
             short=wording.short,
             verdict=verdict,
         )
