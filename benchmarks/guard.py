@@ -128,6 +128,7 @@ def report_speed(queries):
         print(f"{name:32} p50 {median * 1000:.2f} ms CPU  x{median / base:.2f}  n={len(times)}")
 
 
+@cache
 def outcome(path, sql):
     with connect(path) as connection:
 

@@ -163,3 +163,8 @@ def test_a_tree_is_checked_like_text_and_left_unchanged():
 
 def test_a_date_literal_does_not_become_a_year_in_sqlite():
     assert database("sqlite").rows("SELECT DATE '2024-03-01'") == [("2024-03-01",)]
+
+
+def test_trinos_json_query_is_written_back_as_a_call():
+    call = "JSON_QUERY('[1]', 'lax $[0]' WITH ARRAY WRAPPER)"
+    assert case_guard("trino").check(f"SELECT {call} AS a").sql == f"SELECT {call} AS a"

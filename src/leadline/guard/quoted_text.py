@@ -40,8 +40,7 @@ def _takes_text(node: exp.Expr, typo: bool, unresolved: Set[int]) -> bool:
     if isinstance(parent, (*_COMPARISONS, *_PATTERNS, exp.In, exp.Between, *_JSON_STEPS)):
         if node.arg_key != "this":
             # A value may resemble a column's name, but hardly in a join or in snake case.
-            joins = isinstance(node.find_ancestor(exp.Join, exp.Select), exp.Join)
-            return not (typo and (joins or "_" in node.name))
+            return not (typo and ("_" in node.name or _in_join(node)))
         return not typo and any(map(reads_data, parent.iter_expressions()))
     if isinstance(parent, exp.Paren | exp.Tuple | exp.Collate | exp.Cast):
         in_values = isinstance(parent.parent, exp.Values)
@@ -65,3 +64,7 @@ def _takes_text(node: exp.Expr, typo: bool, unresolved: Set[int]) -> bool:
     if isinstance(parent, exp.Select) and isinstance(parent.parent, exp.SetOperation):
         return not typo and node.arg_key == "expressions" and len(parent.expressions) > 1
     return isinstance(parent, exp.DPipe) and not typo
+
+
+def _in_join(node: exp.Expr) -> bool:
+    return isinstance(node.find_ancestor(exp.Join, exp.Select), exp.Join)

@@ -34,7 +34,7 @@ _UNIT = re.compile(
     r"(?i)(sql_tsi_)?(microsecond|second|minute|hour|day|week|month|quarter|year|date|(date)?time)"
 )
 _TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]]")
-_REREAD_TOKENS = 100_000
+_REREAD_TOKENS = 20_000
 
 
 class _FaithfulParser(Parser):
@@ -43,7 +43,7 @@ class _FaithfulParser(Parser):
     def _retreat(self, index: int) -> None:
         # Some nestings make the parser backtrack exponentially.
         self._reread += max(0, self._index - index)
-        if self._reread > _REREAD_TOKENS:
+        if self._reread > _REREAD_TOKENS + 5 * len(self._tokens):
             raise too_intricate()
         super()._retreat(index)
 
@@ -254,8 +254,6 @@ def _parser_class(dialect: str) -> type[Parser]:
 def _generator_class(dialect: str) -> type[Generator]:
     stock = _dialect(dialect).generator_class
     transforms = _without(stock.TRANSFORMS, exp.Select, exp.Cast, exp.DataType, exp.Table)
-    transforms[exp.JSONExtract] = partial(_operator, "->")
-    transforms[exp.JSONExtractScalar] = partial(_operator, "->>")
     if dialect == "mysql":  # MariaDB has the operator but not the function.
         transforms[exp.RegexpLike] = partial(_operator, "REGEXP")
     if dialect == "duckdb":
@@ -264,6 +262,9 @@ def _generator_class(dialect: str) -> type[Generator]:
         transforms[exp.RespectNulls] = Generator.respectnulls_sql
     if dialect == "trino":
         transforms[exp.AtTimeZone] = Generator.attimezone_sql
+    else:  # Trino has no arrows, and its JSON_QUERY parses to the same node.
+        transforms[exp.JSONExtract] = partial(_operator, "->")
+        transforms[exp.JSONExtractScalar] = partial(_operator, "->>")
     settings = {"TRANSFORMS": transforms, "MULTI_ARG_DISTINCT": True}
     return type("FaithfulGenerator", (_FaithfulGenerator, stock), settings)
 
