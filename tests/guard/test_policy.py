@@ -13,7 +13,8 @@ VIEWS = """
 CREATE VIEW paid AS SELECT id, total FROM orders WHERE status = 'paid';
 CREATE VIEW everyone AS SELECT * FROM customers;
 CREATE VIEW renamed(who, code) AS SELECT name, ssn FROM customers;
-CREATE VIEW masked AS SELECT name, substr(main.customers.ssn, 5) AS tail FROM customers ORDER BY name;
+CREATE VIEW masked AS
+    SELECT name, substr(main.customers.ssn, 5) AS tail FROM customers ORDER BY name;
 CREATE VIEW stacked AS SELECT who, code AS other FROM renamed;
 CREATE VIEW headcount AS WITH c AS (SELECT id FROM customers) SELECT COUNT(*) AS n FROM c;
 CREATE VIEW pay AS SELECT amount FROM salaries;
