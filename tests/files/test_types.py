@@ -40,6 +40,7 @@ def column(folder, cells, name="value", separator="\t", options=None):
         ("１２３", "123"),
         ("12²", "12"),
         ("17[3]", "17"),
+        ("**19.2**", "19.2"),
         ("3rd", "3"),
     ],
 )

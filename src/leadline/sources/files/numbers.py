@@ -90,7 +90,8 @@ def _tidied(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _RAISED_MARK.sub("*", text)).translate(_LOOKALIKES)
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
-    return " ".join(text.split())
+    # Emphasis around a number, as in *19.2*, marks it as a footnote sign does.
+    return " ".join(text.lstrip("*").split() if text.endswith("*") else text.split())
 
 
 def _value(spelling: re.Pattern[str], digits: str, sign: str, power: int) -> Decimal | None:
