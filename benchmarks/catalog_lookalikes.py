@@ -27,7 +27,7 @@ WORDINGS = ("How many {} records are there?", "List each {}", "Show the latest {
 def relations(built):
     for node in (built["nodes"] | built["sources"]).values():
         path = tuple(node["metadata"][part] for part in ("database", "schema", "name"))
-        columns = tuple(Column(each["name"], each["type"]) for each in node["columns"].values())
+        columns = tuple(map(Column, node["columns"]))
         yield Table(".".join(path), columns, native=path)
 
 

@@ -18,7 +18,7 @@ from leadline.catalog.scoring import WEIGHTS
 from leadline.evals.catalog import export_in, read_questions, shard_family
 from leadline.sources.export import CatalogExport
 
-RIVALS_ALLOWED = 4
+RIVALS_ALLOWED = 2
 SHRINKAGE = 2e-4
 STEPS = 12
 

@@ -45,6 +45,17 @@ def test_the_choice_is_explained(catalog_of):
     assert any("preferred to" in each for each in catalog.search("orders")[0].reasons)
 
 
+def test_a_staging_model_is_preferred_to_the_raw_table_that_it_tidies(catalog_of):
+    catalog = catalog_of(
+        [
+            table("loaded.ticket_export", "id"),
+            table("dw.stg_help__ticket_tmp", "id", upstream=("loaded.ticket_export",)),
+            table("dw.stg_help__ticket", "ticket_id", upstream=("dw.stg_help__ticket_tmp",)),
+        ]
+    )
+    assert catalog.search("How many tickets?")[0].table.id == "dw.stg_help__ticket"
+
+
 def test_a_denied_lookalike_is_never_named(catalog_of):
     def visible(shown):
         return None if shown.id == "fct_orders_v2" else shown

@@ -1,13 +1,14 @@
 """Draws candidate tables from the indexes, as the policy lets them be seen."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from tantivy import Query
 
 from leadline.catalog.entries import number
+from leadline.catalog.lookalikes import Visible, lookalikes_of
 from leadline.catalog.names import namespace
 from leadline.catalog.profiles import Profile
 from leadline.catalog.snapshot import (
@@ -17,13 +18,8 @@ from leadline.catalog.snapshot import (
     among,
     having,
     matching,
-    subject_of,
     within,
 )
-from leadline.core.tables import Table
-
-Visible = Callable[[Table], Table | None]
-"""The policy: it drops a table, or strips it of columns."""
 
 _FIELD_WEIGHTS = {"name": 1.4, "columns": 1.0, "notes": 0.3}
 _FIRST_PAGE, _PAGE_GROWTH = 4, 8
@@ -31,7 +27,7 @@ _MOST_COPIES = 3
 """Of tables with the same name and columns, as where each tenant or release has a schema."""
 _FEW_TABLES = 300
 _MOST_LINKED = 8
-_MOST_LOOKALIKES = 12
+_MOST_NAMED = 12
 
 _profile_of_stripped = lru_cache(256)(Profile.of)
 
@@ -98,12 +94,14 @@ class Pool:
         self._take_best(candidate, having(Tag.WANTS, profile.offers.split()), _MOST_LINKED)
 
     def add_lookalikes(self, candidate: Candidate) -> None:
-        topic = subject_of(candidate.profile.id)
-        self._take_best(candidate, having(Tag.SUBJECT, [topic]), _MOST_LOOKALIKES)
+        snapshot = candidate.snapshot
+        alike = lookalikes_of(snapshot, snapshot.linked(candidate.key), self._visible)
+        if keys := [number(table.id) for table in alike]:
+            self._take_best(candidate, among("key", keys), len(keys))
 
     def add_named(self, names: Sequence[str]) -> None:
         for scope in self._scopes:
-            self._take(scope, having(Tag.NAME, names), _MOST_LOOKALIKES)
+            self._take(scope, having(Tag.NAME, names), _MOST_NAMED)
 
     def _take_best(self, near: Candidate, chosen: Query, count: int) -> None:
         scope = next(scope for scope in self._scopes if scope.snapshot is near.snapshot)

@@ -8,10 +8,11 @@ from pathlib import Path
 from rapidfuzz import fuzz, process
 
 from leadline.catalog import encoder, lookalikes
-from leadline.catalog.candidates import Scope, Visible
+from leadline.catalog.candidates import Scope
 from leadline.catalog.embeddings import Background
 from leadline.catalog.indexing import SourceIndex
 from leadline.catalog.lexicon import Lexicon
+from leadline.catalog.lookalikes import Visible
 from leadline.catalog.meaning import Sense, Thesaurus
 from leadline.catalog.question import read_question
 from leadline.catalog.search import Search

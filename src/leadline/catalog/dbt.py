@@ -136,10 +136,13 @@ def _models(manifest: _Node, built: _Node) -> list[_Model]:
 def _model(node: _Node, built: _Node) -> _Model:
     name = node.get("alias") or node.get("identifier") or node["name"]
     columns = {
-        key.lower(): each.get("comment") or "" for key, each in built.get("columns", {}).items()
+        key.lower(): (each or {}).get("comment") or ""
+        for key, each in built.get("columns", {}).items()
     }
     for key, column in node.get("columns", {}).items():
-        columns[key.lower()] = (column.get("description") or columns.get(key.lower(), "")).strip()
+        columns[key.lower()] = (
+            (column or {}).get("description") or columns.get(key.lower(), "")
+        ).strip()
     description = node.get("description") or built.get("metadata", {}).get("comment") or ""
     version, latest = node.get("version"), node.get("latest_version")
     if node.get("deprecation_date") or (node.get("meta") or {}).get("deprecated"):

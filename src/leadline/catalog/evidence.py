@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from leadline.catalog.names import namespace, read_name
+from leadline.catalog.names import namespace
 from leadline.catalog.profiles import Profile
 
 Floats = NDArray[np.float64]
@@ -74,18 +74,12 @@ class Evidence:
             columns=Occurrences.scan([each.columns for each in profiles], numbers),
             description=Occurrences.scan([each.description for each in profiles], numbers),
             notes=Occurrences.scan([each.notes for each in profiles], numbers),
-            name_rarity=np.array([sum(map(rarity, _telling_terms(each))) for each in profiles]),
+            name_rarity=np.array([sum(map(rarity, each.subject.split())) for each in profiles]),
             schema=np.array(
                 [schemas.setdefault(namespace(each.id), len(schemas)) for each in profiles]
             ),
             joins=_joins(profiles),
         )
-
-
-def _telling_terms(profile: Profile) -> list[str]:
-    core = read_name(profile.id.rpartition(".")[2]).core
-    terms = profile.name.split()
-    return [term for term in terms if term in core] or terms
 
 
 def _joins(profiles: Sequence[Profile]) -> Floats:

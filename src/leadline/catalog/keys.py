@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from leadline.catalog.names import LAYERS, RETIRED, namespace, read_name, subject
-from leadline.catalog.words import stem, words
+from leadline.catalog.words import name_words, stem
 from leadline.core.tables import Column, ForeignKey, Table
 
 _ENDINGS = {
@@ -25,7 +25,7 @@ _FRACTIONAL = re.compile(r"float|double|real|money|(?:dec|num)\w*\s*\(\d+,\s*[1-
 @lru_cache(maxsize=1 << 17)
 def _read_key(column: str) -> tuple[tuple[str, ...], str] | None:
     """Split `billing_customer_id` into what it names, `billing, customer`, and its kind, `id`."""
-    if not (parts := words(column)):
+    if not (parts := name_words(column)):
         return None
     *named, last = parts
     if last in _ENDINGS:

@@ -1,11 +1,10 @@
 """Tells the table in use from its old versions, copies and staging layers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from leadline.catalog.candidates import Visible
 from leadline.catalog.entries import number
 from leadline.catalog.names import (
     LAYERS,
@@ -21,6 +20,9 @@ from leadline.catalog.snapshot import Snapshot
 from leadline.catalog.words import name_terms, words
 from leadline.core.tables import Table
 
+Visible = Callable[[Table], Table | None]
+"""The policy: it drops a table, or strips it of columns."""
+
 _DEPRECATION = re.compile(
     r"(?:^|[.!\n\[(*:-]\s*)(?:deprecated|obsolete|do not use|superseded by|replaced by)\b"
     r"|\b(?:table|view|model|dataset|this|it) (?:is|has been|was) (?:now )?"
@@ -31,6 +33,7 @@ _DESCRIPTION_READ = 400
 _LAYER_ORDER = {"raw": 0, "staging": 1, "intermediate": 2, "": 3}
 _STALE_AFTER = timedelta(days=30)
 _LEAST_SHARED_TERMS = 0.5
+_LARGEST_GROUP = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,11 +88,13 @@ def is_deprecated(table: Table) -> bool:
 
 def are_lookalikes(first: Table, second: Table) -> bool:
     """Say whether two tables hold the same thing. `eu.orders` and `us.orders` do not."""
+    if _stages(first, second) or _stages(second, first):
+        return True
     if subject(first.name) != subject(second.name) or database(first.id) != database(second.id):
         return False
     if first.id in second.upstream or second.id in first.upstream:
         return True
-    if namespace(first.id) != namespace(second.id) and marks_of(first.id) == marks_of(second.id):
+    if _are_peers(first.id, second.id):
         return False
     packages = {_package(first.name), _package(second.name)} - {()}
     kinds = {*read_name(first.name).marks, *read_name(second.name).marks}
@@ -100,23 +105,57 @@ def are_lookalikes(first: Table, second: Table) -> bool:
 
 
 def lookalikes_of(snapshot: Snapshot, table: Table, visible: Visible | None) -> list[Table]:
-    others = (
-        snapshot.linked(key) for key in snapshot.namesakes(table.id) if key != number(table.id)
+    """Return a table's lookalikes, and theirs in turn."""
+    group = {table.id: table}
+    waiting = [table]
+    while waiting and len(group) < _LARGEST_GROUP:
+        member = waiting.pop()
+        for other_id in _possible_lookalikes(snapshot, member) - group.keys():
+            other = snapshot.linked(number(other_id))
+            shown = visible(other) if visible else other
+            if shown and are_lookalikes(member, shown):
+                group[shown.id] = shown
+                waiting.append(shown)
+    return [group[each] for each in sorted(group) if each != table.id]
+
+
+def _possible_lookalikes(snapshot: Snapshot, table: Table) -> set[str]:
+    """Narrow the field by ids alone, since reading a wide table is slow."""
+    readers = snapshot.possible_readers(table.id)
+    linked = {*readers, *table.upstream}
+    namesakes = snapshot.namesakes(table.id)
+    return {
+        *(each for each in namesakes if each in linked or not _are_peers(each, table.id)),
+        *filter(_is_staging, readers),
+        *filter(snapshot.holds, table.upstream if _is_staging(table.id) else ()),
+    }
+
+
+def _are_peers(first_id: str, second_id: str) -> bool:
+    """Say whether two tables play the same part in different schemas."""
+    return namespace(first_id) != namespace(second_id) and marks_of(first_id) == marks_of(second_id)
+
+
+def _stages(model: Table, source: Table) -> bool:
+    """A staging model with one input is that input tidied, even under a longer or shorter name."""
+    if model.upstream != (source.id,) or not _is_staging(model.id):
+        return False
+    ours, theirs = subject(model.name), subject(source.name)
+    return theirs.startswith(ours) or theirs.endswith(ours) or ours.endswith(theirs)
+
+
+def _is_staging(table_id: str) -> bool:
+    return any(LAYERS.get(mark) == "staging" for mark in marks_of(table_id))
+
+
+def judge(usage: Usage, rivals: Sequence[Usage], group: Sequence[Usage]) -> Verdict | None:
+    """Name the rival to use instead of a table, if one is better. All belong to `group`."""
+    best = max(
+        rivals, key=lambda rival: [merit for merit, _ in _merits(rival, group)], default=usage
     )
-    shown = filter(None, map(visible, others)) if visible else others
-    return [other for other in shown if are_lookalikes(table, other)]
-
-
-def judge(usage: Usage, others: Sequence[Usage]) -> Verdict | None:
-    """Name the lookalike to use instead of a table, if there is a better one."""
-    group = [usage, *sorted(others, key=lambda other: other.table.id)]
-    own, *rest = (_merits(each, group) for each in group)
-    best = max(range(len(rest)), key=lambda at: [value for value, _ in rest[at]], default=None)
-    if best is None:
-        return None
-    for (ours, flaw), (theirs, _) in zip(own, rest[best], strict=True):
+    for (ours, flaw), (theirs, _) in zip(_merits(usage, group), _merits(best, group), strict=True):
         if ours != theirs:
-            return Verdict(group[best + 1].table, flaw) if ours < theirs else None
+            return Verdict(best.table, flaw) if ours < theirs else None
     return None
 
 
@@ -150,24 +189,18 @@ def _upstream_flaw(usage: Usage) -> str:
 
 def remarks(snapshot: Snapshot, table: Table, visible: Visible | None) -> tuple[str, ...]:
     """Return the short facts that bear on choosing a table."""
-    facts = []
-    usage = Usage.of(snapshot, table, visible)
-    others = [Usage.of(snapshot, each, visible) for each in lookalikes_of(snapshot, table, visible)]
-    verdict = judge(usage, others)
-    if verdict:
-        facts.append(str(verdict))
-    # `raw_materials` is no layer unless something shows that it is.
-    layered = usage.layer and (
-        others or usage.readers or {"stg", "staging"} & {*marks_of(table.id)}
-    )
-    plain = {
-        "deprecated": is_deprecated(table),
-        f"{usage.layer} layer": layered,
-        "empty": table.row_estimate == 0,
-    }
-    facts += [
-        fact for fact, holds in plain.items() if holds and not (verdict and fact == verdict.why)
+    facts = [
+        *(["deprecated"] if is_deprecated(table) else []),
+        *(["empty"] if table.row_estimate == 0 else []),
     ]
+    alike = lookalikes_of(snapshot, table, visible)
+    if alike or marks_of(table.id):
+        usage, *others = group = [Usage.of(snapshot, each, visible) for each in (table, *alike)]
+        # `raw_materials` is no layer unless something else shows that it is.
+        if usage.layer and (others or usage.readers or {"stg", "staging"} & {*marks_of(table.id)}):
+            facts.append(f"{usage.layer} layer")
+        if verdict := judge(usage, others, group):
+            facts = [str(verdict), *(fact for fact in facts if fact != verdict.why)]
     if len(shards := visible_shards(snapshot, table.id, visible)) > 1:
         first, last = (shard.rpartition(".")[2] for shard in (shards[0], shards[-1]))
         facts.append(f"one of {len(shards):,} date shards, from {first} to {last}")

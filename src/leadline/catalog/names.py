@@ -105,13 +105,15 @@ def database(table_id: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def subject(name: str) -> str:
+def subject_terms(name: str) -> tuple[str, ...]:
     """Return what a table is about, whatever its marks or the dbt package before a `__`."""
     package, _, rest = name.rpartition("__")
-    plain = read_name(rest).core if package else ()
-    if not plain or (len(plain) == 1 and rest.lower() in _SUFFIXES):
-        plain = read_name(name).core
-    return "".join(plain) or name.casefold()
+    plain = read_name(rest).core if package and rest.lower() not in _SUFFIXES else ()
+    return plain or read_name(name).core
+
+
+def subject(name: str) -> str:
+    return "".join(subject_terms(name)) or name.casefold()
 
 
 def namespace(table_id: str) -> str:

@@ -39,12 +39,12 @@ def prefer(question: Question, group: Sequence[Usage]) -> tuple[int, str] | None
         covered = {at: _covered(question, group[at]) for at in live}
         eligible = [at for at in live if covered[at] == max(covered.values())]
     first, *others = (group[at] for at in eligible)
-    verdict = judge(first, others)
+    verdict = judge(first, others, group)
     preferred = verdict.preferred if verdict else first.table
     winner = next(at for at, usage in enumerate(group) if usage.table is preferred)
     if singled_out:
         return winner, "the question asks for this one among its lookalikes"
-    verdicts = ((usage, judge(usage, [group[winner]])) for usage in group)
+    verdicts = ((usage, judge(usage, [group[winner]], group)) for usage in group)
     flaws = [f"{usage.table.id} ({verdict.why})" for usage, verdict in verdicts if verdict]
     return (winner, f"preferred to {', '.join(flaws[:_MOST_LISTED])}") if flaws else None
 

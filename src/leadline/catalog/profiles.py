@@ -6,8 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from leadline.catalog import keys
-from leadline.catalog.names import namespace
-from leadline.catalog.words import name_terms, prose_terms, words
+from leadline.catalog.names import namespace, subject_terms
+from leadline.catalog.words import name_terms, name_words, prose_terms
 from leadline.core.tables import Table
 
 _GIST_WORDS = 26
@@ -19,6 +19,8 @@ class Profile(NamedTuple):
 
     id: str
     name: str
+    subject: str
+    """From the name, without marks such as `fct` or `v2`."""
     place: str
     """From the database and schema."""
     columns: str
@@ -35,15 +37,16 @@ class Profile(NamedTuple):
     @classmethod
     def of(cls, table: Table) -> "Profile":
         holder = namespace(table.id)
-        names = table.column_names
+        name = name_terms(table.name)
         notes = map(_note_terms, dict.fromkeys(column.description for column in table.columns))
         offers = [f"{holder}/{handle}" for handle in keys.offered(table)]
         wants = [f"{holder}/{handle}" for handle in chain(*keys.wanted(table).values())]
         return cls(
             id=table.id,
-            name=" ".join(name_terms(table.name)),
+            name=" ".join(name),
+            subject=" ".join([term for term in name if term in subject_terms(table.name)] or name),
             place=" ".join(dict.fromkeys(name_terms(holder))),
-            columns=" | ".join(map(_column_terms, names)),
+            columns=" | ".join(map(_column_terms, table.column_names)),
             description=" ".join(prose_terms(table.description)),
             notes=" ".join(dict.fromkeys(chain.from_iterable(notes))),
             offers=_handles([table.id, *offers]),
@@ -95,4 +98,4 @@ def _plain(name: str) -> str:
     """Spell an identifier as words, without the numbers and codes that mean nothing to a model."""
     if not name.isascii():
         return name.replace("_", " ")
-    return " ".join(w for w in words(name) if len(w) > 1 and w != "id" and not w.isdecimal())
+    return " ".join(w for w in name_words(name) if len(w) > 1 and w != "id" and not w.isdecimal())

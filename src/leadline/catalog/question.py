@@ -34,7 +34,7 @@ REQUEST_WORDS = frozenset(
     often one ones other others out output overall over percent percentage please provide ratio
     related respective respectively result return rounded same see shortest show smaller smallest
     sort sorted specific specifically still sum take taken tell ten three together took top total
-    it us twice two under unique use used using want well went whats
+    it latest records rows table us twice two under unique use used using want well went whats
     """.split()  # noqa: SIM905
 )
 
@@ -52,7 +52,7 @@ class Role(IntEnum):
 _TOPICAL = (Role.TOPIC, Role.PROPER)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Mention:
     word: str
     role: Role

@@ -68,9 +68,8 @@ def _words(found: dict[Mention, tuple[str, bool]]) -> str:
 
 def _columns(table: Table, found: dict[Mention, tuple[str, bool]]) -> list[str]:
     """Return the shortest column that holds each found term."""
-    shortest_first = sorted(table.column_names, key=len)
     holders = (
-        next((name for name in shortest_first if term in name_terms(name)), None)
+        min((name for name in table.column_names if term in name_terms(name)), key=len, default="")
         for term, _ in list(found.values())[:_MOST_LISTED]
     )
     return list(dict.fromkeys(filter(None, holders)))

@@ -13,6 +13,8 @@ from leadline.catalog.lexicon import Lexicon, Spelling
 from leadline.catalog.question import Question, Role
 
 WEIGHTS = {
+    "match": 0.3,
+    "named": 0.3,
     "name_share": 1.2,
     "place": 2.1,
     "whole_columns": 0.6,
@@ -55,6 +57,8 @@ _WIDTH_EFFECT, _USUAL_WIDTH = 0.6, 20
 _PARTIAL = 0.2
 """What a word is worth in a name whose other words the question lacks."""
 _SURE_JOIN = 0.3
+_CLEARLY_BETTER = 1.25
+_SLIGHT = 0.005
 _TINY = 1e-9
 
 
@@ -138,6 +142,8 @@ def measure(
     whole_columns = terms.by_mention(column_share**2 / width) / scale
     schema = evidence.schema
     signals = {
+        "match": matches.sum(axis=1),
+        "named": named.sum(axis=1),
         "name_share": name_share**2,
         "place": terms.by_mention(in_place).sum(axis=1) / scale,
         "whole_columns": whole_columns.sum(axis=1),
@@ -146,7 +152,7 @@ def measure(
         "schema_names": _schema_best(named, schema).sum(axis=1),
         "schema_columns": _schema_best(whole_columns, schema).sum(axis=1),
     }
-    standing = matches.sum(axis=1) + named.sum(axis=1) / 2
+    standing = signals["match"] + signals["named"] / 2
     signals |= _among_neighbours(matches, standing, schema)
     signals |= _through_joins(matches, standing, evidence)
     if meaning is not None:
@@ -181,11 +187,12 @@ def _among_neighbours(matches: Floats, standing: Floats, schema: Integers) -> di
     leader = np.zeros(schema.max() + 1, np.intp)
     weakest_first = np.lexsort((-np.arange(len(schema)), standing))
     leader[schema[weakest_first]] = weakest_first
+    gains = np.maximum(matches - _CLEARLY_BETTER * matches[leader[schema]], 0)
     leads = (standing >= standing[leader[schema]]) & (standing > 0)
     return {
         "distinctive": np.sqrt(distinctive),
         "schema_distinctive": _schema_best(distinctive, schema),
-        "complements": np.sqrt(np.maximum(matches - matches[leader[schema]], 0).sum(axis=1)),
+        "complements": np.sqrt(gains.sum(axis=1) + _SLIGHT) - np.sqrt(_SLIGHT),
         "leads_schema": leads.astype(np.float64),
     }
 

@@ -7,17 +7,16 @@ from itertools import combinations
 import numpy as np
 
 from leadline.catalog import lookalikes, reasons
-from leadline.catalog.candidates import Candidate, Pool, Scope, Visible
+from leadline.catalog.candidates import Candidate, Pool, Scope
 from leadline.catalog.entries import number
 from leadline.catalog.evidence import Evidence, Floats
 from leadline.catalog.lexicon import Lexicon
-from leadline.catalog.lookalikes import Usage
+from leadline.catalog.lookalikes import Usage, Visible
 from leadline.catalog.meaning import Sense
 from leadline.catalog.names import dates, namespace
 from leadline.catalog.preference import is_sidelined, prefer
 from leadline.catalog.question import Question
 from leadline.catalog.scoring import Terms, measure, total
-from leadline.catalog.snapshot import subject_of
 from leadline.core.tables import Hit, Table
 
 _MATCHES, _PER_SCHEMA = 70, 8
@@ -129,35 +128,22 @@ class Search:
             penalty = _TWIN_PENALTY * min(twins[shape], 3)
             penalty += _SIDELINED_PENALTY * is_sidelined(profile.id, self._question)
             choices.append(_Choice(row, ranking.totals[row].item() - penalty))
-        groups: dict[tuple[object, str], list[_Choice]] = {}
-        for choice in choices:
-            candidate = ranking.candidates[choice.row]
-            groups.setdefault((candidate.snapshot, subject_of(candidate.profile.id)), []).append(
-                choice
-            )
-        for group in list(groups.values())[: k + _ANCHORS]:
-            if len(group) > 1:
-                self._settle(group, ranking)
+        unsettled = {ranking.candidates[choice.row].profile.id: choice for choice in choices}
+        for table_id in list(unsettled)[:k]:
+            if choice := unsettled.pop(table_id, None):
+                self._settle(choice, ranking.candidates[choice.row], unsettled)
         return sorted(choices, key=lambda choice: -choice.score)[:k]
 
-    def _settle(self, namesakes: list[_Choice], ranking: Ranking) -> None:
+    def _settle(self, choice: _Choice, candidate: Candidate, unsettled: dict[str, _Choice]) -> None:
         """Give the best score among lookalikes to the one in use, or the one that is asked for."""
-        snapshot = ranking.candidates[namesakes[0].row].snapshot
-        waiting = [
-            (choice, table)
-            for choice in namesakes
-            for table in self._shown([snapshot.linked(ranking.candidates[choice.row].key)])
-        ]
-        while waiting:
-            group = [waiting.pop(0)]
-            for _, member in group:  # It grows as lookalikes of its members join.
-                alike = [pair for pair in waiting if lookalikes.are_lookalikes(member, pair[1])]
-                waiting = [pair for pair in waiting if pair not in alike]
-                group += alike
-            if len(group) > 1:
-                usages = [Usage.of(snapshot, table, self._visible) for _, table in group]
+        snapshot = candidate.snapshot
+        for table in self._shown([snapshot.linked(candidate.key)]):
+            alike = lookalikes.lookalikes_of(snapshot, table, self._visible)
+            if others := [other for other in alike if other.id in unsettled]:
+                group = [choice, *(unsettled.pop(other.id) for other in others)]
+                usages = [Usage.of(snapshot, each, self._visible) for each in (table, *others)]
                 if preferred := prefer(self._question, usages):
-                    _promote([choice for choice, _ in group], *preferred)
+                    _promote(group, *preferred)
 
     def _bridge(self, choices: list[_Choice], ranking: Ranking, k: int) -> None:
         """Make room for a table that connects two of the best hits, where nothing else does."""

@@ -16,7 +16,7 @@ from leadline.catalog.names import database, family, subject
 from leadline.catalog.profiles import Profile
 from leadline.core.tables import ForeignKey, Table
 
-FORMAT = 2
+FORMAT = 3
 """Names the index's folder. Raise it when the layout, the terms or the profiles change."""
 STATE = "state"
 """Tags the one document that is not a table. It holds the source's fingerprint."""
@@ -55,7 +55,7 @@ def _schema() -> tantivy.Schema:
         builder.add_integer_field(field, indexed=True, fast=True)
     for field in ("digest", "position"):
         builder.add_integer_field(field, fast=True)
-    for field in ("profile", "entry"):
+    for field in ("id", "profile", "entry"):
         builder.add_bytes_field(field, stored=True)
     return builder.build()
 
@@ -110,6 +110,7 @@ class Snapshot:
         self.profile = lru_cache(_CACHED_TABLES)(self._profile)
         self.linked = lru_cache(_CACHED_TABLES)(self._linked)
         self.shards = lru_cache(_CACHED_TABLES)(self._shards)
+        self.namesakes = lru_cache(_CACHED_TABLES)(self._namesakes)
         self.table = lru_cache(_CACHED_TABLES)(self._table)
         self.named = lru_cache(_CACHED_TABLES)(self._named)
         self.downstream = lru_cache(_CACHED_TABLES)(self._downstream)
@@ -138,9 +139,17 @@ class Snapshot:
     def get(self, table_id: str) -> Table | None:
         return self.table(number(table_id)) if self.holds(table_id) else None
 
-    def namesakes(self, table_id: str) -> list[int]:
+    def ids(self, query: Query, limit: int | None = None) -> list[str]:
+        addresses = self._addresses(query, limit)
+        return [self._stored(address, "id").decode(errors="surrogatepass") for address in addresses]
+
+    def possible_readers(self, table_id: str) -> list[str]:
+        """Return the tables that are built from one of this name. `downstream` says which."""
+        return self.ids(having(Tag.READS, [table_id.rpartition(".")[2].casefold()]))
+
+    def _namesakes(self, table_id: str) -> list[str]:
         """Return the tables of the same database whose names differ only by marks."""
-        return self.find(having(Tag.SUBJECT, [subject_of(table_id)]), _MOST_NAMESAKES)
+        return self.ids(having(Tag.SUBJECT, [subject_of(table_id)]), _MOST_NAMESAKES)
 
     def tables(self) -> Iterator[Table]:
         """Yield every table, in the order in which the source listed it."""
@@ -173,12 +182,14 @@ class Snapshot:
         return tuple(self._searcher.doc_freq(field, term) for field in TEXT_FIELDS)
 
     def _entry(self, key: int) -> Entry:
-        (address,) = self._addresses(among("key", [key]), 1)
-        return Entry.decode(self._stored(address, "entry"))
+        return Entry.decode(self._stored(self._address(key), "entry"))
 
     def _profile(self, key: int) -> Profile:
+        return Profile.decode(self._stored(self._address(key), "profile"))
+
+    def _address(self, key: int) -> tantivy.DocAddress:
         (address,) = self._addresses(among("key", [key]), 1)
-        return Profile.decode(self._stored(address, "profile"))
+        return address
 
     def _named(self, name: str) -> tuple[Table, ...]:
         found = map(self.table, self.find(having(Tag.NAME, [name])))
@@ -218,9 +229,10 @@ class Snapshot:
         return resolve(path, reader, [self.entry(key).table for key in namesakes])
 
     def _downstream(self, table_id: str) -> tuple[str, ...]:
-        readers = self.find(having(Tag.READS, [table_id.rpartition(".")[2].casefold()]))
-        entries = map(self.entry, readers)
-        return tuple(sorted(each.table.id for each in entries if table_id in self._upstream(each)))
+        readers = self.possible_readers(table_id)
+        return tuple(
+            sorted(each for each in readers if table_id in self.linked(number(each)).upstream)
+        )
 
     def _addresses(self, query: Query, limit: int | None) -> list[tantivy.DocAddress]:
         if limit is None:

@@ -164,6 +164,7 @@ def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Doc
     document.add_integer("family", number(shards))
     document.add_integer("namespace", number(namespace(table.id)))
     document.add_integer("gist", number(profile.gist))
+    document.add_bytes("id", table.id.encode(errors="surrogatepass"))
     document.add_bytes("profile", profile.encode())
     document.add_bytes("entry", entry.encode())
     return document

@@ -50,6 +50,12 @@ def words(text: str) -> list[str]:
     return _splitter.analyze(_INNER_BOUNDARY.sub(" ", text))
 
 
+@lru_cache(maxsize=1 << 12)
+def name_words(name: str) -> tuple[str, ...]:
+    """Split an identifier. Indexing asks several things of each name in quick succession."""
+    return tuple(words(name))
+
+
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
     """Reduce a lower-case word to its term, without accents or an English ending."""
@@ -59,7 +65,7 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=1 << 17)
 def name_terms(name: str) -> tuple[str, ...]:
     """Return an identifier's terms. Filler counts only where the name is nothing else."""
-    parts = words(name)
+    parts = name_words(name)
     return tuple(map(stem, [word for word in parts if word not in FILLER] or parts))
 
 
