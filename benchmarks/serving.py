@@ -201,7 +201,7 @@ async def agent(folder, catalog):
     lines = (catalog / "questions.jsonl").read_text(encoding="utf-8").splitlines()
     questions = list(map(json.loads, random.Random(0).sample(lines, FOUND_QUESTIONS)))
     sources = ["-s", str(catalog / "tables.jsonl.xz"), "-s", str(folder / "meters.sqlite")]
-    # Indexed beforehand, as a person would, since a client gives a server little time to start.
+    # Indexed beforehand, so that no call waits for it.
     subprocess.run([sys.executable, "-m", "leadline", "index", *sources], check=True)
     words = ["-m", "leadline", "mcp", *sources]
     stdio = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))

@@ -134,7 +134,7 @@ def test_paging_and_download_on_a_narrow_screen(page):
 
     page.locator("#menu").click()
     page.get_by_label("Search tables").fill("paid orders")
-    page.locator("summary", has_text="paid_orders").click()
+    page.get_by_title("shop.paid_orders").click()
     expect(page.locator(".related")).to_contain_text(["Built fromshop.orders"])
 
 

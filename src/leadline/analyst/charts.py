@@ -50,6 +50,9 @@ def choose_chart(result: Result, *, insist: bool = False) -> Spec | None:
     `insist` accepts any result that has a number to draw.
     """
     head = result.head
+    is_whole = head.num_rows == result.row_count
+    if not insist and not (is_whole and head.num_columns <= 2 * _MOST_COLUMNS):
+        return None
     fields = [
         _field(field.name, values_of(column, field))
         for column, field in zip(head.columns, head.schema, strict=True)
@@ -67,8 +70,6 @@ def choose_chart(result: Result, *, insist: bool = False) -> Spec | None:
         return None
     drawn = spec.pop("rows", head.num_rows)
     if drawn < result.row_count:
-        if not insist and head.num_rows < result.row_count:
-            return None
         spec["title"] = f"The first {drawn:,} of {result.row_count:,} rows"
     return {"$schema": "https://vega.github.io/schema/vega-lite/v6.json", **spec}
 

@@ -46,7 +46,7 @@ class HttpOptions:
         from leadline.server.tokens import Token, load_tokens
 
         listed = load_tokens(self.tokens, role) if self.tokens else []
-        if self.token in (token.secret for token in listed):
+        if any(token.secret == self.token for token in listed):
             raise BadInput("--token is also in the file of tokens.", remedy="Give it once.")
         return listed if self.token is None else [*listed, Token(self.token, role)]
 
@@ -91,6 +91,7 @@ def mcp(
     if over_http or http.port is not None:
         _serve_http(partial(http_app, renew_s=renew_s), announcement, arguments, http, _MCP_PORT)
         return
+    # A client waits only seconds for a server to start, so indexing is left to the first call.
     with Office(arguments, [arguments["role"]]) as office, suppress(KeyboardInterrupt):
         stdio_server(office.seats[arguments["role"]], renew_s=renew_s).run()
 
@@ -116,6 +117,7 @@ def _serve_http(
         Office(arguments, [token.role for token in tokens]) as office,
         suppress(KeyboardInterrupt),
     ):
+        office.prepare()
         host = host_of(listener)
         app = build_app(office, tokens, [host, http.host, *(http.allow_host or [])])
         if not ip_address(listener.getsockname()[0]).is_loopback:

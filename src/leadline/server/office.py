@@ -28,7 +28,7 @@ class NotFound(LeadlineError):
 
 
 class Office:
-    """`arguments` are those of `Analyst`. Every role's policy is checked before serving starts."""
+    """`arguments` are those of `Analyst`, but for the role."""
 
     def __init__(self, arguments: Mapping[str, Any], roles: Iterable[str | None]) -> None:
         first, *others = dict.fromkeys(roles)
@@ -38,6 +38,11 @@ class Office:
                 role: Seat(arguments, role, self._owner.desk) for role in (first, *others)
             }
             on_failure.pop_all()
+
+    def prepare(self) -> None:
+        """Index the sources and check each role's policy now, rather than at its first request."""
+        for seat in self.seats.values():
+            seat.prepare()
 
     def close(self) -> None:
         for seat in self.seats.values():
@@ -63,14 +68,15 @@ class Seat:
         self.key = hashlib.sha256(identity.encode()).hexdigest()[:24]
         self.uploads = Uploads(shared.home / "uploads" / self.key)
         self._changing = threading.Lock()
-        self.analyst = self._open([])
-        self.analyst.desk.prepare()
-        if uploaded := self.uploads.paths():
-            self.analyst = self._open(uploaded)
+        self.analyst = self._open(self.uploads.paths())
 
     @property
     def desk(self) -> Desk:
         return self.analyst.desk
+
+    def prepare(self) -> None:
+        # Without the uploads: one that no longer loads must not stop the server that removes it.
+        (self._open([]) if self.uploads.paths() else self.analyst).desk.prepare()
 
     def trail(self, trail_id: str) -> Trail:
         try:
@@ -154,14 +160,13 @@ class Seat:
         ]
         sources = [*served.values(), *files]
         analyst = Analyst(**{**self._arguments, "sources": sources, "role": self.role})
-        desk = analyst.desk
+        desk, resources = analyst.desk, analyst.desk.resources
         analyst.desk = replace(desk, models=shared.models, setup={**desk.setup, "seat": self.key})
         # An upload replaces the analyst, which questions under way may still be using.
-        for own in (
-            desk.resources.sandbox,
-            desk.resources.workbench,
-            desk.resources.catalog,
-            *files,
-        ):
-            weakref.finalize(analyst.desk, own.close)
+        own = ExitStack()
+        for close in (resources.sandbox.close, resources.workbench.close, resources.catalog.close):
+            own.callback(close)
+        for file in files:
+            own.callback(file.close)
+        weakref.finalize(analyst.desk, own.close)
         return analyst

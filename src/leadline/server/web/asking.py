@@ -6,7 +6,7 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
@@ -127,7 +127,7 @@ def _view(answer: Answer) -> AnswerView:
 
 async def _while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:
     # The body has been read, so the only message left to come is the disconnection.
-    hung_up = asyncio.ensure_future(request.receive())
+    hung_up: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([answer, hung_up], return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():

@@ -13,7 +13,9 @@ export async function listTables(opened) {
   try {
     const tables = await call(`tables?q=${encodeURIComponent(byId("search").value)}`);
     if (mine === searches) {
-      const entries = tables.map((table) => entry(table, table.id === opened));
+      const shown = [...document.querySelectorAll(".table[open] > summary")];
+      const open = opened ? [opened] : shown.map((summary) => summary.title);
+      const entries = tables.map((table) => entry(table, open.includes(table.id)));
       fill(byId("tables"), entries, !tables.length && el("p.empty", {}, "No table matches."));
     }
     return tables;

@@ -41,7 +41,7 @@ async function work(title, produce) {
   turn.element.scrollIntoView();
   try {
     const answer = await produce(turn, controller.signal);
-    turn.show(answer);
+    turn.show(answer, title && retry);
     follow(answer.trail_id);
   } catch (error) {
     if (controller.signal.aborted) turn.stopped("cancelled", "Stopped before an answer.", retry);

@@ -9,7 +9,7 @@ const STATUS = {
   refused: "Refused",
   failed: "Failed",
   unanswered: "No answer",
-  needs_clarification: "Which do you mean?",
+  needs_clarification: "Unclear",
   cancelled: "Cancelled",
 };
 
@@ -29,7 +29,8 @@ export class Turn {
 
   working(steps = []) {
     this.#card.ariaBusy = true;
-    const waiting = el("li.waiting", {}, el("div.line", {}, "Working…"));
+    const patience = el("span.patience", {}, "A local model is slow the first time, while it loads.");
+    const waiting = el("li.waiting", {}, el("div.line", {}, "Working…", patience));
     fill(this.#card, el("ol.steps", {}, shortened(steps).map(liveStep), waiting));
   }
 
@@ -39,7 +40,7 @@ export class Turn {
     announce(text);
   }
 
-  show(answer) {
+  show(answer, retry) {
     const { status, trail_id: id } = answer;
     const steps = shortened(answer.trail);
     const sql = answer.sql ?? steps.findLast((step) => step.kind === "sql")?.detail.arguments.sql;
@@ -53,6 +54,7 @@ export class Turn {
       statusTag(status),
       el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.text),
       choices.length && el("div.choices", {}, choices),
+      status === "failed" && retry && button("", "Try again", retry),
       answer.chart && chart(answer),
       answer.columns.length && resultTable(answer),
       answer.notices.map((notice) => el("p.notice", {}, notice)),
