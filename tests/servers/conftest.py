@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from leadline.sources.servers import open_server
+from leadline.sources.servers.trino.source import TrinoSource
 from tests.support import servers
 from tests.support.bare import new_name
 
@@ -50,6 +51,12 @@ def numbers(request):
     if request.param != "trino":
         server.execute("ANALYZE" if request.param == "postgres" else "ANALYZE TABLE big", name)
     return SimpleNamespace(engine=request.param, server=server, name=name, url=url)
+
+
+@pytest.fixture
+def unchanging_trino(monkeypatch):
+    """Spare the JVMs the check for changed tables, in tests that come by the dozen."""
+    monkeypatch.setattr(TrinoSource, "fingerprint", lambda _: "unchanged")
 
 
 @pytest.fixture

@@ -18,10 +18,13 @@ from leadline.core.values import jsonable
 from tests.support.bare import PATIENT_S, new_name
 from tests.support.scripted import ScriptedModel, fenced
 
+pytestmark = pytest.mark.usefixtures("unchanging_trino")
+
 CASES = Path(__file__).parents[1] / "cases"
 SERVERS = ["postgres", "mysql", "trino"]
 LEAK = re.compile(r"SSN-|\b77700\d\b")
 DENIALS = Access(deny_tables=("salaries",), deny_columns=("customers.ssn",))
+PATIENT = Policy(limits=Limits(timeout_s=PATIENT_S))
 UUID = "0b8f3c1e-5a7d-4e2b-9c6f-1d2e3f4a5b6c"
 SHARED = """
 CREATE VIEW people AS SELECT id, name, region FROM customers;
@@ -204,7 +207,7 @@ def test_tables_that_differ_only_by_case_stay_apart(shops, engine):
     lower, upper = shop.quoted("stock"), shop.quoted("Stock")
     script = f"CREATE TABLE {lower} AS SELECT 1 AS n; CREATE TABLE {upper} AS SELECT 2 AS n"
 
-    with Analyst(shop.server.create(new_name(), script)) as analyst:
+    with Analyst(shop.server.create(new_name(), script), policy=PATIENT) as analyst:
         assert rows(analyst.sql("SELECT n FROM stock")) == [[1]]
         assert rows(analyst.sql(f"SELECT n FROM {upper}")) == [[2]]
 
@@ -329,7 +332,7 @@ def test_no_password_reaches_a_prompt_a_trail_or_a_file(served_shop, home):
         url = server.secure_url(f"memory/{served_shop.name}")
     model = ScriptedModel(fenced("SELECT 1 / (count(*) - 8) FROM nowhere"), fenced("SELECT 8"))
 
-    with Analyst([url], model) as analyst:
+    with Analyst([url], model, policy=PATIENT) as analyst:
         answer = analyst.ask("How many orders?", strategy="direct", samples=1)
 
     files = [path for path in home.rglob("*") if path.is_file()]

@@ -21,6 +21,7 @@ SMALL, WHOLE, SQUARE = (0, 20_000), (70_000, 500_000), (10**9, 10**12)
         ("SELECT a.n FROM {0} a, (SELECT 1 AS one) b LIMIT 10", SMALL),
         ("SELECT * FROM {0} b", WHOLE),
         ("SELECT sum(n) FROM {0} b LIMIT 1", WHOLE),
+        ("SELECT sum(n) FROM (SELECT n FROM {0} b WHERE g % 2 = 1 LIMIT 999999999999) s", WHOLE),
         ("SELECT * FROM (SELECT sum(n) AS s FROM {0} b) t LIMIT 1", WHOLE),
         ("SELECT * FROM {0} b WHERE g = 77 OR g = 3", WHOLE),
         ("SELECT * FROM {0} b ORDER BY g LIMIT 5", WHOLE),

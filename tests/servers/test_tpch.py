@@ -21,6 +21,7 @@ def tiny(trino, tmp_path_factory):
         yield one
 
 
+@pytest.mark.usefixtures("unchanging_trino")
 @pytest.mark.parametrize("number", range(1, 23))
 def test_each_shape_passes_the_guard_and_gives_trinos_own_rows(trino, tiny, number):
     sql = QUERIES[number - 1]

@@ -27,12 +27,10 @@ def open_server(url: str, *, name: str | None = None) -> Source:
 
 
 def _opener(scheme: str) -> Callable[..., Source]:
-    opener: Callable[..., Source]
     if scheme in _BUILT_IN:
         extra, target = _BUILT_IN[scheme]
         with needs_extra(extra, f"A {scheme}:// source"):
-            opener = EntryPoint(scheme, f"{__name__}.{target}", PLUGIN_GROUP).load()
-        return opener
+            return _load(EntryPoint(scheme, f"{__name__}.{target}", PLUGIN_GROUP))
     plugins = entry_points(group=PLUGIN_GROUP)
     if scheme not in plugins.names:
         known = ", ".join(f"{name}://" for name in sorted({*_BUILT_IN, *plugins.names}))
@@ -41,10 +39,14 @@ def _opener(scheme: str) -> Callable[..., Source]:
             remedy=f"Use one of {known}, or install a plug-in for this engine.",
         )
     try:
-        opener = plugins[scheme].load()
+        return _load(plugins[scheme])
     except (ImportError, AttributeError) as error:
         raise BadInput(
             f"The plug-in for {scheme}:// cannot be loaded: {error}.",
             remedy="Reinstall the plug-in and its driver.",
         ) from error
+
+
+def _load(entry: EntryPoint) -> Callable[..., Source]:
+    opener: Callable[..., Source] = entry.load()
     return opener

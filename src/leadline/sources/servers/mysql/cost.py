@@ -10,7 +10,7 @@ Step: TypeAlias = Mapping[str, Any]
 """One line of EXPLAIN: a table, as it is joined into one SELECT."""
 
 
-def estimate(steps: Sequence[Step], tree: exp.Expression) -> float:
+def estimate(steps: Sequence[Step], tree: exp.Expr) -> float:
     """Return the most rows that any one SELECT of the query goes through."""
     # EXPLAIN ignores a LIMIT, but for the size that it gives to a derived table.
     early_stops = {_early_stop(query) for query in tree.find_all(exp.Select, exp.Union)}
@@ -57,7 +57,7 @@ def _must_finish(block: Iterable[Step]) -> bool:
     return "Using filesort" in extras or "Using temporary" in extras
 
 
-def _early_stop(query: exp.Expression) -> float | None:
+def _early_stop(query: exp.Expr) -> float | None:
     """Return the row count at which a query's LIMIT lets it stop reading, if it has one."""
     bounds = [query.args[name].expression for name in ("limit", "offset") if query.args.get(name)]
     if not query.args.get("limit") or not all(bound and bound.is_int for bound in bounds):

@@ -23,8 +23,15 @@ def estimate(explained: str) -> float | None:
 def _joined(node: Node, fragments: Mapping[str, Node]) -> Node:
     """Put each fragment of a distributed plan in the place where its rows arrive."""
     sources = re.findall(r"\d+", node["descriptor"].get("sourceFragmentIds", ""))
-    children = [*node["children"], *(fragments[number] for number in sources)]
-    return {**node, "children": [_joined(child, fragments) for child in children]}
+    inputs = [*node["children"], *(fragments[number] for number in sources)]
+    children = [_joined(child, fragments) for child in inputs]
+    # Where it does not know its input, a limit claims its whole count, and the steps above agree.
+    is_guess = any(child["is_guess"] for child in children) or (
+        node["name"].startswith(("Limit", "TopN"))
+        and max(_counts(node), default=0) > sum(map(_output, children))
+    )
+    estimates = [] if is_guess else node["estimates"]
+    return {**node, "children": children, "estimates": estimates, "is_guess": is_guess}
 
 
 def _walk(node: Node) -> Iterator[Node]:
