@@ -164,6 +164,7 @@ SELECT status LIKE ANY (ARRAY['p%']), status <> ALL (ARRAY['x']), (total > 1) IS
 SELECT o.id, ordinality FROM orders o, generate_series(1, 2) WITH ORDINALITY
 
 -- dialects: mysql
+SELECT HEX(CAST('é' AS CHAR(5) CHARACTER SET latin1))
 SELECT TIMESTAMPDIFF(MONTH, created_at, '2025-01-01'), DATE_ADD(created_at, INTERVAL id DAY), DATE_SUB(created_at, INTERVAL '1-2' YEAR_MONTH), EXTRACT(YEAR_MONTH FROM created_at), WEEK(created_at, 3) FROM orders
 SELECT DATE_FORMAT(created_at, '%W %e %M %Y %i %s %r'), STR_TO_DATE('1,5,2024', '%d,%m,%Y'), DAYOFWEEK(created_at), YEAR(created_at), DATE(created_at), TO_DAYS(created_at) FROM orders
 SELECT CAST(total AS SIGNED), CAST(id AS UNSIGNED INTEGER), CAST(created_at AS DATETIME), CONVERT(id, CHAR), CONVERT(status USING utf8mb4), BINARY status = 'PAID' FROM orders

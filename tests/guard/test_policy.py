@@ -25,6 +25,17 @@ CREATE VIEW by_position AS SELECT name, ssn FROM customers ORDER BY 2;
 CREATE VIEW mixed AS SELECT name FROM customers UNION SELECT ssn FROM customers;
 CREATE VIEW ranked AS SELECT name, RANK() OVER (ORDER BY ssn) AS place FROM customers;
 CREATE VIEW deep AS SELECT d FROM (SELECT ssn AS d FROM (SELECT * FROM customers) a) b;
+CREATE VIEW staged AS WITH source AS (SELECT * FROM customers),
+    tidy AS (SELECT id, upper(ssn) AS code FROM source) SELECT * FROM tidy;
+CREATE VIEW nested AS SELECT name, d FROM (SELECT name, ssn AS d FROM customers) a;
+CREATE VIEW staged_sifted AS
+    WITH c AS (SELECT id, ssn AS d FROM customers) SELECT id FROM c WHERE d LIKE '%3';
+CREATE VIEW staged_distinct AS WITH c AS (SELECT * FROM customers) SELECT DISTINCT * FROM c;
+CREATE VIEW staged_scalar AS WITH c AS (SELECT ssn FROM customers)
+    SELECT id FROM orders WHERE 'SSN-1003' IN (SELECT * FROM c);
+CREATE VIEW staged_unnamed AS SELECT id FROM (SELECT id, upper(ssn) FROM customers) a
+    WHERE id || "upper(ssn)" LIKE '%3';
+CREATE VIEW staged_renamed AS WITH c(a, b) AS (SELECT id, ssn FROM customers) SELECT a, b FROM c;
 """
 
 
@@ -86,6 +97,8 @@ def test_a_view_over_permitted_data_runs_as_itself(shop):
         ("renamed", ["who"]),
         ("masked", ["name"]),
         ("stacked", ["who"]),
+        ("staged", ["id"]),
+        ("nested", ["name"]),
     ],
 )
 def test_a_view_loses_what_it_takes_from_denied_columns_and_hidden_rows(shop, view, columns):
@@ -106,7 +119,11 @@ def test_a_view_aggregates_only_the_permitted_rows(shop):
 
 
 @pytest.mark.parametrize(
-    "view", ["pay", "pay_again", "sifted", "sorted", "by_position", "mixed", "ranked", "deep"]
+    "view",
+    [
+        *("pay", "pay_again", "sifted", "sorted", "by_position", "mixed", "ranked", "deep"),
+        *(f"staged_{how}" for how in ("sifted", "distinct", "scalar", "unnamed", "renamed")),
+    ],
 )
 def test_a_view_whose_rows_depend_on_denied_data_is_denied(shop, view):
     assert shop.guard.visible(shop.table(view)) is None
@@ -124,6 +141,14 @@ def test_a_view_that_cannot_be_traced_is_denied_only_under_a_policy(definition):
     view = table("db.v", "a", is_view=True, view_sql=definition)
     assert guard_over([view], {"db": "postgres"}).visible(view) is view
     assert guard_over([view], {"db": "postgres"}, **DENIALS).visible(view) is None
+
+
+def test_a_view_cannot_pass_a_denied_column_to_an_earlier_with_entry():
+    script = """CREATE VIEW v AS WITH a AS (SELECT id, status FROM orders),
+        orders AS (SELECT id, ssn AS status FROM customers) SELECT * FROM a"""
+    database = Database("sqlite", script, **DENIALS)
+    assert LEAK.search(repr(database.raw("SELECT * FROM v")))
+    assert database.guard.visible(database.table("v")) is None
 
 
 def test_a_view_reads_the_table_of_its_own_schema():
@@ -217,7 +242,11 @@ def test_a_question_that_plainly_names_a_denied_thing(question, name, withheld):
     [
         ({"deny_tables": ("salarys",)}, "matches no table.*shop.salaries"),
         ({"deny_tables": ("hr.salaries",)}, "matches no table"),
-        ({"deny_tables": ("hr.*",)}, "matches no table"),
+        ({"deny_tables": ("shpo.*",)}, "matches no table.*shop"),
+        ({"deny_tables": ("salaries.*",)}, "matches no table.*salaries"),
+        ({"deny_tables": ("*.salaies",)}, "matches no table.*salaries"),
+        ({"deny_columns": ("customer.*",)}, "matches no table"),
+        ({"deny_columns": ("customers.emial*",)}, "matches no column.*email"),
         ({"deny_columns": ("customers.snn",)}, "matches no column.*ssn"),
         ({"deny_columns": ("*.snn",)}, "matches no column"),
         ({"deny_columns": ("customer.ssn",)}, "matches no table"),
@@ -237,6 +266,17 @@ def test_a_mistyped_entry_is_an_error(access, message):
     database = Database("sqlite", **access)
     with pytest.raises(BadInput, match=message):
         database.guard.validate(lambda: database.tables)
+
+
+def test_a_wildcard_may_match_nothing():
+    database = Database(
+        "sqlite",
+        deny_tables=("salaries", "hr.*", "*_private"),
+        deny_columns=("*.password", "hr.*.ssn", "customers.card_*"),
+        row_filters={"crm.*": "owner = 'me'"},
+    )
+    database.guard.validate(lambda: database.tables)
+    assert database.rows("SELECT COUNT(*) FROM customers") == [(5,)]
 
 
 def test_entries_for_a_source_that_is_not_open_can_be_declared():

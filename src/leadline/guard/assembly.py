@@ -24,6 +24,7 @@ from leadline.guard.rewrite import (
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import one_statement, parse_tokens
 from leadline.guard.structure import check_functions, check_nodes
+from leadline.guard.trees import nodes_of, table_at
 
 
 def assemble(
@@ -83,9 +84,7 @@ def _input(clearance: Clearance, names: list[str], clearances: Clearances) -> Ch
     dialect = clearances.engine_of(table).dialect
     tree = permitted_rows(clearance, names, clearances)
     shown = exp.select(*(exp.column(name, quoted=True) for name in names))
-    keys = ("this", "db", "catalog")
-    parts = (exp.to_identifier(part, quoted=True) for part in reversed(table.path))
-    shown.from_(exp.Table(**dict(zip(keys, parts, strict=False))), copy=False)
+    shown.from_(table_at(table.path), copy=False)
     return CheckedQuery(
         sql=_verified_sql(tree, dialect, clearances),
         display_sql=regenerate(shown, dialect),
@@ -124,4 +123,5 @@ def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
 
 
 def _tables_in(tree: exp.Expr) -> Counter[tuple[str, str, str]]:
-    return Counter((node.catalog, node.db, node.name) for node in tree.find_all(exp.Table))
+    tables = (node for node in nodes_of(tree) if type(node) is exp.Table)
+    return Counter((node.catalog, node.db, node.name) for node in tables)

@@ -9,6 +9,7 @@ from leadline.guard.chained_calls import is_dotted_name, unchain
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.dialects import Engine, ascii_lower
 from leadline.guard.from_clause import FromClause, renamed
+from leadline.guard.hidden_fields import is_traceable, may_pass_hidden
 from leadline.guard.messages import place
 from leadline.guard.scope import (
     UNKNOWN,
@@ -40,7 +41,7 @@ def bind(
     in_view: bool = False,
 ) -> Binding:
     """Resolve a statement in place. Raises Refused; a mere mistake is left in the binding."""
-    binder = Binder(ColumnResolver(engine, text, in_view=in_view), find_table, tree)
+    binder = Binder(ColumnResolver(engine, text, in_view=in_view), find_table)
     shape = binder.query(tree, Scope())
     binder.columns.settle_quoted_text()
     binder.pin_names()
@@ -49,14 +50,13 @@ def bind(
 
 class Binder:
     def __init__(
-        self, columns: ColumnResolver, find_table: Callable[[exp.Table], Clearance], root: exp.Expr
+        self, columns: ColumnResolver, find_table: Callable[[exp.Table], Clearance]
     ) -> None:
         self.columns = columns
         self.find_table = find_table
         self.uses: list[Use] = []
         self.ctes: list[CommonTable] = []
         self._engine = columns.engine
-        self._root = root
         self._names: list[tuple[exp.Select, int, str]] = []
 
     def query(self, node: exp.Expr, outer: Scope) -> Shape:
@@ -263,10 +263,13 @@ class Binder:
         self.expressions(filter(None, map(node.args.get, late)), scope)
         if self._engine.dialect == "duckdb":  # It numbers the names that repeat.
             is_open |= len({item.name.casefold() for item in fields}) < len(fields)
-        return Shape(tuple(fields), is_open)
+        shape = Shape(tuple(fields), is_open)
+        if self.columns.in_view and shape.hidden and not is_traceable(node, shape):
+            raise covers_denied("A subquery", node)
+        return shape
 
     def _projection(self, node: exp.Expr, select: exp.Select, scope: Scope) -> Shape:
-        may_hide = self.columns.in_view and select is self._root and _rows_ignore_values(select)
+        may_hide = self.columns.in_view and may_pass_hidden(select)
         if is_star(node):
             shape = expand_star(node, scope, self.columns)
             if not may_hide:
@@ -284,7 +287,7 @@ class Binder:
         except Refused as refusal:
             if not (may_hide and refusal.rule == "denied-column" and self._is_one_value(node)):
                 raise
-            name = node.alias_or_name
+            name = node.alias_or_name if isinstance(node, exp.Alias | exp.Column) else ""
             # It must still resolve, since the definition may run in the view's place.
             self.expressions([node], scope.unmasked())
             return Shape((Field(name, hidden=True),))
@@ -349,10 +352,3 @@ def _is_label(node: exp.Column) -> bool:
 def _replacements(node: exp.Expr) -> list[exp.Expr]:
     star = node.this if isinstance(node, exp.Column) else node
     return [part for part in star.iter_expressions() if part.arg_key in ("replace", "ilike")]
-
-
-def _rows_ignore_values(select: exp.Select) -> bool:
-    """Say whether a view has the same rows, in the same order, whatever its columns hold."""
-    order = select.args.get("order")
-    by_position = order and not all(key.this.find(exp.Column) for key in order.expressions)
-    return not (by_position or select.args.get("distinct") or select.args.get("group"))

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import Table, TableLookup
 from leadline.guard.binder import bind
+from leadline.guard.derivation import Inheritance, derivation_of, inherited
 from leadline.guard.dialects import Engine, engine_for
 from leadline.guard.messages import place, try_one_of
 from leadline.guard.rules import Rules
@@ -27,7 +29,7 @@ class Clearances:
         self.rules = rules
         self.lookup = lookup
         self._dialects = dialects
-        self._views: dict[Table, Clearance | None] = {}
+        self._traced: dict[Table, Clearance | None] = {}
 
     def engine_of(self, table: Table) -> Engine:
         return engine_for(self._dialects.get(table.source, "duckdb"))
@@ -38,11 +40,12 @@ class Clearances:
             return Clearance(table)
         if self.rules.denies(table):
             return None
-        if not table.is_view:
+        if not (table.is_view or table.view_sql):
             return self._stored(table)
-        if table not in self._views:
-            self._views[table] = self._trace(table, within)
-        return self._views[table]
+        if table not in self._traced:
+            found = self._trace(table, within) if table.is_view else self._stored(table)
+            self._traced[table] = found
+        return self._traced[table]
 
     def by_id(self, table_id: str) -> Clearance | None:
         """A table that the catalog lacks is judged by its id alone."""
@@ -91,25 +94,28 @@ class Clearances:
         ]
 
     def _stored(self, table: Table) -> Clearance | None:
-        """A file's table `t_totals` holds sums over every row of `t`, and so shares its terms."""
-        if len(table.upstream) != 1 or not table.id.startswith(f"{table.upstream[0]}_totals"):
-            return self._on_terms(table, frozenset())
-        summed = self.by_id(table.upstream[0])
-        if summed is None or summed.filtered:
+        dialect, terms = self.engine_of(table).dialect, Inheritance()
+        try:
+            if derivation := derivation_of(table, dialect):
+                find = partial(self.beside, table)
+                if not (found := inherited(table, derivation, self.rules, find, dialect)):
+                    return None
+                terms = found
+        except (Refused, SqlglotError):
             return None
-        return self._on_terms(table, summed.hidden.intersection(table.column_names))
+        return self._on_terms(table, terms)
 
     def _on_terms(
-        self, table: Table, hidden: frozenset[str], traced: Binding | None = None
+        self, table: Table, terms: Inheritance, traced: Binding | None = None
     ) -> Clearance | None:
-        hidden |= self.rules.hidden_columns(table)
+        hidden = self.rules.hidden_columns(table, terms.hidden)
         if hidden and hidden.issuperset(table.column_names):
             return None
         below = [use.clearance for use in traced.uses] if traced else []
         return Clearance(
             table,
             hidden,
-            self.rules.filters_of(table),
+            tuple(dict.fromkeys(self.rules.filters_of(table) + terms.filters)),
             definition=traced if any(found.filtered for found in below) else None,
             reaches_hidden=any(found.hidden or found.reaches_hidden for found in below),
         )
@@ -134,7 +140,7 @@ class Clearances:
         hidden = {name for name, item in pairs if item.hidden}
         # And by its name, since engines differ on where `*` puts the columns of USING.
         hidden.update(filter(Shape(tuple(shape.hidden)).find, view.column_names))
-        return self._on_terms(view, frozenset(hidden), traced)
+        return self._on_terms(view, Inheritance(frozenset(hidden)), traced)
 
     def _under_view(self, view: Table, within: tuple[str, ...], node: exp.Table) -> Clearance:
         found = self.of(self.beside(view, node), within)

@@ -72,10 +72,13 @@ class Guard:
     def withheld(self, question: str, table: Table) -> bool:
         """Say whether a question plainly names this table, if denied, or a denied column of it."""
         table = self._in_full(table)
-        return asks_for_withheld(question, table, self._described.of(table))
+        clearance = self._described.of(table)
+        if clearance is None and not (table.is_view or self._rules.denies(table)):
+            return False  # It only summarises another table, which may still hold the answer.
+        return asks_for_withheld(question, table, clearance)
 
     def validate(self, every_table: Callable[[], Iterable[Table]] | None = None) -> None:
-        """Raise BadInput if an entry of the policy matches nothing, or a filter does not fit.
+        """Raise BadInput if an entry of the policy is mistyped, or a filter does not fit.
 
         Wildcards are checked only if `every_table` is given, and only they cause it to be called.
         """

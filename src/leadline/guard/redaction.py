@@ -31,6 +31,7 @@ def redacted(clearance: Clearance, clearances: Clearances) -> Table:
             target and hidden.isdisjoint(key.columns) and target.hidden.isdisjoint(key.references)
         )
 
+    shows_definition = table.is_view and not (hidden or clearance.reaches_hidden)
     return replace(
         table,
         columns=tuple(
@@ -42,7 +43,7 @@ def redacted(clearance: Clearance, clearances: Clearances) -> Table:
         primary_key=table.primary_key if hidden.isdisjoint(table.primary_key) else (),
         foreign_keys=tuple(filter(follows, table.foreign_keys)),
         upstream=tuple(filter(clearances.by_id, table.upstream)),
-        view_sql="" if hidden or clearance.reaches_hidden else table.view_sql,
+        view_sql=table.view_sql if shows_definition else "",
         row_estimate=None if clearance.filtered else table.row_estimate,
     )
 

@@ -16,6 +16,7 @@ from leadline.guard.clearances import Clearances
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import one_statement, parse_tokens
 from leadline.guard.structure import check_functions, check_nodes
+from leadline.guard.trees import nodes_of
 
 _AROUND_A_TABLE = ("alias", "joins", "pivots")
 
@@ -126,7 +127,7 @@ def point_at(node: exp.Table, path: Sequence[str]) -> None:
 
 
 def names_in(tree: exp.Expr) -> set[str]:
-    return {name.name.casefold() for name in tree.find_all(exp.Identifier)}
+    return {node.name.casefold() for node in nodes_of(tree) if type(node) is exp.Identifier}
 
 
 def needed_columns(uses: Sequence[Use], mentioned: Set[str], *, hide: bool = True) -> list[str]:

@@ -66,8 +66,12 @@ class Rules:
     def denies(self, table: Table) -> bool:
         return any(pattern.matches(table) for pattern in self.tables)
 
-    def hidden_columns(self, table: Table) -> frozenset[str]:
-        denied = frozenset(name for pattern in self.columns for name in pattern.columns(table))
+    def hidden_columns(
+        self, table: Table, inherited: frozenset[str] = frozenset()
+    ) -> frozenset[str]:
+        denied = inherited.union(
+            name for pattern in self.columns for name in pattern.columns(table)
+        )
         if not denied:
             return denied
         # A file's column `x_text` keeps the cells of `x` as they were written.

@@ -10,6 +10,7 @@ from leadline.core.tables import TableLookup
 from leadline.guard.dialects import ENGINES, Engine, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.statement import not_a_read
+from leadline.guard.trees import nodes_of
 
 _ALLOWED_NAMES = """
     Select Union Except Intersect Subquery With CTE RecursiveWithSearch From Join Lateral Table
@@ -50,15 +51,14 @@ _TYPO_LIKENESS = 80
 
 def check_nodes(tree: exp.Expr) -> None:
     """Refuse any kind of node that is not known to be part of a plain query."""
-    for node in tree.walk():
+    for node in nodes_of(tree):
+        # A Var is written out without quotes.
+        if type(node) in _ALLOWED and (type(node) is not exp.Var or _WORDS.fullmatch(node.name)):
+            continue
         if isinstance(node, _WRITES):
             what = "a row lock" if isinstance(node, exp.Lock) else node.key.upper()
             raise not_a_read(what, place(node))
-        # A Var is written out without quotes.
-        if type(node) not in _ALLOWED or (
-            type(node) is exp.Var and not _WORDS.fullmatch(node.name)
-        ):
-            raise not_understood(node)
+        raise not_understood(node)
 
 
 def not_understood(node: exp.Expr) -> Refused:
@@ -72,7 +72,7 @@ def not_understood(node: exp.Expr) -> Refused:
 
 def check_functions(tree: exp.Expr, engine: Engine, granted: Set[str]) -> None:
     """Refuse any call that neither the engine's allow-list nor the policy names."""
-    for call in tree.find_all(exp.Anonymous):
+    for call in (node for node in nodes_of(tree) if type(node) is exp.Anonymous):
         name, schema = ascii_lower(call.name), _schema_of(call)
         if schema and schema != engine.function_schema:
             name = f"{schema}.{name}"

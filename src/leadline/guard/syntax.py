@@ -155,6 +155,8 @@ class _FaithfulParser(Parser):
 
 class _FaithfulGenerator(Generator):
     def datatype_sql(self, expression: exp.DataType) -> str:
+        if expression.this == exp.DType.CHARACTER_SET:  # Added after its spelling was taken.
+            return super().datatype_sql(expression)
         return expression.meta.get(WRITTEN) or super().datatype_sql(expression)
 
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:

@@ -1,6 +1,25 @@
-"""Edits to sqlglot trees."""
+"""Builds, walks and edits sqlglot trees."""
+
+from collections.abc import Sequence
 
 from sqlglot import exp
+
+
+def table_at(path: Sequence[str]) -> exp.Table:
+    parts = (exp.to_identifier(part, quoted=True) for part in reversed(path))
+    return exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
+
+
+def nodes_of(tree: exp.Expr) -> list[exp.Expr]:
+    """List what sqlglot's `walk` yields, in a fraction of its time."""
+    nodes = [tree]
+    for node in nodes:
+        for value in node.args.values():
+            if isinstance(value, list):
+                nodes += [item for item in value if isinstance(item, exp.Expr)]
+            elif value is not None and isinstance(value, exp.Expr):
+                nodes.append(value)
+    return nodes
 
 
 def swap(old: exp.Expr, new: exp.Expr) -> None:

@@ -1,6 +1,11 @@
-"""Finds the entries of a policy that would silently protect nothing."""
+"""Finds the entries of a policy that would silently protect nothing.
 
-from collections.abc import Callable, Iterable, Iterator
+A wildcard may match nothing, as `hr.*` does in most sources, unless it looks like a typo.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Set
+
+from rapidfuzz.distance import OSA
 
 from leadline.core.errors import BadInput, Refused
 from leadline.core.tables import Table
@@ -8,6 +13,8 @@ from leadline.guard.clearances import Clearances
 from leadline.guard.messages import nearest, try_one_of
 from leadline.guard.rewrite import row_filter
 from leadline.guard.rules import ColumnPattern, TablePattern, has_wildcard
+
+_SHORTEST_SLIP = 3
 
 
 class Validation:
@@ -63,8 +70,10 @@ class Validation:
                 return
             known.update(dict.fromkeys(table.column_names))
         owner, _, name = pattern.entry.rpartition(".")
-        near = nearest(name, known, limit=3) if known else self._tables_like(owner)
-        self._report("deny_columns", pattern.entry, "column" if known else "table", near)
+        if known:
+            self._report("deny_columns", pattern.entry, "column", nearest(name, known))
+        else:
+            self._report("deny_columns", pattern.entry, "table", self._tables_like(owner), owner)
 
     def _require_fit(self, entry: str, text: str, table: Table) -> None:
         try:
@@ -79,10 +88,46 @@ class Validation:
         name, lookup = entry.rpartition(".")[2], self._clearances.lookup
         return list(dict.fromkeys(t.id for t in (*lookup.named(name), *lookup.similar(name))))[:3]
 
-    def _report(self, key: str, entry: str, kind: str, near: list[str]) -> None:
-        if entry not in self._may_be_absent:
-            raise BadInput(
-                f"The policy's {key} entry {entry!r} matches no {kind}.",
-                remedy=f"{try_one_of(near)} If it is meant for a source that is not open, list it "
-                "in access.may_be_absent too.".strip(),
-            )
+    def _slips(self, entry: str, kind: str) -> list[str]:
+        """Return the real names that the literal words of a wildcard entry all but spell."""
+        tables = list(self._every_table() if self._every_table else ())
+        *outer, last = entry.casefold().split(".")
+        containers = {part for t in tables for part in (*t.path[:-1], *t.native[:-1])}
+        names = {table.name for table in tables}
+        if kind == "column":
+            return _misspelt(last, {name for table in tables for name in table.column_names})
+        # `orders.*` would cover a schema, so it is a slip where `orders` is a table.
+        misplaced = [name for name in names - containers if outer[-1:] == [name.casefold()]]
+        slips = [name for part in outer for name in _misspelt(part, containers)]
+        return [*misplaced, *slips, *_misspelt(last, names)]
+
+    def _report(self, key: str, entry: str, kind: str, near: list[str], part: str = "") -> None:
+        """`part` is the part of the entry that matched nothing, if not all of it."""
+        if entry in self._may_be_absent:
+            return
+        if has_wildcard(part or entry):
+            near = self._slips(part or entry, kind)
+            if not near:
+                return
+        raise BadInput(
+            f"The policy's {key} entry {entry!r} matches no {kind}.",
+            remedy=f"{try_one_of(near[:3])} If it is meant for a source that is not open, list it "
+            "in access.may_be_absent too.".strip(),
+        )
+
+
+def _misspelt(part: str, names: Set[str]) -> list[str]:
+    """Return the names that are one slip of the keyboard from a part, which none of them is."""
+    word = part.strip("*")
+    if len(word) < _SHORTEST_SLIP or word in map(str.casefold, names):
+        return []
+
+    def fragments(name: str) -> list[str]:
+        words = name.split("_") if has_wildcard(part) else []
+        return [name, *words, *(f"{each}_" for each in words), *(f"_{each}" for each in words)]
+
+    return sorted(
+        name
+        for name in names
+        if any(OSA.distance(word, each) == 1 for each in fragments(name.casefold()))
+    )

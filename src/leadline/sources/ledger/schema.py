@@ -45,6 +45,28 @@ _COLUMNS = {
 }
 CONVERTED_AT = {"postings": "the price on the transaction's date", "balances": "the latest price"}
 
+# What each table is computed from, so that a policy on the origin covers it too.
+_DERIVATIONS = {
+    "postings": """SELECT YEAR(date) AS year, MONTH(date) AS month, QUARTER(date) AS quarter,
+        account AS account_type, SUM(number) OVER (PARTITION BY account, account_type, currency)
+        AS balance{converted} FROM postings""",
+    "accounts": """SELECT account AS name, account AS parent, account AS depth,
+        account AS account_type FROM postings GROUP BY account, account_type""",
+    "balances": """SELECT account AS account_type{converted} FROM postings
+        GROUP BY account, account_type, currency""",
+    # A plugin may take prices from postings.
+    "prices": """SELECT COALESCE(price_number, cost_number) AS number,
+        COALESCE(price_currency, cost_currency) AS quote_currency FROM postings""",
+    "rates": """SELECT COALESCE(prices.number, price_number, cost_number) AS rate,
+        prices.date AS valid_from, prices.date AS valid_to FROM prices, postings""",
+    # An assertion covers an account's children too, so no filter on accounts can select it.
+    "assertions": "SELECT number AS difference FROM postings",
+}
+_CONVERSION = """,
+    number * COALESCE(prices.number, rates.rate, price_number) AS "{0.number}",
+    currency AS "{0.currency}", COALESCE(prices.date, rates.valid_from, date) AS "{0.rate_date}"
+"""
+
 _CONVENTIONS = """\
 This is a double-entry ledger: the postings of a transaction sum to zero, so always filter on account.
 - Expenses and Assets are positive. Income, Liabilities and Equity are negative: negate them to report income or debt.
@@ -80,7 +102,8 @@ def describe(
     source: str, name: str, types: Mapping[str, str], rows: int, targets: Sequence[str]
 ) -> Table:
     meanings = {column: _COLUMNS.get(f"{name}.{column}", _COLUMNS.get(column)) for column in types}
-    for converted in map(Converted.to, targets if name in CONVERTED_AT else ()):
+    conversions = list(map(Converted.to, targets if name in CONVERTED_AT else ()))
+    for converted in conversions:
         meanings |= {
             converted.number: f"number in {converted.target} at {CONVERTED_AT[name]}",
             converted.currency: f"{converted.target}, or the original currency if it has no price",
@@ -95,5 +118,6 @@ def describe(
         description=_TABLES[name],
         primary_key=("account",) if name == "accounts" else (),
         foreign_keys=(to_accounts,) if "account" in types and name != "accounts" else (),
+        view_sql=_DERIVATIONS[name].format(converted="".join(map(_CONVERSION.format, conversions))),
         row_estimate=rows,
     )
