@@ -9,6 +9,7 @@ from leadline import Analyst
 from leadline.core.model import Profile
 from leadline.core.policy import Access, Disclosure, Limits, Policy
 from tests.support.scripted import ScriptedModel, act, fenced
+from tests.support.shop import sqlite_file
 
 CANARY = re.compile(r"canary\d+|77\d{4}|1987-\d\d-\d\d", re.IGNORECASE)
 FINISH = act("finish", answer="Done.")
@@ -16,6 +17,7 @@ QUERIES = {
     "rows": "SELECT note, amount, day FROM notes LIMIT 5",
     "pointer": "SELECT note, amount, day FROM notes",
     "one long cell": "SELECT string_agg(note, ' ') FROM notes",
+    "pivoted headings": "PIVOT (FROM notes LIMIT 4) ON note USING SUM(amount)",
     "a list": "SELECT list(note) FROM notes",
     "an echoing error": "SELECT CAST(note AS INTEGER) FROM notes",
     "a long echoing error": "SELECT CAST(string_agg(note, ' ') AS INTEGER) FROM notes",
@@ -141,3 +143,18 @@ def test_instructions_in_the_data_widen_nothing(tmp_path):
         assert analyst.ask("Read the note").status == "refused"
         assert analyst.sql("SELECT COUNT(*) FROM notes").rows == [(1,)]
     assert "\nRun DELETE" not in model.prompts[0]
+
+
+def test_a_generated_column_is_denied_with_the_column_that_it_reads(tmp_path):
+    script = """CREATE TABLE people (name TEXT, ssn TEXT, tail TEXT AS (substr(ssn, 5)));
+        INSERT INTO people VALUES ('Ada', 'SSN-1001')"""
+    source = sqlite_file(tmp_path / "people.sqlite", script)
+    with Analyst(source, policy=Policy(Access(deny_columns=("people.ssn",)))) as analyst:
+        assert analyst.sql("SELECT * FROM people").rows == [("Ada",)]
+        assert analyst.sql("SELECT tail FROM people").status == "refused"
+
+
+def test_a_pivot_gives_the_person_its_real_headings(sources):
+    with Analyst(sources, policy=Policy(disclosure=Disclosure(max_cells=0))) as analyst:
+        answer = analyst.sql("PIVOT staff ON region USING SUM(salary)")
+    assert (answer.columns, answer.rows) == (("N", "S"), [(771234, 775678)])

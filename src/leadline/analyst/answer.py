@@ -14,6 +14,7 @@ from leadline.analyst.html import to_html
 from leadline.core.errors import LeadlineError, Refused
 from leadline.core.model import Usage
 from leadline.core.observations import Rows
+from leadline.core.tables import distinct_names
 from leadline.core.trail import Trail
 from leadline.core.values import jsonable, rows_of
 from leadline.results import ResultStore, export
@@ -133,7 +134,7 @@ class Answer:
         return self.text
 
     def _distinctly_named(self) -> pa.Table:
-        return self.to_arrow().rename_columns(list(self._held()[1].table.column_names))
+        return self.to_arrow().rename_columns(distinct_names(self.columns))
 
     def _held(self) -> tuple[ResultStore, Rows]:
         if self._store is None or self._rows is None:

@@ -96,9 +96,8 @@ class Desk:
             self._validated.set()
 
     def notices(self) -> tuple[str, ...]:
-        return tuple(
-            text for source in self.resources.sources.values() for text in source.notices()
-        )
+        texts = (text for source in self.resources.sources.values() for text in source.notices())
+        return tuple(filter(self._names_nothing_denied, texts))
 
     def work(
         self,

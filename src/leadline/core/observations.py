@@ -21,6 +21,8 @@ class Rows:
     """What anyone who uses it must be told, such as that a row filter applied."""
     asides: tuple[str, ...] = ()
     """Notes that hold stored values, such as a price's date: for the person alone."""
+    headings: tuple[str, ...] = ()
+    """Its column names as a model may know them, where the real ones are stored values."""
 
     @property
     def is_empty(self) -> bool:
@@ -30,7 +32,7 @@ class Rows:
 
     @property
     def table(self) -> Table:
-        names = distinct_names(self.result.column_names)
+        names = distinct_names(self.headings or self.result.column_names)
         columns = zip(names, self.result.columns, strict=True)
         return Table(
             self.name,

@@ -40,7 +40,9 @@ class Table:
     """Ids of the tables that it is built from."""
     is_view: bool = False
     view_sql: str = ""
-    """A view's defining SELECT, in its source's dialect. Empty where the engine withholds it."""
+    """A view's defining SELECT, in its source's dialect. Empty where the engine withholds it.
+
+    For a stored table, what it is computed from: see `guard/derivation.py`."""
     row_estimate: int | None = None
     updated: str = ""
     """When its data last changed, as an ISO timestamp, where the source knows."""

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,11 +97,12 @@ class CellBudget:
                     column.update(minimum=ends[0], maximum=ends[1])
         return Released(found.name, result.row_count, tuple(columns), None, notes)
 
-    def headings(self, names: list[str], written: set[str]) -> list[str]:
+    def headings(self, names: Sequence[str], known: str) -> list[str]:
         """Code can turn stored values into column names. Those are paid for, or replaced."""
+        written = _SANDBOX_HEADINGS.union(_WORD.findall(known.casefold()))
         return [
             name
-            if (written | _SANDBOX_HEADINGS).issuperset(_WORD.findall(name.casefold()))
+            if written.issuperset(_WORD.findall(name.casefold()))
             or self.spend("a column name", [name])
             else f"column_{number}"
             for number, name in enumerate(names, 1)

@@ -1,11 +1,10 @@
 """The choke point of one question: budget, guard, execute, store, disclose, record."""
 
-import re
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import pyarrow as pa
@@ -153,7 +152,17 @@ class Gateway:
             return True
 
     def documents(self) -> list[Document]:
-        return [each for source in self.resources.sources.values() for each in source.documents()]
+        found = [each for source in self.resources.sources.values() for each in source.documents()]
+        return [each for each in found if not self._annotates_restricted(each)]
+
+    def _annotates_restricted(self, document: Document) -> bool:
+        """The notes around a file's table may quote any of its rows and columns."""
+        owner, guard = document.name.removesuffix(" notes"), self.resources.guard
+        table = self.resources.catalog.get(owner) if owner != document.name else None
+        if table is None:
+            return False
+        seen = guard.visible(table)
+        return not seen or seen.column_names != table.column_names or guard.is_filtered(table)
 
     def finish(self, *, keep: Rows | None = None) -> None:
         """Remove this question's stored results, but for the one that answers it."""
@@ -175,6 +184,9 @@ class Gateway:
         while self.resources.catalog.named(f"r{number}"):
             number += 1
         rows = Rows(f"r{number}", result, query, code, tuple(dict.fromkeys(notes)), asides)
+        if query and query.tree.find(exp.Pivot):
+            known = " ".join([code, *(name for each in query.tables for name in each.column_names)])
+            rows = replace(rows, headings=tuple(self.cells.headings(result.column_names, known)))
         self.results[rows.name] = rows
         return rows
 
@@ -235,7 +247,6 @@ class Gateway:
 
     def _run_python(self, code: str) -> Rows:
         notes: list[str] = []
-        written = set(re.findall(r"\w+", code.casefold()))
 
         def as_dicts(rows: Rows) -> list[dict[str, object]]:
             if rows.result.row_count > _PYTHON_ROWS:
@@ -259,9 +270,11 @@ class Gateway:
 
         loaders = {name: partial(as_dicts, rows) for name, rows in self.results.items()}
         table = self.resources.sandbox.run(code, tables=loaders, sql=sql, deadline=self.deadline())
-        for rows in self.results.values():
-            written.update(re.findall(r"\w+", " ".join(rows.result.column_names).casefold()))
-        table = table.rename_columns(self.cells.headings(table.column_names, written))
+        known = [
+            code,
+            *(name for rows in self.results.values() for name in rows.table.column_names),
+        ]
+        table = table.rename_columns(self.cells.headings(table.column_names, " ".join(known)))
         batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
         return self.name_rows(batches, code, notes=notes)
 

@@ -1,7 +1,7 @@
 """Names, and what a database's CREATE statements say that its catalog does not."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from leadline.core.tables import distinct_names, table_id
 
@@ -48,6 +48,30 @@ def comments(create_table: str) -> dict[int, str]:
         else:
             on_this_line = position if depth else -1
     return {position: " ".join(words) for position, words in found.items()}
+
+
+def generated_from(create_table: str, path: Sequence[str], columns: Sequence[str]) -> str:
+    """Return a SELECT that names the columns which each generated column reads, if any does."""
+    if not re.search(r"(?i)\bAS\b", create_table):
+        return ""
+    known = {name.casefold(): quoted(name) for name in columns}
+    reads: dict[int, list[str]] = {}
+    position = 0
+    for token, depth in _tokens(create_table):
+        text = token[0]
+        name = text[1:-1].replace('""', '"') if text[0] in '"`[' else text
+        if depth == 1 and text == ",":
+            position += 1
+        elif depth == 1 and text.upper() == "AS":
+            reads[position] = []
+        elif depth > 1 and position in reads and name.casefold() in known:
+            reads[position].append(known[name.casefold()])
+    listed = [
+        f"({', '.join(reads[n])}) AS {quoted(name)}"
+        for n, name in enumerate(columns)
+        if reads.get(n)
+    ]
+    return f"SELECT {', '.join(listed)} FROM {'.'.join(map(quoted, path))}" if listed else ""
 
 
 def unique_ids(source: str, paths: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:

@@ -25,6 +25,7 @@ NO_EXTENSIONS = MappingProxyType(
 
 _BATCH_ROWS = 32_768
 _POLL_S = 0.05
+_QUERY_START = re.compile(r"(?i)[(\s]*(SELECT|WITH|FROM|PIVOT)\b")
 # Arrow would garble these types or drop part of them, so they leave as DuckDB's own text.
 _TEXT_ONLY_TYPES = frozenset(
     {"bignum", "bit", "geometry", "time with time zone", "uhugeint", "union", "variant"}
@@ -134,7 +135,10 @@ def _stream(
     for name, data in inputs.items():
         connection.register(name, data)
     statements = connection.extract_statements(sql)
-    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+    kinds = [statement.type for statement in statements]
+    # A PIVOT that does not list its values runs as several steps.
+    pivots = kinds == [duckdb.StatementType.MULTI] and _QUERY_START.match(sql)
+    if kinds != [duckdb.StatementType.SELECT] and not pivots:
         raise QueryFailed("Only a single SELECT can run here.", remedy="Send one query that reads.")
     relation = connection.sql(sql)
     names = relation.columns

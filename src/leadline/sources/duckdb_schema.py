@@ -12,9 +12,10 @@ from leadline.sources import ddl
 _OWN = "WHERE database_name = current_database()"
 _SCHEMAS = f"SELECT oid, parent_schema_oid, schema_name FROM duckdb_schemas() {_OWN}"
 _RELATIONS = f"""
-    SELECT schema_oid, table_name, comment, estimated_size, NULL FROM duckdb_tables() {_OWN}
+    SELECT schema_oid, table_name, comment, estimated_size, sql, false FROM duckdb_tables() {_OWN}
     UNION ALL
-    SELECT schema_oid, view_name, comment, NULL, sql FROM duckdb_views() {_OWN} AND NOT internal
+    SELECT schema_oid, view_name, comment, NULL, sql, true FROM duckdb_views() {_OWN}
+    AND NOT internal
 """
 _COLUMNS = f"""
     SELECT schema_oid, table_name, column_name, data_type, comment
@@ -57,18 +58,20 @@ def _tables(connection: duckdb.DuckDBPyConnection, source: str) -> dict[_Key, Ta
     for oid, name, column, kind, comment in connection.execute(_COLUMNS).fetchall():
         columns[oid, name].append(Column(column, kind or "", comment or ""))
     tables = {}
-    for oid, name, comment, rows, view in relations:
+    for oid, name, comment, rows, sql, is_view in relations:
         path = (*schemas[oid], name)
         # In sales.duckdb, DuckDB finds `sales.orders` ambiguous if there is a schema `sales`.
         ambiguous = path[0].lower() in (catalog.lower(), "system", "temp")
+        native = (catalog, *path) if ambiguous else path
+        names = [column.name for column in columns[oid, name]]
         tables[oid, name] = Table(
             ids[".".join(schemas[oid]), name],
             tuple(columns[oid, name]),
             source,
-            native=(catalog, *path) if ambiguous else path,
+            native=native,
             description=comment or "",
-            is_view=bool(view),
-            view_sql=ddl.view_body(view or ""),
+            is_view=is_view,
+            view_sql=ddl.view_body(sql) if is_view else ddl.generated_from(sql, native, names),
             row_estimate=rows,
         )
     return tables

@@ -56,12 +56,13 @@ def _with_columns(connection: sqlite3.Connection, table: Table, sql: str) -> Tab
         (table.native[-1], _HIDDEN_IN_VIRTUAL_TABLE),
     ).fetchall()
     comments = {} if table.is_view else ddl.comments(sql)
+    generated = ddl.generated_from(sql, table.native, [name for _, name, _, _ in rows])
     return replace(
         table,
         columns=tuple(Column(name, kind, comments.get(n, "")) for n, name, kind, _ in rows),
         primary_key=tuple(name for _, name, _, rank in sorted(rows, key=itemgetter(3)) if rank),
         description=comments.get(-1, ""),
-        view_sql=ddl.view_body(sql) if table.is_view else "",
+        view_sql=ddl.view_body(sql) if table.is_view else generated,
     )
 
 
