@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leadline.agent import emptiness, selector
-from leadline.agent.compact import compact_messages, read_compact
+from leadline.agent.compact import compact_messages, doubts, guess, read_compact
 from leadline.agent.grounding import reject_invented
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.mend import mend, to_dialect
@@ -54,6 +54,7 @@ class Writing:
     def __post_init__(self) -> None:
         self._compact = self.inquiry.coder.profile.compact
         self._dialect = self.inquiry.survey.dialect(shown.table for shown in self.shown)
+        self._asked = " ".join([self.task, *self.inquiry.hints])
         self._outcomes: dict[str, Attempt] = {}
         wanted = _COMPACT_REPLY_TOKENS if self._compact else _REPLY_TOKENS
         self.reply_tokens = reply_room(self.inquiry.coder, wanted)
@@ -64,7 +65,9 @@ class Writing:
         def prompt(tables: Sequence[ShownTable]) -> list[Message]:
             if self._compact:
                 hint = " ".join(inquiry.hints)
-                return compact_messages(self.task, tables, hint=hint, today=inquiry.today)
+                return compact_messages(
+                    self.task, tables, hint=hint, today=inquiry.today, instruct=bool(setbacks)
+                )
             return render(
                 self.template,
                 inquiry=inquiry,
@@ -95,29 +98,41 @@ class Writing:
 
     def _execute(self, written: str) -> Attempt:
         sql = self._mended(written, snap=True)
-        outcome = self.inquiry.gateway.perform(RunSql(*sql))
+        outcome = self._run(sql)
         if isinstance(outcome, Failure) and (unsnapped := self._mended(written, snap=False)) != sql:
             # A snapped literal is a stored value, which the error would echo to the model.
-            outcome = self.inquiry.gateway.perform(RunSql(*unsnapped))
-        assert isinstance(outcome, Rows | Failure)
+            outcome = self._run(unsnapped)
         if isinstance(outcome, Failure):
             return Attempt(written, outcome)
         if outcome.query and not outcome.query.tables:
             return Attempt(written, reject_invented(self.inquiry, written) or outcome)
         empty = emptiness.counts_nothing(outcome)
-        return Attempt(written, outcome, emptiness.explain(self.inquiry, outcome) if empty else "")
+        explanation = emptiness.explain(self.inquiry, outcome) if empty else ""
+        doubted = doubts(self._asked, sql, self.shown, self.inquiry.today) if self._compact else ()
+        return Attempt(written, outcome, explanation, doubted)
 
-    def _mended(self, sql: str, *, snap: bool) -> tuple[str, str]:
+    def _run(self, sql: str) -> Rows | Failure:
+        if self._compact:
+            sql = to_dialect(sql, self.candidates, self._dialect)
+        outcome = self.inquiry.gateway.perform(RunSql(sql, self._dialect))
+        assert isinstance(outcome, Rows | Failure)
+        return outcome
+
+    def _mended(self, sql: str, *, snap: bool) -> str:
         dialect = "sqlite" if self._compact else self._dialect
         if "mend" not in self.inquiry.without and (tables := self._in_play(sql, dialect)):
             values = self.inquiry.survey.stored_values if snap else lambda table, column: ()
             mended = mend(sql, dialect=dialect, tables=tables, values=values)
-            sql = mended.sql
-            for correction in mended.corrections if snap else ():
+            sql, corrections = mended.sql, mended.corrections
+            if self._compact and (guessed := guess(sql, self._asked, self.shown)).corrections:
+                mended = mend(guessed.sql, dialect=dialect, tables=tables, values=values)
+                sql, corrections = (
+                    mended.sql,
+                    corrections + guessed.corrections + mended.corrections,
+                )
+            for correction in corrections if snap else ():
                 self.inquiry.gateway.trail.add("mend", correction)
-        if dialect != self._dialect:
-            sql = to_dialect(sql, self.candidates, self._dialect)
-        return sql, self._dialect
+        return sql
 
     def _in_play(self, sql: str, dialect: str) -> Sequence[Table]:
         """A real name is no slip, even if it was not among the candidates, or is denied."""

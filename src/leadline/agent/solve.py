@@ -14,8 +14,9 @@ from leadline.gateway import BudgetSpent
 
 REPAIRS = 3
 SAMPLING_TEMPERATURE = 0.7
+SMALL_MODEL_TEMPERATURE = 0.55
 REDRAWS = 5
-REDRAW_TEMPERATURE = 0.9
+REDRAW_TEMPERATURE = 0.8
 # A refusal under any other rule is final: rewording the query could only work round the policy.
 _REPAIRABLE_RULES = frozenset({"cost", "function", "construct", "length", "nesting"})
 
@@ -103,11 +104,16 @@ def solve(inquiry: Inquiry, task: Task, *, samples: int) -> Solution:
     if inquiry.coder.profile.compact:
         # A small model's greedy reply is its best, so it is drawn first and wins a tie.
         attempts = draw(task.purpose, (), 1, 0.0)
-        attempts += draw(task.purpose, (), samples - 1, SAMPLING_TEMPERATURE) if voted else []
+        # One that was never tuned on the bare prompt answers in prose, until it is told not to.
+        told = [] if attempts[0].code else [_setback(inquiry, attempts[0])]
+        if told:
+            attempts = draw(task.purpose, told, 1, 0.0)
+        if voted:
+            attempts += draw(task.purpose, told, samples - 1, SMALL_MODEL_TEMPERATURE)
         if may_repair and not _is_convincing(_best(attempts), voted=voted):
             # It cannot read an error, so it is asked afresh at a higher temperature.
             with suppress(BudgetSpent):
-                attempts += draw("repair", (), REDRAWS, REDRAW_TEMPERATURE)
+                attempts += draw("repair", told, REDRAWS, REDRAW_TEMPERATURE)
         return _conclude(inquiry, attempts, voted=voted)
     attempts = draw(task.purpose, (), samples, SAMPLING_TEMPERATURE if voted else 0.0)
     history = [_best(attempts)[0]]

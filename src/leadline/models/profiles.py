@@ -3,7 +3,7 @@
 from leadline.core.model import Profile
 
 _SMALL_BELOW_PARAMETERS = 1_400_000_000
-_SMALL_MODEL_SAMPLES = 5
+_SMALL_MODEL_SAMPLES = 3
 
 
 def profile_for(

@@ -57,6 +57,10 @@ def linked_values(tables: Sequence[ShownTable]) -> _Linked:
 
     def is_meant(value: str) -> bool:
         stems = stems_of(value)
+        if ":" in value:
+            # Asked for a balance, nobody means the account Opening-Balances.
+            leaf = stems_of(value.rpartition(":")[2])
+            return len(leaf) < 2 or "balance" not in leaf
         return not stems or not any(stems < phrase for phrase in phrases)
 
     return {key: list(filter(is_meant, values)) for key, values in matches.items()}

@@ -150,6 +150,9 @@ def _of_values(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> I
     codes = {value.casefold() for value in examples if len(value) < 4}
     known = stems_of(" ".join([question, *linked, _ACCOUNT_ROOTS]))
     for text in texts:
+        is_denial = text.casefold() in ("no", "false") and question.isascii()
+        if is_denial and not re.search(rf"\b(?:{_NEGATION}|non|un\w+|false)\b", question.lower()):
+            yield f"tests for '{text}', though the question denies nothing"
         is_known = stems_of(text) <= known or text.casefold() in codes or text[:4].isdigit()
         if not text.strip() or not (is_known or link_values(question, [text])):
             yield f"tests for '{text}', which the question does not mention"

@@ -16,6 +16,7 @@ from leadline.agent.mend.literals import compared_literals
 from leadline.agent.mend.scopes import (
     Relation,
     Schema,
+    is_numeric,
     output_aliases,
     own_columns,
     parse_query,
@@ -42,6 +43,7 @@ def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
             corrections += guesser.align_keys(select)
             corrections += guesser.align_sets(select)
             corrections += _drop_idle_grouping(select)
+    corrections += guesser.name_things(tree)
     return Mended(tree.sql("sqlite"), tuple(corrections)) if corrections else Mended(sql)
 
 
@@ -124,12 +126,7 @@ class _Guesser:
         if len(relations) != 1 or not group or not counts_rows or not (table := relations[0].table):
             return
         own = stems_of(plain_name(table.name))
-        labels = [
-            name
-            for name in table.column_names
-            if (name,) == table.primary_key
-            or stems_of(plain_name(name)) - own in ({"name"}, {"title"})
-        ]
+        labels = [*_labels(table), *(table.primary_key if len(table.primary_key) == 1 else ())]
         if not any(key.name.casefold() in map(str.casefold, labels) for key in group.expressions):
             return
         children = [
@@ -181,6 +178,19 @@ class _Guesser:
             if wanted < stems_of(plain_name(right[1].name)) and self._distance(select, left[0]) < 3:
                 yield from self._point(item, [(left[0], left[1].name)])
 
+    def name_things(self, tree: exp.Expr) -> Iterator[str]:
+        """Asked for customers, a person wants their names and not their ids."""
+        if not tree.args.get("group") or self._asked & {"code", "id", "identifier", "number"}:
+            return
+        shown = {item.output_name.casefold() for item in tree.expressions}
+        for item in list(tree.expressions):
+            table, column = self.schema.stored(item) or (None, None)
+            if table and column and (column.name,) == table.primary_key and is_numeric(column):
+                for label in _labels(table)[:1]:
+                    if label.casefold() not in shown:
+                        item.replace(self.schema.owners(item)[0].column(label))
+                        yield f"Showed {table.name}.{label} in place of {column.name}."
+
     def open_patterns(self, tree: exp.Expr) -> Iterator[str]:
         """What is contained may stand anywhere."""
         if self._asked & {"contain", "containing", "substring"} and not self._asked & _ENDS:
@@ -189,6 +199,12 @@ class _Guesser:
                 if like.expression.is_string and like.expression.name != anywhere:
                     like.set("expression", exp.Literal.string(anywhere))
                     yield f"Widened a pattern to '{anywhere}'."
+
+
+def _labels(table: Table) -> list[str]:
+    own = stems_of(plain_name(table.name))
+    kinds = {name: stems_of(plain_name(name)) - own for name in table.column_names}
+    return [name for name, kind in kinds.items() if kind in ({"name"}, {"title"})]
 
 
 def _drop_idle_grouping(select: exp.Select) -> Iterator[str]:

@@ -13,13 +13,22 @@ from leadline.core.model import Message
 MOST_CODES = 3
 LONGEST_CODES = 18
 
+_INSTRUCTION = "Write one SQLite query that answers this. Reply with the SQL alone."
 _TEMPORAL = re.compile("date|time", re.IGNORECASE)
 
 
 def compact_messages(
-    question: str, tables: Sequence[ShownTable], *, hint: str = "", today: date
+    question: str,
+    tables: Sequence[ShownTable],
+    *,
+    hint: str = "",
+    today: date,
+    instruct: bool = False,
 ) -> list[Message]:
-    """Render the schema, which questions about the same tables share, and then the question."""
+    """Render the schema, which questions about the same tables share, and then the question.
+
+    A tuned model needs no instruction. `instruct` adds one for any other.
+    """
     names = Names(tables)
     schema = [_outline(name, names.tables[name], names) for name in sorted(names.tables)]
     asked = " ".join(f"{question} {hint}".split())
@@ -27,9 +36,10 @@ def compact_messages(
     columns = (column.column for shown in tables for column in shown.columns)
     if any(_TEMPORAL.search(f"{column.name} {column.type}") for column in columns):
         pointers += [f"during('{phrase}')" for phrase in mentioned_periods(asked, today)]
+    lines = [asked, " ".join(pointers), _INSTRUCTION if instruct else ""]
     return [
         Message("system", "\n".join(schema)),
-        Message("user", f"{asked}\n{' '.join(pointers)}".strip()),
+        Message("user", "\n".join(filter(None, lines))),
     ]
 
 

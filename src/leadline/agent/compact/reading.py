@@ -77,7 +77,7 @@ def _head_outputs(tree: exp.Expr, names: Names) -> None:
     for item in list(tree.expressions):
         heading = _heading(item)
         if heading in taken:
-            heading = f"the_{heading}"
+            heading = f"{heading}_value"
         if heading and heading not in taken:
             taken.add(heading)
             item.replace(exp.Alias(this=item.copy(), alias=quoted(heading)))

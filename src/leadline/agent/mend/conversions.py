@@ -38,6 +38,8 @@ def kind_of(node: exp.Expr, schema: Schema) -> Kind:
         return "integer"
     if node.is_number or isinstance(node, exp.Avg | exp.Round):
         return "real"
+    if isinstance(node, exp.Date | exp.Datetime):
+        return "moment"
     if node.is_string or isinstance(node, exp.TimeToStr | exp.Substring | exp.DPipe):
         return "text"
     return "boolean" if isinstance(node, exp.Predicate | exp.Connector | exp.Not) else "unknown"
@@ -131,7 +133,9 @@ class _Carrier:
             if self._dialect == "trino":
                 division.set("this", exp.cast(division.left, "DOUBLE"))
         elif self._dialect != "trino":
-            divisor = exp.Nullif(this=division.right, expression=exp.Literal.number(0))
+            divisor = division.right
+            if not divisor.is_int or not divisor.to_py():
+                divisor = exp.Nullif(this=divisor, expression=exp.Literal.number(0))
             whole = exp.IntDiv(this=division.left, expression=divisor)
             if self._dialect == "mysql":
                 sql = "CAST(TRUNCATE(:x / :y, 0) AS SIGNED)"

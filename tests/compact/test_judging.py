@@ -1,0 +1,124 @@
+from datetime import date
+
+import pytest
+
+from leadline import Analyst
+from leadline.agent.compact import doubts, guess
+from leadline.core.model import Profile
+from tests.support.scripted import ScriptedModel
+from tests.support.zoo import query, shown, write_zoo
+
+TODAY = date(2024, 8, 15)
+SMALL = Profile(plans=False, narrates=False, compact=True, samples=3)
+
+
+@pytest.mark.parametrize(
+    ("question", "sql", "doubt"),
+    [
+        ("How many parrots?", "SELECT COUNT(*) FROM animal", "ignores 'parrot'"),
+        ("List the animals", "SELECT id FROM animal WHERE name = 'Rex'", "tests for 'Rex'"),
+        ("Animals with id over 2", "SELECT name FROM animal WHERE id > 20", "the number 2"),
+        ("Animals born last month", "SELECT name, born FROM animal", "ignores 'last month'"),
+        ("Name and species of animals", "SELECT name FROM animal", "does not use 'species'"),
+        ("Average grams", "SELECT SUM(grams) FROM feeding", "does not take an average"),
+        ("The fewest grams", "SELECT MAX(grams) FROM feeding", "look for the lowest"),
+        ("Which pens aren't polar?", "SELECT id FROM pen WHERE climate = 'polar'", "exclude"),
+        ("Total grams per keeper", "SELECT SUM(grams) FROM feeding", "not one for each"),
+        ("List the pens", "SELECT name FROM pen LIMIT 1", "only the first rows"),
+    ],
+)
+def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
+    assert doubt in " ".join(doubts(question, sql, shown(question), TODAY))
+
+
+@pytest.mark.parametrize(
+    ("question", "sql"),
+    [
+        ("How many parrots?", "SELECT COUNT(*) FROM animal WHERE species = 'parrot'"),
+        ("Top three feedings by grams", "SELECT * FROM feeding ORDER BY grams DESC LIMIT 3"),
+        ("Feedings of at least 1,000 grams", "SELECT animal_id FROM feeding WHERE grams >= 1000"),
+        ("Animals born in May 2024", "SELECT name FROM animal WHERE born LIKE '2024-05%'"),
+        ("What did I spend?", "SELECT tags FROM cost WHERE account LIKE 'Expenses%'"),
+        ("有多少动物", "SELECT COUNT(*) FROM animal"),
+    ],
+)
+def test_a_fitting_query_is_not(question, sql):
+    assert doubts(question, sql, shown(question), TODAY) == ()
+
+
+@pytest.mark.parametrize(
+    ("question", "sql", "expected"),
+    [
+        ("Who is the bear?", "SELECT name FROM animal WHERE name = 'bear'", [("Björn",)]),
+        ("Who is in Ice Bay?", "SELECT name FROM animal WHERE species = 'Ice Bay'", [("Björn",)]),
+        ("", "SELECT name FROM animal JOIN pen ON PenId = pen.id WHERE pen.id = 1", [("Björn",)]),
+        ("", "SELECT name FROM pen WHERE climate NOT IN (SELECT climate FROM animal)", []),
+        ("Names that contain o", "SELECT name FROM animal WHERE name LIKE 'o%'", [("Rio",)]),
+        (
+            "",
+            'SELECT name FROM animal EXCEPT SELECT "Full Name" FROM keeper WHERE id = 1',
+            [("Rio",)],
+        ),
+        ("", "SELECT name FROM keeper WHERE id = 2", [("Li Wei",)]),
+        ("", "SELECT name FROM pen WHERE name NOT IN (SELECT PenId FROM animal)", []),
+        (
+            "Which pen has the most animals?",
+            "SELECT name, COUNT(*) FROM pen GROUP BY name ORDER BY COUNT(*) DESC LIMIT 1",
+            [("Canopy", 2)],
+        ),
+        ("", "SELECT name FROM animal GROUP BY species ORDER BY born DESC LIMIT 1", [("Rio",)]),
+    ],
+)
+def test_a_usual_slip_is_read_as_it_was_meant(question, sql, expected):
+    guessed = guess(sql, question, shown(question))
+
+    assert guessed.corrections
+    assert query(guessed.sql) == expected
+
+
+def ask(tmp_path, question, *replies):
+    with Analyst(write_zoo(tmp_path), ScriptedModel(*replies, profile=SMALL)) as analyst:
+        return analyst.ask(question)
+
+
+def test_a_fitting_candidate_beats_a_doubted_majority(tmp_path):
+    careless, right = (
+        "select count(*) from animal",
+        "select count(*) from animal where species = 'parrot'",
+    )
+
+    answer = ask(
+        tmp_path, "How many parrots?", careless, careless, careless, right, right, careless
+    )
+
+    assert answer.rows == [(2,)]
+    assert (answer.agreement.votes, answer.agreement.total) == (2, 8)
+
+
+def test_a_doubt_that_remains_is_told(tmp_path):
+    answer = ask(tmp_path, "How many parrots?", "select count(*) from animal")
+
+    assert "may not answer the question: the query ignores 'parrot'" in answer.text
+
+
+def test_a_true_empty_result_beats_a_loosened_query(tmp_path):
+    loose = "select name from animal where id > 1"
+
+    answer = ask(
+        tmp_path,
+        "Name animals with id over 50",
+        loose,
+        "select name from animal where id > 50",
+        loose,
+    )
+
+    assert (answer.rows, answer.text[:15]) == ([], "No row matches.")
+
+
+def test_an_untuned_model_is_told_to_write_sql(tmp_path):
+    def reply(prompt):
+        return "select count(*) from pen" if "SQLite" in prompt else "There are many pens."
+
+    answer = ask(tmp_path, "How many pens?", reply)
+
+    assert (answer.rows, answer.agreement.is_unanimous) == ([(2,)], True)
