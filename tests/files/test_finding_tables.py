@@ -51,6 +51,14 @@ def test_the_table_is_found_among_other_rows(tmp_path, text):
         ("day,shop,paid\n2024-01-02,Deli,5\n2024-01-03,Bar,50\n2024-01-04,TOTAL,60\n", 3),
         ("n,m\n1,1\n2,2\n3,3\n6,6\n", 4),
         ('name\n"Smith, Jo"\nLee\nKim\n', 3),
+        ("full name\nSmith, Jo\nLee, Al\nKim, Bo\n", 3),
+        ("firm,sales\nShell,380\nBP,240\nTotal,400\n", 3),
+        ("paste,tubes\nAim,2\nCrest,3\nColgate Total,5\nZest,9\n", 4),
+        ("plan,for,price\nA,Kids,10\nB,Adults,20\nC,All,30\n", 3),
+        ("title,views\nHome,5\nAbout,7\nPage 2,\nEnd of season sale,\n", 4),
+        ("room,members\n# general,5\n# random,\n# dev,7\n", 3),
+        ("item,size\nhat,M\nshoe,42\nboot,44\nsock,40\n", 4),
+        ("item,n\r\npen,1\r\nink,2\r\n\x1a", 2),
         ("amount\n1,5\n2,5\n", 2),
         ("name,tags\nAl,x;y\nBo,y;z\nCy,x;z\n", 3),
     ],
@@ -85,6 +93,10 @@ def test_titles_describe_the_table_and_values_stay_out_of_it(tmp_path):
             "land,2024-01-01,2024-02-01\nPeru,15,17\nChad,4,6\n",
             ["land", "2024-01-01", "2024-02-01"],
         ),
+        (",Net\nland,sales\nPeru,15\nChad,4\n", ["land", "Net sales"]),
+        ("land,Net\n,sales\nPeru,15\nChad,4\n", ["land", "Net sales"]),
+        ("land,Sales\n,2024\nPeru,15\nChad,4\n", ["land", "Sales 2024"]),
+        ("name,age\nAl,,x,y\nBo,3\nCy,4\n", ["name", "age", "column_3", "column_4"]),
         ("team,1,2,3\nReds,0,7,3\nBlues,7,0,0\n", ["team", "1", "2", "3"]),
         (
             ",2023,,2024,\nland,in,out,in,out\nPeru,1,2,3,4\nChad,5,6,7,8\n",
@@ -194,6 +206,13 @@ def test_section_headings_become_a_column(tmp_path):
     assert loaded.rows() == [("fig", 1, "FRUIT"), ("pear", 2, "FRUIT"), ("beet", 4, "ROOTS")]
 
 
+def test_a_section_ends_at_its_total(tmp_path):
+    text = ",2024\nIncome,\nSales,900\nFees,600\nTotal Income,1500\n"
+    text += "Costs,\nRent,300\nPay,400\nTotal Costs,700\nProfit,800\n"
+    rows = load_text(tmp_path, text).rows()
+    assert rows[2:] == [("Rent", 300, "Costs"), ("Pay", 400, "Costs"), ("Profit", 800, None)]
+
+
 def test_labels_written_once_are_repeated(tmp_path):
     text = "region,quarter,sales\nNorth,Q1,1\n,Q2,2\nSouth,Q1,3\n,Q2,4\n"
     loaded = load_text(tmp_path, text)
@@ -211,3 +230,30 @@ def test_text_that_runs_on_is_joined(tmp_path):
     body = "".join(f"2024-01-0{n},CARD,{n}.50\n,shop {n},\n" for n in (1, 2, 3))
     loaded = load_text(tmp_path, "day,what,paid\n" + body)
     assert loaded.rows(select="what") == [("CARD shop 1",), ("CARD shop 2",), ("CARD shop 3",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("item,unit\nname,price\npen,2\nink,5\n", "--read header=1-2"),
+        ("al@example.com\nbo@example.com\n", "no header"),
+        (HEADER + BODY + "\ncap,Bern,some\nnib,Riga,4\nrag,Kyiv,3\n", "2 tables (A1:C4, A6:C8)"),
+    ],
+)
+def test_a_doubtful_header_is_reported(tmp_path, text, notice):
+    assert notice in load_text(tmp_path, text).notices
+
+
+def test_a_footnote_that_may_be_a_record_is_reported_and_can_be_kept(tmp_path):
+    text = HEADER + BODY + "the big red stapler from the front desk,,\n"
+    assert "--read notes=keep" in load_text(tmp_path, text).notices
+    assert len(load_text(tmp_path, text, options={"notes": "keep"}).rows()) == 4
+
+
+def test_a_sheet_of_words_under_a_header_is_a_table(tmp_path):
+    sheets = {
+        "Tasks": [["Task", "Owner"], ["Buy milk"], ["Fix door"], ["Call bank", "Al"]],
+        "Poll": [["What did you think of it?"], ["Good"], ["Bad"]],
+        "Reviews": [["Review"], *[["The food came late and cold"]] * 3],
+    }
+    assert load_workbook(tmp_path, sheets).ids == ["t.Tasks", "t.Poll", "t.Reviews"]

@@ -186,6 +186,7 @@ def test_a_file_is_read_again_only_when_it_changes(tmp_path, monkeypatch):
         ("t.xlsx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
         ("t.parquet", b"PAR1 and no more", "truncated"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "truncated"),
+        ("t.xls", b"<html><table></table></html>", "web page"),
         ("t.pdf", b"%PDF", "cannot read .pdf"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -217,3 +218,19 @@ def test_a_workbook_that_would_not_fit_is_refused_unread(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     with pytest.raises(BadInput, match="unpacked size"):
         load(tmp_path / "t.xlsx").table()
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        [["a", "b"], ["x", "1"], ["y", "2"], ["z", "3"]],
+        {"columns": ["a", "b"], "data": [["x", 1], ["y", 2], ["z", 3]]},
+        {"a": {"0": "x", "1": "y", "2": "z"}, "b": {"0": 1, "1": 2, "2": 3}},
+        {"p": {"a": "x", "b": 1}, "q": {"a": "y", "b": 2, "c": 0}, "r": {"a": "z", "b": 3}},
+        [{"page": 1}, [{"a": "x", "b": 1}, {"a": "y", "b": 2}, {"a": "z", "b": 3}]],
+        [[{"a": "x", "b": 1}, {"a": "y", "b": 2}], [{"a": "z", "b": 3}]],
+    ],
+)
+def test_the_usual_layouts_of_a_table_in_json(tmp_path, document):
+    loaded = load_text(tmp_path, json.dumps(document), "t.json")
+    assert loaded.rows(select="a, b") == [("x", 1), ("y", 2), ("z", 3)]

@@ -44,3 +44,20 @@ def test_streaming_changes_nothing(tmp_path, monkeypatch, case):
     monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 1000)
     monkeypatch.setattr(text_tables, "_HEAD_CELLS", 100)
     assert everything(load_text(tmp_path, CASES[case], name, encoding)) == expected
+
+
+@pytest.mark.parametrize(
+    ("row", "reported"),
+    [
+        (",,Subtotal,5.25,", True),
+        (",,North total,5.25,", True),
+        ("TOTAL:,,,5.25,", True),
+        ("400,2024-01-01,Totally,5.25,true", False),
+    ],
+)
+def test_totals_that_stay_in_a_streamed_table_are_reported(tmp_path, monkeypatch, row, reported):
+    monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(text_tables, "_HEAD_CELLS", 100)
+    loaded = load_text(tmp_path, f"{HEADER}{BODY}{row}\n{BODY}")
+    assert loaded.rows(select="count(*)") == [(799,)]
+    assert ("labelled as totals among its data (1)" in loaded.notices) == reported

@@ -42,6 +42,7 @@ def column(folder, cells, name="value", separator="\t", options=None):
         ("17[3]", "17"),
         ("**19.2**", "19.2"),
         ("3rd", "3"),
+        ("6.5 b", "6.5"),
     ],
 )
 def test_number_spellings(text, value):
@@ -106,6 +107,9 @@ def test_large_amounts_can_be_multiplied(tmp_path):
         ("value", ["10115", "01067", "80331"]),
         ("value", ["12345678901234567890123", "5", "6"]),
         ("value", ["+442071234567", "+14155550123"]),
+        ("value", ["+34 612 345 678", "+34 699 111 222"]),
+        ("tel2", ["612 345 678", "699 111 222"]),
+        ("value", ["$5 CAD", "$7 USD"]),
         ("version", ["1.1", "1.10", "1.2"]),
         ("order_id", ["101", "102", "103A"]),
         ("country", ["NA", "ZA", "None"]),
@@ -198,3 +202,28 @@ def test_a_setting_can_name_a_file_and_a_column(tmp_path):
 def test_unknown_settings_are_refused(tmp_path, options):
     with pytest.raises(BadInput, match="--read"):
         load_text(tmp_path, "a\n1\n", options=options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["1234567.1234567891", "0.5"], "DECIMAL"),
+        (["9,007,199,254,740,993", "0.3333333333"], "DECIMAL"),
+        (["0.30000000000000004", "2.5"], "DOUBLE"),
+    ],
+)
+def test_a_column_is_double_only_if_no_digit_changes(tmp_path, cells, kind):
+    loaded, values = column(tmp_path, cells)
+    assert loaded.types()[1] == kind
+    assert [Decimal(str(value)) for value in values] == [Decimal(c.replace(",", "")) for c in cells]
+
+
+def test_two_digit_years_are_not_silently_put_in_the_future(tmp_path):
+    born = column(tmp_path, ["15/03/62", "20/07/05"], "Date of birth")[1]
+    assert born == [date(1962, 3, 15), date(2005, 7, 20)]
+    assert "two-digit years" in column(tmp_path, ["15/03/62"], "Built")[0].notices
+    assert not column(tmp_path, ["15/03/31"], "Due")[0].notices
+
+
+def test_a_percent_sign_in_some_rows_is_reported(tmp_path):
+    assert "percent sign" in column(tmp_path, ["50%", "0.25", "10%"])[0].notices

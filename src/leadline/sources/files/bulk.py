@@ -29,9 +29,11 @@ from leadline.sources.files.store import (
     type_columns,
 )
 from leadline.sources.files.survey import Survey
+from leadline.sources.files.totals import SQL_LABEL, SQL_MENTION
 
 STAGED = '"leadline.staged"'
 
+_LABEL_COLUMNS = 4
 _BATCH_CELLS = 500_000
 _SURPRISE = "leadline: a cell unlike the first rows"
 _WHOLE = r"-?(0|[1-9]\d{0,14})"
@@ -96,8 +98,33 @@ def write_large(
             raise
         columns = survey(guessed)
         added = _create(store, columns, set(), relation, fields, origin)
+    if origin.options.get("totals") != "keep":
+        head.doubts += _doubt_totals(store.connection, added, columns)
     store.finish(head, columns, added, origin)
     store.connection.execute(f"DROP TABLE IF EXISTS temp.{STAGED}")
+
+
+def _doubt_totals(
+    connection: duckdb.DuckDBPyConnection, table: Table, columns: Sequence[TypedColumn]
+) -> list[str]:
+    """Report rows called Total. One like `North total` counts if it has no other label."""
+    texts = [column.name for column in columns if column.reading.kind is Kind.TEXT]
+    labels = [*texts[:_LABEL_COLUMNS], *list(text_names(columns).values())[:_LABEL_COLUMNS]]
+    if not labels or not any(column.reading.kind is Kind.NUMBER for column in columns):
+        return []
+    filled = " + ".join(f"({quoted(label)} IS NOT NULL)::INT" for label in labels)
+    labelled = " OR ".join(
+        f"CASE WHEN {filled} = 1 THEN regexp_matches({label}, {literal(SQL_MENTION)}) "
+        f"ELSE regexp_full_match({label}, {literal(SQL_LABEL)}) END"
+        for label in map(quoted, labels)
+    )
+    found = connection.sql(f"SELECT count(*) FROM main.{quoted(table.native[-1])} WHERE {labelled}")
+    count = found.fetchall()[0][0]
+    doubt = (
+        f"has rows labelled as totals among its data ({count:,}). In a file of this size they stay "
+        "in the table, so sums include them."
+    )
+    return [doubt] if count else []
 
 
 def _is_surely_text(column: TypedColumn) -> bool:

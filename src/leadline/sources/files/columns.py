@@ -13,7 +13,8 @@ from leadline.sources.files.survey import MARKS, ORDERS, Survey
 
 _CODE_NAME = re.compile(
     r"(?:\b|_)(?:id|code|zip|postcode|plz|phone|telephone|tel|mobile|fax|sku|isbn|ean|upc|ssn"
-    r"|version|ip|ref|(?:phone|account|part|serial|order|invoice)[ _]?(?:no|number))\.?$",
+    r"|version|ip|ref|(?:phone|mobile|tel|account|part|serial|order|invoice)[ _]?(?:no|number))"
+    r"\.?[ _]?\d?$",
     re.IGNORECASE,
 )
 _DATE_NAME = re.compile(
@@ -21,8 +22,9 @@ _DATE_NAME = re.compile(
     r"|datum|дата|日期|日付|날짜|ed[_ ](?:at|on)$|^(?:day|created|updated|due|born|hired)$",
     re.IGNORECASE,
 )
+_BIRTH_NAME = re.compile(r"birth|(?:\b|_)(?:dob|born)(?:\b|_)|geburt|naissance|nacimiento", re.I)
 _MOST_EXACT_PLACES = 9
-_DOUBLE_DIGITS = 17
+_DOUBTFUL_YEAR = 2050
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Reading:
     percent_as_fraction: bool = False
     from_numbers: bool = False
     """Whether a number in this date column is a date too."""
+    in_the_past: bool = False
+    """Whether a two-digit year that is yet to come means the century before."""
     misfits: int = 0
     keeps_text: bool = False
     """Whether converting loses something, so that the cells as written need a column too."""
@@ -67,7 +71,10 @@ class Reading:
 
     def _moment(self, cell: Cell) -> datetime | None:
         if isinstance(cell, str) and (moment := parse_date(cell)):
-            return moment.under(self.convention)
+            read = moment.under(self.convention)
+            if read and self.in_the_past and moment.short_year and read.year > datetime.now().year:
+                return read.replace(year=read.year - 100)
+            return read
         number = number_in(cell) if self.from_numbers else None
         value = number and (number.point or number.comma)
         return date_from_number(value) if value else None
@@ -162,13 +169,17 @@ def _number_reading(name: str, survey: Survey, habits: Habits, options: ReadOpti
     fraction = "%" in units and survey.stored > 0 and survey.places["point"] > 0
     misfits = survey.present - survey.fits[mark]
     mixed = len(units) > 1 or ("%" in units and survey.units["%"] < survey.numbers and not fraction)
+    if mixed and not doubt and not forced:
+        doubt = "has a percent sign in some rows only, so its numbers may not be comparable."
+    number_type = _number_type(survey, survey.places[mark] + 2 * fraction)
+    rounded = number_type == "DOUBLE" and survey.beyond_double
     return Reading(
         Kind.NUMBER,
-        _number_type(survey, survey.places[mark] + 2 * fraction),
+        number_type,
         mark,
         percent_as_fraction=fraction,
         misfits=misfits,
-        keeps_text=bool(misfits or survey.annotated or mixed),
+        keeps_text=bool(misfits or survey.annotated or mixed or rounded),
         description=_unit_note(units, mixed=mixed, fraction=fraction),
         doubt=doubt,
     )
@@ -179,7 +190,7 @@ def _number_type(survey: Survey, places: int) -> str:
     digits = max(largest.adjusted() + 1, 1)
     if not places and digits <= 18:
         return "BIGINT"
-    measured = places > _MOST_EXACT_PLACES and survey.significant <= _DOUBLE_DIGITS
+    measured = places > _MOST_EXACT_PLACES and not survey.beyond_double
     if measured or digits + places > 38:
         return "DOUBLE"
     # DuckDB does not widen a product of narrow decimals, so they must leave room for one.
@@ -215,18 +226,24 @@ def _date_reading(name: str, survey: Survey, habits: Habits, options: ReadOption
     misfits = survey.present - survey.fits[order] - survey.numbers * from_numbers
     # Only the extremes were tried as dates, so a number between them may yet fail.
     unchecked = from_numbers and (forced or survey.highest > 60_000)
-    doubt = (
-        f"holds numbers that were read as dates, as 45292 or 20240101 is 1 January 2024. To keep "
-        f"the numbers, pass {flag(name, 'type', 'number')}."
-    )
+    births = _BIRTH_NAME.search(name) is not None
+    doubt = ""
+    if from_numbers and not forced:
+        doubt = (
+            f"holds numbers that were read as dates, as 45292 or 20240101 is 1 January 2024. To "
+            f"keep the numbers, pass {flag(name, 'type', 'number')}."
+        )
+    elif survey.latest_short_year[order] >= _DOUBTFUL_YEAR and not births:
+        doubt = "has two-digit years, and those up to 68 were read as in this century: 55 is 2055."
     return Reading(
         Kind.DATE,
         "TIMESTAMPTZ" if survey.zoned else "TIMESTAMP" if timed else "DATE",
         order,
         from_numbers=from_numbers,
+        in_the_past=births,
         misfits=misfits,
         keeps_text=bool(misfits or survey.annotated or unchecked),
-        doubt=doubt if from_numbers and not forced else "",
+        doubt=doubt,
     )
 
 

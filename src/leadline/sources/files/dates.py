@@ -16,6 +16,7 @@ class Moment(NamedTuple):
     dotted: bool = False
     """Written like 01.02.2024, which by custom starts with the day."""
     annotated: bool = False
+    short_year: bool = False
 
     def under(self, order: str) -> datetime | None:
         return {"mdy": self.mdy, "ymd": self.ymd}.get(order, self.dmy)
@@ -76,20 +77,24 @@ def parse_date(text: str) -> Moment | None:
     day = _WEEKDAY.sub("", text[: clock.start()] if clock else text)
 
     if found := _YEAR_FIRST.fullmatch(day):
-        only = _moment(found[1], found[2], found[3], clock)
+        year, only = found[1], _moment(found[1], found[2], found[3], clock)
     elif found := _YEAR_LAST.fullmatch(day):
         first, separator, second, last = found.groups()
         if len(last) == 2 and separator != "/" and len(first + second) < 4:
             return None  # 1-2-10 is a record and 1.2.10 a version.
         dmy, mdy = _moment(last, second, first, clock), _moment(last, first, second, clock)
         ymd = _moment(first, second, last, clock) if len(last) == 2 else None
-        return Moment(dmy, mdy, ymd, separator == ".", annotated) if dmy or mdy or ymd else None
+        moment = Moment(dmy, mdy, ymd, separator == ".", annotated, short_year=len(last) == 2)
+        return moment if dmy or mdy or ymd else None
     else:
         found = next(filter(None, (pattern.fullmatch(day) for pattern in _NAMED)), None)
         if not found or found["month"] not in _MONTHS:
             return None
-        only = _moment(found["year"], _MONTHS[found["month"]], found["day"], clock)
-    return Moment(only, only, only, annotated=annotated) if only else None
+        year = found["year"]
+        only = _moment(year, _MONTHS[found["month"]], found["day"], clock)
+    return (
+        Moment(only, only, only, annotated=annotated, short_year=len(year) == 2) if only else None
+    )
 
 
 def date_from_number(number: Decimal) -> datetime | None:

@@ -15,13 +15,13 @@ import charset_normalizer
 from leadline.core.errors import BadInput
 from leadline.sources.files import limits
 from leadline.sources.files.cells import FIGURES, Cell, Row, indent_of, kind_of, trimmed
-from leadline.sources.files.options import flag
 
 # Rarer code pages are left to --read encoding=, since short Western files would match them too.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 _ENCODINGS += ["gb18030", "big5", "cp932", "cp949"]
 _DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"
+_END_OF_FILE = "\x1a"  # Older accounting systems still write it.
 _DECLARED = re.compile(r'"?sep=(.)"?\W*?[\r\n]', re.IGNORECASE)
 _TIGHT_SEPARATOR = re.compile(r"[^\d\s][\t;,|]\S")
 _SNIFFED_ROWS = 300
@@ -51,14 +51,12 @@ class Dialect:
         )
 
 
-def encoding_of(data: bytes, label: str) -> str:
+def encoding_of(data: bytes) -> str:
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0)
+    # Bytes are almost never valid UTF-8 by chance, though the library may rank a code page first.
+    utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
     best = matches.best()
-    if best is None:
-        raise not_text(label)
-    # Bytes are almost never valid UTF-8 by chance, though the library may rank another above it.
-    valid_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
-    return "utf_8" if valid_utf8 and not best.encoding.startswith("utf") else best.encoding
+    return "utf_8" if not best or (utf8 and not best.encoding.startswith("utf")) else best.encoding
 
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
@@ -67,13 +65,6 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
 
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-
-
-def not_text(label: str) -> BadInput:
-    return BadInput(
-        f"{label} cannot be decoded as text.",
-        remedy=f"If it is text, name its encoding, as in {flag('', 'encoding', 'cp1252')}.",
-    )
 
 
 def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
@@ -111,6 +102,8 @@ def read_rows(lines: Iterable[str], dialect: Dialect, label: str) -> Iterator[Ro
         for number, record in enumerate(dialect.records(lines), start=1):
             if len(record) > limits.COLUMNS:
                 limits.check_shape(f"Row {number} of {label}", len(record))
+            if record == [_END_OF_FILE]:
+                continue
             if number == 1 and _DECLARED.match(dialect.delimiter.join(record) + "\n"):
                 continue
             cells: list[Cell] = list(map(trimmed, record))
@@ -137,7 +130,7 @@ def _likeliest_delimiter(text: str) -> str:
             continue
         split = [row for row in rows if len(row) > 1]
         widths = Counter(map(len, split))
-        if not split or _is_one_column(rows, delimiter):
+        if not split or _is_one_column(text, rows, delimiter):
             continue
         score = (len(split) + max(widths.values())) / len(rows)
         # Where the separator is only part of the values, the header is left in one piece.
@@ -148,7 +141,7 @@ def _likeliest_delimiter(text: str) -> str:
     return best
 
 
-def _is_one_column(rows: list[list[str]], delimiter: str) -> bool:
+def _is_one_column(text: str, rows: list[list[str]], delimiter: str) -> bool:
     """Whether the separator is only part of the values, as in a list of 1,5 or of `Smith, Jo`."""
     if len(rows[0]) > 1:
         return False
@@ -157,7 +150,8 @@ def _is_one_column(rows: list[list[str]], delimiter: str) -> bool:
         return True
     if delimiter != ",":
         return False
-    in_prose = all(line.count(",") == line.count(", ") for line in split) and " " not in rows[0][0]
+    worded = not any(kind_of(cell) in FIGURES for row in rows for cell in row)
+    in_prose = worded and text.count(",") == text.count(", ")
     return in_prose or all(kind_of(line.strip()) in FIGURES for line in split)
 
 

@@ -22,7 +22,8 @@ from leadline.sources.files.totals import find_totals, is_total_label
 
 _NOTE = re.compile(
     r"(?:data )?(?:sources?|notes?|quellen?|fuente|fonte|bron|stand|legend|key)\b[^:]{0,12}:"
-    r"|(?:generated|exported|printed|last updated|end of|copyright|confidential)\b|page \d"
+    r"|(?:generated|exported|printed|last updated|copyright|confidential)\b|page \d+ ?(?:of|/)"
+    r"|end of (?:report|file|statement|data|table|list|export)\b"
     r"|\(?\d+ (?:rows?|records?)\b|[(\[]\w{1,2}[)\]]\s|[*†‡©]|# |注|资料来源|出典|источник",
     re.IGNORECASE,
 )
@@ -65,9 +66,13 @@ def is_prose(sheet: str, tables: Sequence[Extract]) -> bool:
     if any(table.certain and (notes <= len(rows) or _has_measures(table)) for table in tables):
         return False
     lone = [row for row in rows if row.size == 1]
-    if len(lone) == len(rows) and median(len(row.text.split()) for row in rows) < 5:
-        return len(tables[0].headings[0].name.split()) > 3 or bool(_TEXT_SHEET.search(sheet))
-    return len(lone) + notes > len(rows) - len(lone)
+    names = [heading.name for heading in tables[0].headings]
+    unbroken = not notes and not any(row.after_gap for row in rows)
+    if len(lone) < len(rows):
+        return not (unbroken and all(names)) and len(lone) + notes > len(rows) - len(lone)
+    named = len(names[0].split()) <= 3 or names[0].endswith("?")
+    listed = (unbroken and len(rows) > 2) or median(len(row.text.split()) for row in rows) < 5
+    return not (named and listed) or bool(_TEXT_SHEET.search(sheet))
 
 
 def _has_measures(table: Extract) -> bool:
@@ -133,10 +138,11 @@ def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
     head, body = block.rows[header.start : header.end], block.rows[header.body :]
     attributes = block.rows[header.end : header.body]
     titles = [*block.preamble, *block.rows[: header.start]]
-    end = len(body) - trailing_notes(body, figure_columns(body))
+    keep_notes = options.get("notes") == "keep"
+    end = len(body) - (0 if keep_notes else trailing_notes(body, figure_columns(body)))
     body, footnotes = body[:end], body[end:]
     repeats = {row.number for row in body if any(_repeats(row, top) for top in head)}
-    comments = [r for r in body if r.size == 1 < len(r.cells) and r.text.startswith("# ")]
+    comments = [] if keep_notes else _comments(body)
     dropped = repeats.union(row.number for row in comments)
     body = [row for row in body if row.number not in dropped]
 
@@ -167,16 +173,46 @@ def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
     spanned = [*head, *body[:1], *body[-1:]]
     first, last = column_letters(table.columns[0]), column_letters(table.columns[-1])
     table.range = f"{first}{spanned[0].number}:{last}{spanned[-1].number}"
-    if not head and not header.certain:
-        table.doubts.append(
-            f"seems to have no header, so row {body[0].number} was read as data. If it holds the "
-            f"names, pass {flag('', 'header', str(body[0].number))}."
-        )
     if body:
+        if not options.get("header"):
+            _doubt_header(table)
+        if footnotes and _may_be_records(footnotes, body[-1]):
+            table.doubts.append(
+                f"ends with text that was read as a footnote, from row {footnotes[0].number}. If "
+                f"it is data, pass {flag('', 'notes', 'keep')}."
+            )
         _resolve_labels(table, options.get("labels"))
         if options.get("totals") != "keep":
             _set_totals_apart(table)
     return table
+
+
+def _doubt_header(table: Extract) -> None:
+    first = table.rows[0]
+    worded = all(kind_of(cell) is Kind.TEXT for cell in first.cells)
+    if not table.header_rows:
+        table.doubts.append(
+            f"seems to have no header, so row {first.number} was read as data. If it holds the "
+            f"names, pass {flag('', 'header', str(first.number))}."
+        )
+    elif worded and len(table.rows) > 2 and figure_columns(table.rows[:9]):
+        table.doubts.append(
+            f"has only words in row {first.number}, which was read as data. If it is part of the "
+            f"header, pass {flag('', 'header', f'{table.header_rows[0]}-{first.number}')}."
+        )
+
+
+def _may_be_records(notes: Sequence[Row], above: Row) -> bool:
+    """Whether only their length, and not their place or their wording, made rows footnotes."""
+    note = notes[0]
+    set_off = note.after_gap or note.spread or any(map(is_total_label, above.cells[:2]))
+    return not set_off and all(row.filled == [0] and not _NOTE.match(row.text) for row in notes)
+
+
+def _comments(rows: Sequence[Row]) -> list[Row]:
+    """Return the lines that start with `# `, unless records start that way too."""
+    marked = [row for row in rows if str(row.cells[0]).startswith("# ")]
+    return marked if all(row.size == 1 < len(row.cells) for row in marked) else []
 
 
 def _repeats(row: Row, header: Row) -> bool:

@@ -21,6 +21,7 @@ from leadline.sources.files.numbers import CURRENCY, MEASURE
 SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 5
 _NOTHING = (Kind.EMPTY, Kind.MISSING)
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|https?://\S+")
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|[mM]|bn|[kK]"
     r"|(?:in )?(?:thousand|[mb]illion)s?)"
@@ -78,7 +79,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     wide = next(at for at, row in enumerate(sample) if row.size > 1 and 2 * row.size > usual)
     anchor = _words_above_figures(sample, figures, usual)
     if anchor is None:
-        if figures and _is_data(sample[wide], figures):
+        if (figures and _is_data(sample[wide], figures)) or _has_addresses(sample[wide:]):
             return Header(wide, wide, wide)
         anchor = wide
     start, end = anchor, anchor + 1
@@ -125,7 +126,13 @@ def _header_of_a_list(rows: Sequence[Row], figures: Mapping[int, Kind]) -> Heade
     gaps = [at for at, row in enumerate(rows) if at and row.after_gap]
     titled = len(gaps) == 1 and gaps[0] <= 3 and " " in rows[0].text and len(rows) > gaps[0] + 1
     at = gaps[0] if titled else 0
-    return Header(at, at + 1, at + 1)
+    return Header(at, at, at) if _has_addresses(rows[at:]) else Header(at, at + 1, at + 1)
+
+
+def _has_addresses(rows: Sequence[Row]) -> bool:
+    """Whether the first row has an email or web address where the next has one too."""
+    columns = zip(*(row.cells for row in rows[:2]), strict=True)
+    return any(all(_ADDRESS.fullmatch(as_text(cell)) for cell in cells) for cells in columns)
 
 
 def _heads(row: Row, figures: Mapping[int, Kind]) -> int:
@@ -205,7 +212,8 @@ def _groups(row: Row, below: Sequence[Row]) -> bool:
         return unnamed and row.size > 1 and (repeats or 3 * row.size > len(row.cells))
     if row.size == 1 and len(row.text) > 40 and not repeats:
         return False
-    stacked = row.size > 1 and all(kind_of(cell) is not Kind.NUMBER for cell in row.cells)
+    several = row.size > 1 or len(row.cells) == 2
+    stacked = several and all(kind_of(cell) is not Kind.NUMBER for cell in row.cells)
     spans_some = row.spread is not None and len(set(row.spread)) > 1
     return repeats or stacked or spans_some or top.cells[0] == ""
 
@@ -222,16 +230,19 @@ def _continues(row: Row, above: Sequence[Row], figures: Mapping[int, Kind]) -> b
         # Names for the label columns, one row lower than the names of the figures.
         unnamed = [index for index in row.filled if above[-1].cells[index] == ""]
         bare = all(row.cells[index] == "" for index in figures if index)
-        return bare and (len(unnamed) > 1 or (row.size > 1 and unnamed == [0] and len(above) > 1))
+        lowered = len(unnamed) > 1 and (hangs or unnamed[0] < max(figures))
+        return bare and (lowered or (row.size > 1 and unnamed == [0] and len(above) > 1))
     names = _names(above)
     if any(not names[i] or names[i] in names[i - 1 : i + 2 : 2] for i in beneath if i):
         return hangs or len(beneath) > 1
     if any(kind_of(row.cells[index]) is not Kind.TEXT for index in beneath):
-        return False
+        return hangs and all(map(is_year, row.cells[1:]))
     if _is_units(row):
-        return True
+        # One unit beside a label may be a record, as `hat, M` is.
+        label = one_line(row.cells[0]).lower()
+        return hangs or len(beneath) > 1 or label.startswith("unit") or bool(_UNIT.fullmatch(label))
     only_there = all(row.cells[i] == above[-1].cells[i] for i in row.filled if i not in figures)
-    return hangs and only_there and len(beneath) > 1
+    return hangs and only_there and (len(beneath) > 1 or len(row.cells) == 2)
 
 
 def _after_attributes(rows: Sequence[Row], end: int, figures: Mapping[int, Kind]) -> int:

@@ -86,7 +86,15 @@ def add_sections(rows: Sequence[Row], sections: Sequence[int]) -> list[Row]:
             name = ""
         kept.append(Row(row.number, [*row.cells, name], None, row.after_gap, row.indent))
         kept[-1].after_gap |= at - 1 in heads
+        if mentions_total(row.cells[0]) and _closes(as_text(row.cells[0]), name):
+            name = ""
     return kept
+
+
+def _closes(label: str, section: str) -> bool:
+    """Whether a total's label is its section's name and one more word."""
+    words, name = label.casefold().split(), section.casefold().split()
+    return name in (words[1:], words[:-1])
 
 
 def fill_spans(rows: Sequence[Row], figures: Mapping[int, Kind], *, always: bool) -> list[int]:

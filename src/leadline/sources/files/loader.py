@@ -1,6 +1,7 @@
 """Chooses a reader for each file, and names the tables that come out."""
 
 import gzip
+import re
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from leadline.core.progress import Progress
 from leadline.core.tables import table_id
 from leadline.sources.files import bulk, limits
 from leadline.sources.files.cells import Row, filled_rows, readable
-from leadline.sources.files.delimited import encoding_of, not_text, open_text
+from leadline.sources.files.delimited import encoding_of, open_text
 from leadline.sources.files.extract import extract_tables, is_prose
 from leadline.sources.files.formats import Format, format_of, partitioned, stem_of
 from leadline.sources.files.json_tables import load_json
@@ -26,6 +27,7 @@ from leadline.sources.files.text_tables import load_delimited
 from leadline.sources.files.workbook import check_package, read_sheets
 
 _SIGNATURES = {b"PK\x03\x04": Format.WORKBOOK, b"\xd0\xcf\x11\xe0": Format.WORKBOOK}
+_MARKUP = re.compile(rb"\W{0,99}<(?:!doctype|html|table|\?xml)[ >]", re.IGNORECASE)
 _SIZE_LIMITS = {
     Format.WORKBOOK: limits.HELD_BYTES,
     Format.JSON: limits.HELD_BYTES,
@@ -83,7 +85,10 @@ class Loader:
             with _unpacked(path, origin.file) as plain:
                 self._load_plain(plain, format_of(path) or Format.DELIMITED, origin)
         except UnicodeError as error:
-            raise not_text(origin.file) from error
+            raise BadInput(
+                f"{origin.file} cannot be decoded as text.",
+                remedy=f"If it is text, name its encoding, as in {flag('', 'encoding', 'cp1252')}.",
+            ) from error
         except RecursionError as error:
             raise BadInput(f"{origin.file} is nested too deeply.", remedy="Flatten it.") from error
         except (PermissionError, FileNotFoundError) as error:
@@ -97,6 +102,11 @@ class Loader:
         if not start:
             raise BadInput(f"{origin.file} is empty.", remedy="Check that the export finished.")
         kind = _SIGNATURES.get(start[:4], named)
+        if kind in (Format.WORKBOOK, Format.DELIMITED) and _MARKUP.match(start):
+            raise BadInput(
+                f"{origin.file} is a web page or XML, saved under another suffix.",
+                remedy="If it holds a table, open it in a spreadsheet program and save it as xlsx.",
+            )
         if kind is Format.WORKBOOK and start[:4] not in _SIGNATURES and _is_delimited(start):
             kind = Format.DELIMITED  # Many systems export tab-separated text as .xls.
         size = path.stat().st_size
@@ -127,12 +137,12 @@ class Loader:
             return given
         # A sample must not end inside a character.
         lines, newline, rest = start.rpartition(b"\n")
-        sample = start if whole or not lines or b"\0" in rest else lines + newline
-        encoding = encoding_of(sample, origin.file)
+        encoding = encoding_of(start if whole or not lines or b"\0" in rest else lines + newline)
         if not encoding.startswith("utf"):
+            other = "cp1250" if encoding == "cp1252" else "cp1252"
             self._store.contents.doubts.append(
                 f"{origin.file} was read as {encoding}. If its letters look wrong, name the "
-                f"encoding, as in {flag('', 'encoding', 'cp1250')}."
+                f"encoding, as in {flag('', 'encoding', other)}."
             )
         return encoding
 

@@ -22,7 +22,8 @@ class Number(NamedTuple):
 CURRENCY = (
     r"(?:US|AU|A|CA|C|NZ|HK|NT|SG|S|MX|R)?\$|[€£¥₹₩₽₺₪₫฿₱₦₴¢]|Rs\.?|[kK]r\.?|zł|Kč|Ft|元|円|원"
     "|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RUB|INR|BRL|MXN|ZAR|SGD|HKD"
-    "|KRW|TRY|TWD|THB|IDR|MYR|PHP|AED|SAR|ILS|NGN|ARS|CLP|COP"
+    "|KRW|TRY|TWD|THB|IDR|MYR|PHP|AED|SAR|ILS|NGN|ARS|CLP|COP|RON|BGN|UAH|ISK|RSD|VND|PKR|BDT"
+    "|LKR|EGP|KES|GHS|MAD|QAR|KWD|PEN|UYU|KZT|BTC|ETH"
 )
 MEASURE = (
     r"%|‰|°[CF]?|[kcmµμn]?m[23²³]?|[kmµμ]?g|[mcd]?[lL]|[kMG]?Wh?|[kMG]?Hz|[kKMGT]B|km/h|m/s|mph"
@@ -35,7 +36,7 @@ _SCALES |= {"万": 4, "亿": 8, "億": 8}
 _MONEY_SCALES = {"k": 3, "m": 6, "b": 9}
 
 _PLAIN = re.compile(r"-?(?:[0-9]{1,15}|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,40}))")
-_CODE = re.compile(r"0\d+|\d{16,}|\+\d{9,}")
+_CODE = re.compile(r"0\d+|\d{16,}|\+\d(?: ?\d){8,}")
 _WRITTEN = re.compile(
     rf"""(?P<before>[-+( ]*) (?P<currency>{CURRENCY})? (?P<between>[-+( ]*)
     (?P<digits>[0-9](?:[0-9.,' ]*[0-9])?|[.,][0-9]+)
@@ -44,7 +45,7 @@ _WRITTEN = re.compile(
     (?:[ ]?(?P<scale>(?i:{"|".join(_SCALES)}))|(?(currency)[ ]?(?P<short>[kKmMbB])|(?!)))?
     (?:[ ]?(?P<unit>{CURRENCY}|{MEASURE.replace(" ", "[ ]")}))?
     (?P<after>[ ]?\)|-)?
-    (?P<note>(?:st|nd|rd|th)?(?:[ ]?(?:\[[^\]]*\]|\([^()]*\)|[*†‡§¶\#]))*|[ ][epr])""",
+    (?P<note>(?:st|nd|rd|th)?(?:[ ]?(?:\[[^\]]*\]|\([^()]*\)|[*†‡§¶\#]))*|[ ][bepru]{{1,2}})""",
     re.VERBOSE,
 )
 _WITH_POINT = re.compile(
@@ -82,7 +83,7 @@ def parse_number(text: str) -> Number | None:
     )
     if point is None and comma is None:
         return None
-    unit = found["currency"] or found["unit"] or ""
+    unit = found["unit"] or found["currency"] or ""  # In `$5 CAD`, the code says more.
     return Number(point, comma, unit.removesuffix("s") if unit[3:] else unit, bool(found["note"]))
 
 

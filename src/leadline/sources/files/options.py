@@ -16,6 +16,7 @@ _ACCEPTED = {
     "encoding": (r"[\w-]+", "a name such as utf-8 or cp1252"),
     "header": (r"none|[1-9]\d{0,6}(-[1-9]\d{0,6})?", "a row number, a span such as 3-4, or none"),
     "labels": ("fill|keep", "fill or keep"),
+    "notes": ("apart|keep", "apart or keep"),
     "totals": ("apart|keep", "apart or keep"),
     "type": ("text|number|date", "text, number or date"),
 }

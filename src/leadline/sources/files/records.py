@@ -4,10 +4,21 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
+from itertools import chain
+from typing import Any, TypeGuard
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import limits
-from leadline.sources.files.cells import Cell, Row, one_line, readable, trimmed
+from leadline.sources.files.cells import (
+    FIGURES,
+    Cell,
+    Kind,
+    Row,
+    kind_of,
+    one_line,
+    readable,
+    trimmed,
+)
 from leadline.sources.files.extract import Extract
 from leadline.sources.files.headers import Heading
 
@@ -38,21 +49,19 @@ def find_records(values: list[object]) -> tuple[dict[str, list[object]], str]:
     if len(values) != 1:
         return {"": values}, ""
     document = values[0]
+    if isinstance(document, list):
+        # Pages of records, or a note on the paging and then the records.
+        pages = [part for part in document if _is_list_of_records(part)]
+        others = [part for part in document if not _is_list_of_records(part) and part != []]
+        if pages and len(others) <= 1:
+            return {"": list(chain.from_iterable(pages))}, "\n".join(map(_as_json, others))
+        return {"": _under_header(document)}, ""
     if not isinstance(document, dict):
-        return {"": document if isinstance(document, list) else [document]}, ""
-    parts = list(document.values())
-    if len(parts) > 1 and all(_is_list_of_values(p) and len(p) == len(parts[0]) for p in parts):
-        rows = zip(*parts, strict=True)
-        return {"": [dict(zip(document, row, strict=True)) for row in rows]}, ""
-    if len(parts) > 1 and all(isinstance(p, dict) and p.keys() == parts[0].keys() for p in parts):
-        return {"": [{"key": key, **part} for key, part in document.items()]}, ""
-    leaves = dict(_leaves(document, ()))
-    tables = {
-        "_".join(path): value
-        for path, value in leaves.items()
-        if isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
-    }
-    rest = {"_".join(path): value for path, value in leaves.items()}
+        return {"": [document]}, ""
+    if records := _as_one_table(document):
+        return {"": records}, ""
+    rest = {"_".join(path): value for path, value in _leaves(document, ())}
+    tables = {key: value for key, value in rest.items() if _is_list_of_records(value)}
     facts = "\n".join(f"{key}: {_cell(value)}" for key, value in rest.items() if key not in tables)
     return (tables, facts) if tables else ({"": [document]}, "")
 
@@ -88,6 +97,49 @@ class Flattener:
             for path, at in self._positions.items()
         ]
         return Extract(headings, rows, certain=True)
+
+
+def _as_one_table(document: dict[str, Any]) -> list[object]:
+    """Return the records of an object that is a table by rows, by columns or by keys, if it is."""
+    names, rows = document.get("columns"), document.get("data", document.get("rows"))
+    if isinstance(rows, list) and _is_grid([names, *rows]):
+        return [dict(zip(document["columns"], row, strict=True)) for row in rows]
+    parts = list(document.values())
+    if len(parts) < 2:
+        return []
+    if all(_is_list_of_values(part) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    if not all(isinstance(part, dict) for part in parts):
+        return []
+    shared = set(parts[0]).intersection(*parts)
+    alike = all(len(part) == len(shared) for part in parts)
+    if alike and all(map(str.isdigit, shared)) and not any(map(str.isdigit, document)):
+        # pandas writes each column as an object, keyed by the row's number.
+        return [{"key": at} | {name: document[name][at] for name in document} for at in parts[0]]
+    if alike or (len(parts) > 2 and all(2 * len(shared) >= len(part) for part in parts)):
+        return [{"key": key, **part} for key, part in document.items()]
+    return []
+
+
+def _under_header(items: list[Any]) -> list[object]:
+    """Name the values of an array of arrays, if its first is words above figures."""
+    if not _is_grid(items):
+        return items
+    names, *rows = items
+    worded = all(kind_of(name) is Kind.TEXT for name in names)
+    if worded and any(kind_of(_cell(value)) in FIGURES for value in rows[0]):
+        return [dict(zip(names, row, strict=True)) for row in rows]
+    return items
+
+
+def _is_grid(items: list[Any]) -> bool:
+    """Whether these are distinct names, and then rows with a value for each."""
+    even = len(items) > 1 and all(isinstance(i, list) and len(i) == len(items[0]) for i in items)
+    return even and len({name for name in items[0] if isinstance(name, str)}) == len(items[0])
+
+
+def _is_list_of_records(part: object) -> TypeGuard[list[object]]:
+    return isinstance(part, list) and bool(part) and all(isinstance(item, dict) for item in part)
 
 
 def _after_space(text: str, position: int) -> int:

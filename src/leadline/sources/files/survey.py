@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from decimal import Decimal
+from sys import float_info
 
 from leadline.sources.files.cells import TRUTHS, Cell, is_missing
 from leadline.sources.files.dates import Moment, parse_date
@@ -32,7 +33,8 @@ class Survey:
     units: Counter[str] = field(default_factory=Counter)
     places: Counter[str] = field(default_factory=Counter)
     """The most decimal places, by decimal mark."""
-    significant: int = 0
+    beyond_double: bool = False
+    """Whether a DOUBLE would change some value's digits."""
     lowest: Decimal = Decimal("Infinity")
     highest: Decimal = Decimal("-Infinity")
 
@@ -40,6 +42,8 @@ class Survey:
     dotted: int = 0
     timed: int = 0
     zoned: int = 0
+    latest_short_year: Counter[str] = field(default_factory=Counter)
+    """Among the years written with two digits, by the order of a date's parts."""
 
     fits: Counter[str] = field(default_factory=Counter)
     """How many cells can be read under each decimal mark and each order of a date's parts."""
@@ -92,7 +96,8 @@ class Survey:
                 # 12.0 is a whole number that passed through a float, but 12.00 is money.
                 if int(exponent) < -1 or value != value.to_integral_value():
                     self.places[mark] = max(self.places[mark], -int(exponent))
-                    self.significant = max(self.significant, len(digits))
+                if len(digits) > float_info.dig and Decimal(repr(float(value))) != value:
+                    self.beyond_double = True
         if number.point is None or number.comma is None:
             return
         if number.point == number.comma:
@@ -111,7 +116,9 @@ class Survey:
         self.dotted += count * moment.dotted
         self.timed += count * (any_reading.time() != time())
         self.zoned += count * (any_reading.tzinfo is not None)
-        for order in readings:
+        for order, value in readings.items():
             self.fits[order] += count
+            if moment.short_year:
+                self.latest_short_year[order] = max(self.latest_short_year[order], value.year)
         if moment.dmy and moment.mdy and moment.dmy != moment.mdy:
             self.doubts["/"] += count

@@ -54,7 +54,13 @@ def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> N
 def _load_small(store: Store, text: str, dialect: Dialect, origin: Origin) -> None:
     records = list(read_rows(io.StringIO(text), dialect, origin.file))
     widths = {row.number: len(row.cells) for row in records}
-    for table in _tables(records, origin):
+    tables = _tables(records, origin)
+    if len(tables) > 1 and tables[0].header_rows:
+        tables[0].doubts.append(
+            f"was read as {len(tables)} tables ({', '.join(table.range for table in tables[:5])}). "
+            f"To read it as one, pass {flag('', 'header', str(tables[0].header_rows[0]))}."
+        )
+    for table in tables:
         if table.header_rows and table.rows:
             named = max(widths[number] for number in table.header_rows)
             _note_surplus(table, [r.number for r in table.rows if widths[r.number] > named], named)
@@ -91,11 +97,6 @@ def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origi
     start = head.rows[0].number if head.rows else records[-1].number + 1
     head.notes = [row for row in head.notes if row.number < start]
     head.set_aside = {kind: [n for n in rows if n < start] for kind, rows in head.set_aside.items()}
-    if any(map(_is_total, head.rows)):
-        head.doubts.append(
-            "has rows labelled as totals among its data. In a file of this size they stay in the "
-            "table, so sums include them."
-        )
     head.range = head.range.rstrip("0123456789")
     width = len(records[0].cells)
 
@@ -167,7 +168,8 @@ def _without_tail(rows: Iterable[Row], head: Extract, width: int, origin: Origin
         if len(held) > _TAIL_ROWS:
             yield held.popleft()
     tail = squared(list(held), origin.file, width)
-    for _ in range(trailing_notes(tail, figure_columns(tail))):
+    keep_notes = origin.options.get("notes") == "keep"
+    for _ in range(0 if keep_notes else trailing_notes(tail, figure_columns(tail))):
         head.set_aside["notes"].insert(0, tail[-1].number)
         head.notes.append(tail.pop())
     while tail and _is_total(tail[-1]) and origin.options.get("totals") != "keep":

@@ -18,6 +18,9 @@ _TOTAL = re.compile(rf"[\W_]*(?:{_WORDS}|overall|all)[\W_]*(?:\(.*\)|\[.*\])?", 
 _MENTIONS_TOTAL = re.compile(
     rf"\b(?:{_WORDS})\b|[合总總小][计計]$|^(?:overall|all)\W*$", re.IGNORECASE
 )
+# The same two tests, for DuckDB.
+SQL_LABEL = rf"(?i)[^\pL\d]*(?:{_WORDS})[^\pL\d]*"
+SQL_MENTION = rf"(?i)(?:^|\PL)(?:{_WORDS})(?:\PL|$)"
 _STATISTIC = re.compile(
     r"(?:average|avg|mean|median|mittelwert|durchschnitt|moyenne|promedio|平均)\W*", re.IGNORECASE
 )
@@ -27,6 +30,7 @@ _MOST_LABELS = 2_000
 _MOST_STRETCHES = 40
 _SAMPLED_ROWS = 200
 _TELLING_SIZE = 100
+_CLEAR_LEAD = Decimal("1.5")
 
 
 def is_total_label(cell: Cell) -> bool:
@@ -84,9 +88,20 @@ class _Sums:
         for parts in self._possible_parts(at):
             matched, stated = self._matches(at, parts)
             needed = stated if len(parts) == 1 else 1 if plainly_named else (stated + 1) // 2
-            if matched and len(matched) >= needed:
+            by_chance = len(matched) == 1 and abs(matched[0]) < _TELLING_SIZE
+            if matched and len(matched) >= needed and not (by_chance and self._is_record(at)):
                 return True
         return False
+
+    def _is_record(self, at: int) -> bool:
+        """Whether a row that mentions a total reads like any other, as `Colgate Total` does."""
+        column = self._label_column[at]
+        cells = self._rows[at].cells
+        if len(self._label_column) > 1 or any(cells[index] == "" for index in self._labels):
+            return False
+        if not is_total_label(cells[column]):
+            return at < len(self._rows) - 1
+        return len(self._labels) > 1 and len(self._peers(column)[self._key(at, column)]) == 1
 
     def closing_rows(self) -> Iterator[int]:
         """Yield the last rows that are called Total or Average and look the part."""
@@ -103,9 +118,8 @@ class _Sums:
             if _STATISTIC.fullmatch(label):
                 fits = sparse or end - start > 1 or self._is_middling(at, start)
             else:
-                fits = sparse or (
-                    start > 1 and self._columns_led(at, self._plain(range(start))) > 0
-                )
+                others = self._plain(range(start))
+                fits = sparse or (start > 1 and self._columns_led(at, others, _CLEAR_LEAD) > 0)
             if alone and fits:
                 yield at
 
@@ -151,12 +165,15 @@ class _Sums:
         texts = (cell for cell in cells[:_LABEL_COLUMNS] if isinstance(cell, str))
         return next((t for t in texts if is_total_label(t) or _STATISTIC.fullmatch(t)), "")
 
-    def _columns_led(self, at: int, others: Sequence[int]) -> int:
-        """Count the columns in which a row is as large as any in a sample of the others."""
+    def _columns_led(self, at: int, others: Sequence[int], lead: Decimal = Decimal(1)) -> int:
+        """Count the columns in which a row is `lead` times as large as a sample of the others."""
         sample = others[:: len(others) // _SAMPLED_ROWS + 1]
         return max(
             sum(
-                all(abs(own) >= abs(self._numbers(row, mark)[k] or Decimal(0)) for row in sample)
+                all(
+                    abs(own) >= lead * abs(self._numbers(row, mark)[k] or Decimal(0))
+                    for row in sample
+                )
                 for k, own in enumerate(self._numbers(at, mark))
                 if own
             )
