@@ -64,3 +64,20 @@ def test_a_calculation_may_use_evidence_and_everyday_constants_only(evidence):
 )
 def test_a_follow_up_is_completed_for_a_small_model(follow_up, whole):
     assert completed(follow_up, "Total sales in Oslo by month in 2024?") == whole
+
+
+@pytest.mark.parametrize(
+    "figure", ["1 million", "100%", "2,000", "248.5 million", "-248.5", "四千二百"]
+)
+def test_a_count_a_year_or_another_scale_or_sign_supports_nothing(figure):
+    known = Evidence()
+    known.add([248.5, date(2024, 3, 15)])
+    known.add_count(1)
+    assert known.unsupported(f"Sales were {figure}") == [figure]
+
+
+@pytest.mark.parametrize("day", ["15. März 2024", "March 15", "15/03/2024", "2024年3月15日"])
+def test_a_known_date_may_be_written_in_other_ways(day):
+    known = Evidence()
+    known.add([date(2024, 3, 15), 248.5, "Sales (in millions)"])
+    assert known.unsupported(f"{day}: 248.5 million") == []

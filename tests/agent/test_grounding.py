@@ -30,10 +30,10 @@ def test_an_invented_figure_is_sent_back_once(ask):
     assert "4,200" not in shown(answer)
 
 
-def test_a_figure_that_stays_invented_is_dropped_with_its_sentence(ask):
+def test_a_figure_that_stays_invented_is_dropped_with_its_wording(ask):
     reply = "Answer: Sales were 1,745. That is up 37.5%.\nShort: 37.5"
     answer, _ = ask("Sales?", TOTAL, reply, profile=NARRATOR)
-    assert (answer.text, answer.short) == ("Sales were 1,745.", ())
+    assert (answer.text, answer.short) == ("1745", ())
     assert ask("Sales?", TOTAL, "They were 4,200.", profile=NARRATOR)[0].text == "1745"
 
 
@@ -87,3 +87,22 @@ def test_an_ambiguous_question_gets_options(ask):
     answer, _ = ask("Best customer?", "Clarify: Best by what? | By spending | By number of orders")
     assert (answer.status, answer.text) == ("needs_clarification", "Best by what?")
     assert answer.options == ("By spending", "By number of orders")
+
+
+@pytest.mark.parametrize(
+    "sql", ["SELECT 4200 FROM orders", "SELECT COALESCE(NULL, 4200) FROM orders", "SELECT 'Zoe'"]
+)
+def test_a_constant_is_not_passed_off_as_data(ask, sql):
+    assert ask("Sales?", sql)[0].status == "unanswered"
+
+
+@pytest.mark.parametrize(
+    "reply", ["**Answer:**\nThe total is 1745", "Answer: The total is\n{r1.sales}\nShort: 1745"]
+)
+def test_a_wording_may_span_lines(ask, reply):
+    assert ask("Sales?", TOTAL, reply, profile=NARRATOR)[0].text == "The total is 1745"
+
+
+def test_a_true_zero_inside_the_period_is_not_blamed_on_dates(ask):
+    answer, _ = ask("Least?", "SELECT MIN(id - 1) FROM orders WHERE placed_on >= '2020-01-01'")
+    assert answer.text == "0"

@@ -10,12 +10,14 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from leadline import Analyst
+from leadline.core.errors import ModelFailed
 from leadline.core.model import Profile
 from leadline.core.policy import Disclosure, Limits, Policy
 from tests.support.scripted import ScriptedModel, act, fenced
 from tests.support.shop import kinds, purposes, sqlite_file
 
 ABLE = Profile()
+SHOPS = ("oslo", "lima", "rome", "kyiv", "pune", "bern", "doha", "riga")
 TOTAL = fenced("SELECT SUM(total) AS sales FROM orders")
 COUNT = fenced("SELECT COUNT(*) FROM orders")
 RETRIEVE = act("retrieve", instruction="Sum the orders")
@@ -145,7 +147,7 @@ def test_ask_is_labelled_as_an_assumption(explore):
 
 
 def test_find_brings_in_a_table_that_was_missed(explore, tmp_path):
-    others = "".join(f"CREATE TABLE sales_{name} (id INT);" for name in "abcdefghij")
+    others = "".join(f"CREATE TABLE sales_{name} ({name} INT);" for name in SHOPS)
     source = sqlite_file(tmp_path / "many.sqlite", f"{others} CREATE TABLE zebra (stripes INT)")
     replies = [act("find", query="zebra stripes"), act("count", table="zebra"), finish("None.")]
     _, prompts = explore("Sales?", *replies, sources=source)
@@ -261,3 +263,37 @@ def test_a_model_that_only_writes_sql_still_answers_when_told_to_explore(explore
 def test_a_model_that_cannot_plan_says_so(ask):
     answer, _ = ask("Sales?", TOTAL, strategy="explore")
     assert answer.status == "failed" and "--model" in answer.text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Action: count {"table": "orders"}',
+        '{"action": "count", "table": "orders"}',
+        '{"intent": "count", "arguments": {"table": "orders"}}',
+    ],
+)
+def test_an_action_is_read_in_the_shapes_that_models_give(explore, reply):
+    assert explore("How many?", reply, finish("{r1}"))[0].text == "4"
+
+
+def test_the_rows_shown_are_those_that_the_answer_rests_on(ask):
+    empty = fenced("SELECT SUM(total) FROM orders WHERE placed_on >= '2025-01-01'")
+    probe = act("aggregate", table="orders", function="sum", column="total")
+    answer, _ = ask("Sales?", empty, probe, finish("They were 1,745."), profile=ABLE)
+    assert (answer.text, answer.rows) == ("They were 1,745.", [(1745,)])
+
+
+def test_a_model_that_fails_midway_loses_no_result(explore):
+    def fail(prompt):
+        raise ModelFailed("Rate limited.")
+
+    answer, _ = explore("Sales?", RETRIEVE, TOTAL, fail)
+    assert (answer.status, answer.rows) == ("failed", [(1745,)])
+
+
+def test_without_a_planner_a_missing_table_is_searched_for_once(ask, tmp_path):
+    others = "".join(f"CREATE TABLE sales_{name} ({name} INT);" for name in SHOPS)
+    source = sqlite_file(tmp_path / "many.sqlite", f"{others} CREATE TABLE zebra (stripes INT)")
+    answer, prompts = ask("Sales?", "Missing: zebras", "SELECT COUNT(*) FROM zebra", sources=source)
+    assert ("stripes" in prompts[0], "stripes" in prompts[1], answer.rows) == (False, True, [(0,)])

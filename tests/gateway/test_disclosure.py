@@ -28,6 +28,7 @@ PROGRAMS = {
     "value": "sql('SELECT note FROM notes LIMIT 9')",
     "print": "print(sql('SELECT note FROM notes LIMIT 9'))",
     "keys": "[{r['note']: 1 for r in sql('SELECT note FROM notes LIMIT 9')}]",
+    "aliases": "sql('SELECT 1 AS ' + sql('SELECT note FROM notes')[0]['note'])",
     "exception": "raise ValueError(sql('SELECT note FROM notes LIMIT 9'))",
     "guard error": "sql('SELECT ' + sql('SELECT note FROM notes')[0]['note'] + ' FROM notes')",
 }
@@ -49,7 +50,8 @@ def sources(tmp_path_factory):
             """CREATE TABLE notes AS SELECT 'canary' || i AS note, 770000 + i AS amount,
                 DATE '1987-01-01' + i::INT % 300 AS day FROM range(5000) t(i);
             CREATE TABLE staff AS FROM (VALUES ('N', 771234), ('S', 775678)) t(region, salary);
-            CREATE TABLE bonuses AS SELECT 1 AS secret_level"""
+            CREATE TABLE bonuses AS SELECT 1 AS secret_level;
+            CREATE TABLE notes_kinds (kind ENUM('canary8888', 'other'))"""
         )
     (folder / "memo.md").write_text("The memo says canary9999.")
     return [folder / "vault.duckdb", folder / "memo.md"]
@@ -113,7 +115,7 @@ def test_a_large_result_goes_to_the_person_and_its_handle_to_the_model(sources):
 @pytest.fixture
 def limited(sources):
     access = Access(("bonuses",), ("staff.salary",), {"staff": "region = 'N'"})
-    model = ScriptedModel("SELECT COUNT(*) FROM staff")
+    model = ScriptedModel("SELECT COUNT(*) FROM staff", "Missing: pay")
     with Analyst(sources, model, policy=Policy(access)) as analyst:
         yield analyst, model
 

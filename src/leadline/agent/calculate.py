@@ -7,9 +7,9 @@ from leadline.agent.grounding import reject_invented
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, spoken
+from leadline.agent.retrieve import unusable
 from leadline.agent.solve import Attempt, Setback, Solution, solve
 from leadline.core.actions import Formula, RunPython
-from leadline.core.errors import InvalidQuery
 from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure, Rows
 
@@ -40,7 +40,7 @@ class _Coding:
 
     def attempt(self, reply: Reply) -> Attempt:
         if reply.truncated:
-            return Attempt("", Failure(InvalidQuery("The reply was cut off.", rule="reply")))
+            return unusable("The reply was cut off.", "Write shorter code.")
         code = fenced_code(reply.text, "python|py|python3") or spoken(reply.text)
         reads_data = any(name in code for name in ("sql(", *self.inquiry.gateway.results))
         invented = None if reads_data else reject_invented(self.inquiry, code)

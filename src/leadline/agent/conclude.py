@@ -55,7 +55,7 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
         said.append("Most candidate queries failed or gave another result, so check the SQL.")
     return Finding(
         "answered",
-        wording.text or recite(rows),
+        wording.text or ("No row matches." if rows.is_empty else recite(rows)),
         rows,
         rows.code,
         agreement,
@@ -68,17 +68,21 @@ def declined(inquiry: Inquiry, reason: str, options: tuple[str, ...]) -> Finding
     grounder = Grounder(inquiry)
     if options:
         # An option is a reading to choose, not a claim, so its figures need no grounds.
-        question, *readings = map(defang, (reason, *options))
-        return Finding("needs_clarification", question, options=tuple(readings))
+        question = grounder.cleared(reason) or "Which do you mean?"
+        return Finding("needs_clarification", question, options=tuple(map(defang, options)))
+    lacking = grounder.cleared(reason)
     return Finding(
-        "unanswered", f"The data does not answer this. {grounder.cleared(reason)}".strip()
+        "unanswered", "The data does not answer this." + f" Missing: {lacking}" * bool(lacking)
     )
 
 
 def caveats(inquiry: Inquiry, rows: Rows | None, text: str = "") -> list[str]:
     grounds = inquiry.grounds
     said = [*rows.notes, *rows.asides] if rows else []
-    said += [note for each in grounds.results for note in each.notes if "Partial" not in note]
+    # A query carries the notes of what it reads. A formula or a sentence may draw on any result.
+    for each in () if rows and rows.query else grounds.results:
+        said += (*each.notes, *each.asides)
+    said += [note for each in grounds.results for note in each.notes if "filtered" in note]
     said += [f"Assumed, not from the data: {text}" for text in grounds.assumptions]
     if citations := _citations(text, grounds.passages):
         said.append(f"See {', '.join(citations)}.")

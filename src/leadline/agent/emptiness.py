@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
@@ -14,6 +15,9 @@ from leadline.core.values import as_text, rows_of
 
 _PERIOD = re.compile(r"((?:19|20)\d\d(?:-\d\d){0,2})(?!\d)")
 _MOST_COLUMNS = 2
+_BOTH_BOUNDS = (exp.EQ, exp.Between, exp.In, exp.Like)
+_LOWER_BOUNDS = (exp.GT, exp.GTE, *_BOTH_BOUNDS)
+_UPPER_BOUNDS = (exp.LT, exp.LTE, *_BOTH_BOUNDS)
 
 
 def counts_nothing(rows: Rows) -> bool:
@@ -25,35 +29,43 @@ def counts_nothing(rows: Rows) -> bool:
 
 def explain(inquiry: Inquiry, rows: Rows) -> str:
     """Say where the data begins or ends, if the period that the query asks for lies outside it."""
-    for table, column, periods in list(_date_filters(inquiry, rows))[:_MOST_COLUMNS]:
+    for table, column, period in list(_date_filters(inquiry, rows))[:_MOST_COLUMNS]:
         span = inquiry.gateway.perform(Aggregate(table.id, "range", column.name))
         if not isinstance(span, Rows) or any(note.startswith("Partial") for note in span.notes):
             continue
         if span.is_empty:
             return f"{table.name} has no row with a {column.name}."
         first, last = (as_text(end)[:10] for end in rows_of(span.result.head)[0])
-        periods = periods or [str(inquiry.today)]
-        if all(period > last[: len(period)] for period in periods):
+        if period.starts and all(day > last[: len(day)] for day in period.starts):
             return f"The data ends on {last} ({table.name}.{column.name})."
-        if all(period < first[: len(period)] or period == first for period in periods):
+        if period.ends and all(day < first[: len(day)] for day in period.ends):
             return f"The data begins on {first} ({table.name}.{column.name})."
     return ""
 
 
-def _date_filters(inquiry: Inquiry, rows: Rows) -> Iterator[tuple[Table, Column, list[str]]]:
-    """Yield each date column that the query filters on, with the periods it is compared to."""
+@dataclass
+class _Period:
+    starts: list[str] = field(default_factory=list)
+    ends: list[str] = field(default_factory=list)
+
+
+def _date_filters(inquiry: Inquiry, rows: Rows) -> Iterator[tuple[Table, Column, _Period]]:
+    """Yield each date column that the query filters on, with the bounds that it is given."""
     if rows.query is None:
         return
-    filters: dict[str, list[str]] = {}
-    for comparison in rows.query.tree.find_all(exp.Predicate):
+    filters: dict[str, _Period] = {}
+    for comparison in rows.query.tree.find_all(*_LOWER_BOUNDS, *_UPPER_BOUNDS):
         literals = (_PERIOD.match(literal.name) for literal in comparison.find_all(exp.Literal))
-        periods = [match[1] for match in literals if match]
-        if periods or re.search("current_|now", comparison.sql(), re.IGNORECASE):
-            for column in comparison.find_all(exp.Column):
-                filters.setdefault(column.name, []).extend(periods)
-    for name, periods in filters.items():
+        days = sorted(match[1] for match in literals if match)
+        if not days or isinstance(comparison.parent, exp.Not):
+            continue
+        for column in comparison.this.find_all(exp.Column):
+            period = filters.setdefault(column.name, _Period())
+            period.starts += days[:1] if isinstance(comparison, _LOWER_BOUNDS) else []
+            period.ends += days[-1:] if isinstance(comparison, _UPPER_BOUNDS) else []
+    for name, period in filters.items():
         owners = [table for table in rows.query.tables if table.column(name)]
         if len(owners) == 1 and owners[0].source != WORKBENCH:
             dated = owners[0].column(name)
             if dated and inquiry.survey.holds_dates(owners[0], dated):
-                yield owners[0], dated, periods
+                yield owners[0], dated, period

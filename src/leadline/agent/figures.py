@@ -28,7 +28,18 @@ _SCALES = {
     **dict.fromkeys(("b", "bn", "billion", "milliarden", "mrd"), 10**9),
     "trillion": 10**12,
 }
+_SCALE_NOTE = re.compile(
+    r"thousand|tausend|m?illi[oa]|['’]000|\b(?:m|mn|bn|k)\b|[千万萬亿億]", re.I
+)
+_YEAR = re.compile(r"(?:19|20)\d\d")
+# Other ways to write a date, which pass if their numbers are those of one known date.
+_LOOSE_DATE = re.compile(
+    r"\b\d\d?[./]\d\d?[./]\d{4}\b|(?:\d{4}年)?\d\d?月(?:\d\d?日)?"
+    rf"|\b\d\d?\.? (?:de )?[^\W\d]{{3,}} (?:de )?\d{{4}}\b|\b{_MONTH} {_DAY}\b(?![,.]? ?\d)",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(
+    r"(?P<minus>(?<![^\s(])[-−][$€£¥]?)?"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)"
     r"(?P<exponent>e[+-]?\d{1,3}(?!\d))?"
     rf"(?:\s?(?P<unit>%|per ?cent|prozent|por ciento|{'|'.join(_SCALES)})(?![a-z]))?",
@@ -43,10 +54,13 @@ _WORD_VALUES = {
     **{word: value for value, word in enumerate(_SMALL_WORDS.split())},
     **{word: value * 10 for value, word in enumerate(_TENS_WORDS.split(), 2)},
 }
+_CHINESE_DIGITS = "零一二三四五六七八九"
+_GROUP_SCALES = {"hundred": 100, "十": 10, "百": 100, "千": 1_000}
 _COUNT_WORD = "|".join(_WORD_VALUES)
 _SPELT = re.compile(
     rf"\b(?:{_COUNT_WORD}|a(?= (?:hundred|thousand|million|billion)))"
-    rf"(?:[ -](?:{_COUNT_WORD}|hundred|thousand|million|billion))*\b",
+    rf"(?:[ -](?:{_COUNT_WORD}|hundred|thousand|million|billion))*\b"
+    rf"|[{_CHINESE_DIGITS}][十百千万亿][{_CHINESE_DIGITS}十百千万亿]*",
     re.IGNORECASE,
 )
 # Quarters, halves and result names are labels, not amounts.
@@ -59,59 +73,91 @@ _CONSTANTS = frozenset(
 @dataclass(frozen=True, slots=True)
 class _Figure:
     text: str
-    readings: tuple[tuple[Decimal, Decimal], ...]
-    """Each value that it may mean, with how far a true value may lie from it."""
+    values: tuple[Decimal, ...]
+    """What its digits may mean: 1.234 has two readings."""
+    scale: Decimal = Decimal(1)
+    is_negative: bool = False
+
+    def rounds(self, known: Iterable[Decimal], scale: Decimal) -> bool:
+        readings = [(value * scale, _slack(value, self.text) * scale) for value in self.values]
+        return any(abs(each - value) <= slack for each in known for value, slack in readings)
 
 
 class Evidence:
     """The numbers and dates that an answer may state."""
 
     def __init__(self) -> None:
-        self._numbers: set[Decimal] = set()
+        self._amounts: set[Decimal] = set()
+        self._negative: set[Decimal] = set()
+        self._counts: set[Decimal] = set()
         self._dates: set[str] = set()
+        self._names_a_scale = False
 
     def add(self, values: Iterable[object]) -> None:
         for value in values:
             if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
                 if (number := Decimal(str(value))).is_finite():
-                    self._numbers.add(abs(number))
+                    self._amounts.add(abs(number))
+                    self._negative.update([-number] if number <= 0 else ())
             elif value is not None:
                 self._add_text(as_text(value))
 
+    def add_count(self, count: int | None) -> None:
+        """A count of rows supports that number, but no percentage and no millions."""
+        self._counts.update(() if count is None else [Decimal(count)])
+
     def unsupported(self, text: str) -> list[str]:
         """List the figures of a text that nothing supports, allowing for rounding and format."""
-        dates, rest = _split_dates(text)
+        dates, rest = _split_dates(_LOOSE_DATE.sub(self._unless_known_date, text))
         missing = [day for day in dates if day not in self._dates and not self._is_span(day)]
         return missing + [figure.text for figure in _figures(rest) if not self._holds(figure)]
 
     def invented(self, code: str) -> list[str]:
         """List the operands of a calculation that are neither evidence nor everyday constants."""
+        operands = re.sub(r",(?!\d{3}(?!\d))|-", " ; ", _split_dates(code)[1])
         return [
             figure.text
-            for figure in _figures(re.sub(r",(?!\d{3}(?!\d))", " ; ", _split_dates(code)[1]))
-            if not self._holds(figure) and figure.readings[0][0] not in _CONSTANTS
+            for figure in _figures(operands)
+            if not self._holds(figure) and figure.values[0] not in _CONSTANTS
         ]
 
     def _add_text(self, text: str) -> None:
+        self._names_a_scale |= bool(_SCALE_NOTE.search(text))
         dates, rest = _split_dates(text)
         for day in dates:
             # A period that stops before the first of a month ends on the day before.
             for known in (day, *_day_before(day)):
-                self._dates.update((known, known[:7]))
-                self._numbers.add(Decimal(known[:4]))
+                self._dates.update((known, known[:7], known[:4]))
         for figure in _figures(rest):
-            self._numbers.update(value for value, _ in figure.readings)
+            if _YEAR.fullmatch(figure.text):
+                self._dates.add(figure.text)
+                continue
+            # Prose and accounts mark a loss in too many ways to tell the sign.
+            values = [value * scale for value in figure.values for scale in (1, figure.scale)]
+            self._amounts.update(values)
+            self._negative.update(values)
+
+    def _unless_known_date(self, match: re.Match[str]) -> str:
+        parts = set(map(int, re.findall(r"\d+", match[0])))
+        known = (set(map(int, day.split("-"))) for day in self._dates)
+        return (
+            " ; " if not _DATE.search(match[0]) and any(parts <= day for day in known) else match[0]
+        )
 
     def _is_span(self, day: str) -> bool:
         """Whether it is a month, or the first or last day, of a year that the evidence names."""
-        return Decimal(day[:4]) in self._numbers and day[7:] in ("", "-01", "-30", "-31")
+        return day[:4] in self._dates and day[7:] in ("", "-01", "-30", "-31")
 
     def _holds(self, figure: _Figure) -> bool:
-        return any(
-            abs(known - value) <= slack
-            for value, slack in figure.readings
-            for known in self._numbers
+        amounts, is_percent = (
+            self._negative if figure.is_negative else self._amounts,
+            figure.scale < 1,
         )
+        if figure.scale == 1 and any(str(value) in self._dates for value in figure.values):
+            return True
+        if (is_percent or self._names_a_scale) and figure.rounds(amounts, Decimal(1)):
+            return True
+        return figure.rounds(amounts if is_percent else amounts | self._counts, figure.scale)
 
 
 def _day_before(day: str) -> list[str]:
@@ -136,34 +182,21 @@ def _split_dates(text: str) -> tuple[list[str], str]:
 def _figures(text: str) -> Iterator[_Figure]:
     text = _LABEL.sub(" ; ", text)
     for match in _NUMBER.finditer(text):
-        values = _values(match["digits"], match["exponent"] or "")
-        if not values:
-            yield from (_figure(part, [Decimal(part)], "") for part in re.findall(r"\d+", match[0]))
+        unit = (match["unit"] or "").lower()
+        scale = Decimal(_SCALES.get(unit, "0.01") if unit else 1)
+        if values := _values(match["digits"], match["exponent"] or ""):
+            yield _Figure(match[0], tuple(values), scale, bool(match["minus"]))
         else:
-            yield _figure(match[0], values, (match["unit"] or "").lower())
-    for match in _SPELT.finditer(text):
+            yield from (_Figure(part, (Decimal(part),)) for part in re.findall(r"\d+", match[0]))
+    for match in _SPELT.finditer(_NUMBER.sub(" ; ", text)):
         if match[0].lower() != "one":
-            yield _figure(match[0], [Decimal(_spelt_value(match[0]))], "")
-
-
-def _figure(text: str, values: list[Decimal], unit: str) -> _Figure:
-    scales = [Decimal(1)]
-    if unit:
-        scales.append(Decimal(_SCALES[unit]) if unit in _SCALES else Decimal("0.01"))
-    readings = [
-        (value * scale, _slack(value, text) * scale) for value in values for scale in scales
-    ]
-    return _Figure(text, tuple(readings))
+            yield _Figure(match[0], (Decimal(_spelt_value(match[0])),))
 
 
 def _slack(value: Decimal, text: str) -> Decimal:
     """Half a unit of the last stated digit. Trailing zeros, as in 4,200, may be rounding too."""
     half_unit = Decimal(5).scaleb(int(value.as_tuple().exponent) - 1)
-    if (
-        value != value.to_integral()
-        or half_unit < Decimal("0.5")
-        or re.fullmatch(r"[12]\d{3}", text)
-    ):
+    if value != value.to_integral() or half_unit < Decimal("0.5") or _YEAR.fullmatch(text):
         return half_unit
     rounded_to = Decimal(5).scaleb(int(value.normalize().as_tuple().exponent) - 1)
     return max(half_unit, min(rounded_to, value * Decimal("0.05"))) if value >= 100 else half_unit
@@ -182,13 +215,17 @@ def _values(digits: str, exponent: str) -> list[Decimal]:
     return values
 
 
-def _spelt_value(words: str) -> int:
-    total = group = 0
-    for word in re.split("[ -]", words.lower()):
-        if word == "hundred":
-            group *= 100
+def _spelt_value(text: str) -> int:
+    total = group = units = 0
+    for word in re.findall(r"[a-z]+|[^ -]", text.lower()):
+        if word in _GROUP_SCALES:
+            group, units = group + (units or 1) * _GROUP_SCALES[word], 0
         elif word in _SCALES:
-            total, group = total + group * _SCALES[word], 0
+            total, group, units = total + (group + units) * _SCALES[word], 0, 0
         else:
-            group += _WORD_VALUES.get(word, 1)
-    return total + group
+            units += (
+                _CHINESE_DIGITS.index(word)
+                if word in _CHINESE_DIGITS
+                else _WORD_VALUES.get(word, 1)
+            )
+    return total + group + units

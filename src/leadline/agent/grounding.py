@@ -11,10 +11,10 @@ from leadline.core.display import cell_text
 from leadline.core.errors import InvalidQuery
 from leadline.core.links import defang
 from leadline.core.observations import Failure, Rows
+from leadline.core.source import CheckedQuery
 from leadline.core.values import rows_of
 
-_PLACEHOLDER = re.compile(r"\{(r\d+)(?:\.\"?([^{}\[\]\"]+)\"?)?(?:\[(\d+)\])?\}")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_PLACEHOLDER = re.compile(r"\{(?:(r\d+)(?:\.([^{}]+?))?(?:\[(\d+)\])?|[^{}]*)\}")
 
 
 def evidence_of(inquiry: Inquiry) -> Evidence:
@@ -24,13 +24,15 @@ def evidence_of(inquiry: Inquiry) -> Evidence:
     evidence.add(text for passage in grounds.passages for text in (passage.text, passage.citation))
     for rows in grounds.results:
         result = rows.result
-        evidence.add([result.row_count, *result.column_names, *rows.notes])
+        evidence.add([*result.column_names, *rows.notes])
+        evidence.add_count(result.row_count)
         shown = result.row_count <= inquiry.gateway.policy.disclosure.inline_rows
         # Among a thousand rows that the model never saw, an invented figure would find a match.
         if shown:
             evidence.add(cell for row in rows_of(result.head) for cell in row)
         for column in () if shown else result.columns:
-            evidence.add([column.minimum, column.maximum, column.distinct, column.null_rate])
+            evidence.add([column.minimum, column.maximum, column.null_rate])
+            evidence.add_count(column.distinct)
         evidence.add(_described_by(rows))
     return evidence
 
@@ -41,6 +43,7 @@ def _described_by(rows: Rows) -> Iterable[str]:
         return
     for table in rows.query.tables:
         yield from (table.id, table.description, *table.column_names)
+        yield from (column.description for column in table.columns)
     for clause in rows.query.tree.find_all(exp.Predicate, exp.Limit):
         yield from (literal.name for literal in clause.find_all(exp.Literal))
 
@@ -58,6 +61,38 @@ def reject_invented(inquiry: Inquiry, code: str) -> Failure | None:
     return None
 
 
+def reject_made_up_output(inquiry: Inquiry, query: CheckedQuery) -> Failure | None:
+    """Check the constants that a query returns as if they were data."""
+    outputs = query.tree.selects if isinstance(query.tree, exp.Query) else []
+    returned = [literal for output in outputs for literal in _returned_literals(output)]
+    if query.tables:
+        return reject_invented(
+            inquiry, " ; ".join(each.name for each in returned if each.is_number)
+        )
+    if returned and all(each.is_string for each in returned):
+        return Failure(InvalidQuery("The query reads no table.", rule="evidence"))
+    return reject_invented(inquiry, query.display_sql)
+
+
+def _returned_literals(output: exp.Expr) -> list[exp.Literal]:
+    if isinstance(output, exp.Literal):
+        return [output]
+    if isinstance(output, exp.Alias | exp.Paren | exp.Neg | exp.Cast):
+        return _returned_literals(output.this)
+    if isinstance(output, exp.Anonymous) and output.name.lower() in ("coalesce", "ifnull"):
+        return [literal for each in output.expressions for literal in _returned_literals(each)]
+    return []
+
+
+def draws_on(text: str, rows: Rows) -> bool:
+    """Whether a text names a result, or states one of its first figures."""
+    held = Evidence()
+    held.add(cell for row in rows_of(rows.result.head.slice(0, 20)) for cell in row)
+    return f"{{{rows.name}" in text or len(held.unsupported(text)) < len(
+        Evidence().unsupported(text)
+    )
+
+
 class Grounder:
     def __init__(self, inquiry: Inquiry) -> None:
         self._evidence = evidence_of(inquiry)
@@ -68,10 +103,10 @@ class Grounder:
         return unfilled + self._evidence.unsupported(_PLACEHOLDER.sub(" ; ", defang(text)))
 
     def cleared(self, text: str) -> str:
-        """Drop each sentence with an unsupported figure, disarm links, and fill placeholders."""
-        sentences = _SENTENCE_END.split(defang(text)) if self.unsupported(text) else [defang(text)]
-        kept = " ".join(sentence for sentence in sentences if not self.unsupported(sentence))
-        return _PLACEHOLDER.sub(lambda match: self._cell(match) or "", kept).strip()
+        """Disarm links and fill placeholders, or drop a text that has an unsupported figure."""
+        if self.unsupported(text):
+            return ""
+        return _PLACEHOLDER.sub(lambda match: self._cell(match) or "", defang(text)).strip()
 
     def _cell(self, match: re.Match[str]) -> str | None:
         rows, name, number = self._results.get(match[1]), match[2], int(match[3] or 1)
@@ -79,8 +114,9 @@ class Grounder:
             return None
         if name == "*":
             return f"{rows.result.row_count:,}"
-        column = rows.table.column(name) if name else rows.table.columns[0]
+        table = rows.table
+        column = table.column(name) or table.column(name.strip('"')) if name else table.columns[0]
         if column is None or not 1 <= number <= rows.result.head.num_rows:
             return None
         (row,) = rows_of(rows.result.head.slice(number - 1, 1))
-        return cell_text(row[rows.table.columns.index(column)])
+        return cell_text(row[table.columns.index(column)])

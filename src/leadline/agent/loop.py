@@ -23,6 +23,19 @@ COMPACT_CANDIDATES = 12
 
 
 def answer(inquiry: Inquiry, strategy: str) -> Finding:
+    survey = inquiry.survey
+    if inquiry.coder.profile.compact:
+        # A small model never says that data is missing: it would answer with something else.
+        survey.refuse_if_withheld(inquiry.question)
+    finding = _work_out(inquiry, strategy)
+    if finding.status == "unanswered" and inquiry.gateway.resources.restricts:
+        survey.refuse_if_withheld(inquiry.question)
+        withheld = "The policy withholds some data from this role, which may be the reason."
+        return replace(finding, caveats=(*finding.caveats, withheld))
+    return finding
+
+
+def _work_out(inquiry: Inquiry, strategy: str) -> Finding:
     if strategy == "bql" and not inquiry.is_claim:
         return answer_in_bql(inquiry)
     plans = inquiry.planner.profile.plans
@@ -31,7 +44,6 @@ def answer(inquiry: Inquiry, strategy: str) -> Finding:
             f"{inquiry.planner.name} cannot plan, so it can neither explore nor check a claim.",
             remedy="Name a stronger model with --model.",
         )
-    inquiry.survey.refuse_if_withheld(inquiry.question)
     tables = _candidates(inquiry)
     may_explore = plans and strategy == "auto"
     if (
@@ -48,6 +60,8 @@ def answer(inquiry: Inquiry, strategy: str) -> Finding:
         solution = _plain(inquiry, tables)
     else:
         solution = _recalled(inquiry) or retrieve(inquiry, inquiry.question, tables)
+        if not may_explore and (found := _missing_tables(inquiry, solution, tables)):
+            solution = retrieve(inquiry, inquiry.question, [*found, *tables])
     if may_explore and (doubt := _doubt(solution)):
         inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
         return Planner(inquiry, tables).explore(solution)
@@ -68,6 +82,14 @@ def _candidates(inquiry: Inquiry) -> list[Table]:
     if not inquiry.coder.profile.compact:
         found += [turn.rows.table for turn in inquiry.earlier if turn.rows]
     return list({table.id: table for table in (*known, *found)}.values())
+
+
+def _missing_tables(inquiry: Inquiry, solution: Solution, shown: Sequence[Table]) -> list[Table]:
+    """With no planner to do it, search once more, for what the model says that it lacks."""
+    outcome = solution.best.outcome
+    if not isinstance(outcome, Declined) or outcome.options:
+        return []
+    return [hit.table for hit in inquiry.survey.find(outcome.reason, 3) if hit.table not in shown]
 
 
 def _needs_reading(inquiry: Inquiry, tables: Sequence[Table]) -> bool:

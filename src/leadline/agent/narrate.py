@@ -14,6 +14,8 @@ from leadline.core.values import rows_of
 from leadline.gateway import BudgetSpent
 
 _REPLY_TOKENS = 500
+_ANSWER_LABEL = re.compile(r"^[ *#]*Answer[ *]*:", re.IGNORECASE | re.MULTILINE)
+_SHORT_LABEL = re.compile(r"^[ *#]*Short[ *]*:", re.IGNORECASE | re.MULTILINE)
 _RECITED_CELLS = 6
 _LONGEST_RECITAL = 300
 
@@ -29,10 +31,10 @@ def narrate(inquiry: Inquiry, draft: Wording | None = None) -> Wording:
     grounder, trail = Grounder(inquiry), inquiry.gateway.trail
     wording = draft or _ask(inquiry, Wording(), [])
     if unsupported := grounder.unsupported(wording.text):
-        trail.add("ground", "Sent back a sentence whose figures no result holds")
+        trail.add("ground", "Sent back a wording whose figures no result holds")
         wording = _ask(inquiry, wording, unsupported)
         if grounder.unsupported(wording.text):
-            trail.add("ground", "Dropped a sentence whose figures no result holds")
+            trail.add("ground", "Dropped a wording whose figures no result holds")
     short = tuple(map(grounder.cleared, wording.short))
     return Wording(grounder.cleared(wording.text), short if all(short) else ())
 
@@ -59,9 +61,11 @@ def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
     if not model.profile.narrates:
         return Wording()
     room = reply_room(model, _REPLY_TOKENS)
+    read = {table.id for rows in grounds.results if rows.query for table in rows.query.tables}
     messages = render(
         "narrate",
         inquiry=inquiry,
+        tables=[inquiry.survey.without_values(gateway.table(id)) for id in sorted(read)],
         results=[(grounds.written.get(r.name), gateway.cells.rows(r)) for r in grounds.results],
         passages=[gateway.cells.passage(passage) for passage in grounds.passages],
         draft=draft.text,
@@ -74,11 +78,13 @@ def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
     except (BudgetSpent, ModelFailed):
         return Wording()  # The result is in hand, and stands without a sentence.
     said = spoken(reply.text)
-    text = labelled(said, "Answer")
-    if text is None and not (reply.truncated or said.startswith('{"') or _is_code(said)):
-        text = re.split(r"(?im)^short:", said)[0].strip()
+    text = _ANSWER_LABEL.split(_SHORT_LABEL.split(said)[0])[-1]
+    if reply.truncated or said.startswith('{"') or _is_code(text):
+        return Wording()
     short = (labelled(said, "Short") or "").split("|")
-    return Wording(text or "", tuple(item.strip() for item in short if item.strip()))
+    return Wording(
+        " ".join(text.replace("**", "").split()), tuple(filter(None, map(str.strip, short)))
+    )
 
 
 def _is_code(text: str) -> bool:

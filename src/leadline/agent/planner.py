@@ -1,12 +1,14 @@
 """MACT's loop: the planner picks one action at a time, by vote, until it can finish."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from leadline.agent.calculate import calculate
 from leadline.agent.conclude import adopt, caveats, conclude, declined
+from leadline.agent.grounding import draws_on
 from leadline.agent.inquiry import VERDICTS, Finding, Inquiry
 from leadline.agent.narrate import Wording, narrate
 from leadline.agent.prompting import fitted, render, reply_room
@@ -17,7 +19,7 @@ from leadline.agent.solve import SAMPLING_TEMPERATURE, Attempt, Declined, Soluti
 from leadline.agent.vote import commonest
 from leadline.core.actions import LookUp, Probe, Read, action_from
 from leadline.core.briefing import ShownTable
-from leadline.core.errors import Refused
+from leadline.core.errors import ModelFailed, Refused
 from leadline.core.links import defang
 from leadline.core.matching import is_filler, words
 from leadline.core.model import Message
@@ -96,6 +98,10 @@ class Planner:
                 self._memory.append(_Memory("(unreadable)", remark="Reply with one JSON action."))
         except BudgetSpent as spent:
             return self._stopped(spent.problem, spent.remedy)
+        except ModelFailed as failure:
+            if not self._solutions:
+                raise
+            return replace(self._stopped(failure.problem, failure.remedy), status="failed")
         return self._stopped(
             f"The limit of {limit} steps was reached.", "Raise limits.max_steps in the policy."
         )
@@ -163,7 +169,7 @@ class Planner:
                 self._gateway.trail.add("assume", f"Assumed: {assumption}")
                 self._remember(move, remark="Noted as an assumption.")
             case _:
-                self._observe(move)
+                return self._observe(move)
         return None
 
     def _retrieve(self, move: _Move) -> Finding | None:
@@ -193,7 +199,7 @@ class Planner:
         names = ", ".join(table.id for table in new)
         self._remember(move, remark=f"Now in the schema: {names}." if new else "No other table.")
 
-    def _observe(self, move: _Move) -> None:
+    def _observe(self, move: _Move) -> Finding | None:
         try:
             if move.intent == "search":
                 action = action_from("wikipedia", move.arguments, Read | LookUp)
@@ -202,7 +208,7 @@ class Planner:
                 action = action_from(intent, move.arguments, Probe | Read)
         except Refused as error:
             self._remember(move, remark=str(error))
-            return
+            return None
         observation = self._gateway.perform(action)
         if isinstance(observation, Passages):
             known = self._inquiry.grounds.passages
@@ -211,7 +217,11 @@ class Planner:
             passages = [self._gateway.cells.passage(passage) for passage in new]
             self._remember(move, passages=passages, remark="" if new else "Nothing new was found.")
         else:
-            self._note(move, Solution(Attempt("", observation)))
+            solution = Solution(Attempt("", observation))
+            if solution.best.is_forbidden and isinstance(action, Probe):
+                return conclude(self._inquiry, solution)
+            self._note(move, solution)
+        return None
 
     def _note(self, move: _Move, solution: Solution) -> None:
         best, cells = solution.best, self._gateway.cells
@@ -252,7 +262,7 @@ class Planner:
             self._remember(move, remark="Only results and passages are evidence: get one first.")
             return None
         draft = Wording(move.text("answer"), move.items("short"))
-        if not gave_up and (solution := self._chosen(move.text("result"))):
+        if not gave_up and (solution := self._chosen(move.text("result"), draft.text)):
             return replace(conclude(inquiry, solution, draft), verdict=verdict)
         wording = narrate(inquiry, draft)
         answered = not gave_up and bool(wording.text or verdict)
@@ -264,11 +274,17 @@ class Planner:
             verdict=verdict,
         )
 
-    def _chosen(self, name: str = "") -> Solution | None:
-        """Pick the result to show: the named one, else the last that was more than a probe."""
-        named = [each for each in self._solutions if each.best.rows and each.best.rows.name == name]
-        coded = [each for each in self._solutions if each.best.code]
-        return next(reversed(named or coded or self._solutions), None)
+    def _chosen(self, name: str = "", answer: str = "") -> Solution | None:
+        """Pick the result to show: the named one, else the last that the answer can rest on."""
+
+        def merit(solution: Solution) -> tuple[bool, ...]:
+            best, rows = solution.best, solution.best.rows
+            assert rows is not None
+            filled = not rows.is_empty and not best.explanation
+            coded = bool(best.code)
+            return rows.name == name, filled and coded, filled and draws_on(answer, rows), coded
+
+        return max(reversed(self._solutions), key=merit, default=None)
 
     def _without_plan(self, first: Solution | None) -> Finding:
         """A model that cannot plan may still write SQL."""
@@ -293,8 +309,16 @@ class Planner:
 
 
 def _read_move(text: str) -> _Move | None:
+    """Read an action, whether its intent is a key, a word before the object, or one level up."""
+    leading = re.match(r"\w*", labelled(text, "Action") or "")
     for found in json_objects(text):
-        action = found["action"] if isinstance(found.get("action"), dict) else found
-        if isinstance(intent := action.pop("intent", None), str):
-            return _Move(intent.strip().lower(), action, labelled(text, "Thought") or "")
+        fields = dict(found)
+        for wrapper in ("action", "arguments", "args", "parameters"):
+            if isinstance(fields.get(wrapper), dict):
+                fields.update(fields.pop(wrapper))
+        intent = (
+            fields.pop("intent", None) or fields.pop("action", None) or (leading and leading[0])
+        )
+        if intent and isinstance(intent, str):
+            return _Move(intent.strip().lower(), fields, labelled(text, "Thought") or "")
     return None

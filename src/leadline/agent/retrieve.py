@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from leadline.agent import emptiness, selector
 from leadline.agent.compact import compact_messages, doubts, guess, read_compact
-from leadline.agent.grounding import reject_invented
+from leadline.agent.grounding import reject_made_up_output
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.mend import mend, to_dialect
 from leadline.agent.prompting import fitted, render, reply_room
@@ -104,8 +104,8 @@ class Writing:
             outcome = self._run(unsnapped)
         if isinstance(outcome, Failure):
             return Attempt(written, outcome)
-        if outcome.query and not outcome.query.tables:
-            return Attempt(written, reject_invented(self.inquiry, written) or outcome)
+        if outcome.query and (made_up := reject_made_up_output(self.inquiry, outcome.query)):
+            return Attempt(written, made_up)
         empty = emptiness.counts_nothing(outcome)
         explanation = emptiness.explain(self.inquiry, outcome) if empty else ""
         doubted = doubts(self._asked, sql, self.shown, self.inquiry.today) if self._compact else ()

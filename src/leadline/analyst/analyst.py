@@ -1,6 +1,7 @@
 """The analyst: opens sources under a policy, and answers questions about them."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -223,6 +224,8 @@ def _absolute(path: FilePath) -> Path:
 def _check_question(question: str) -> None:
     if not question.strip():
         raise BadInput("The question is empty.", remedy='Ask one, such as "How many orders?"')
+    if re.search("[\ud800-\udfff]", question):
+        raise BadInput("The question is not valid text.", remedy="Set the terminal to UTF-8.")
     if len(question) > LONGEST_QUESTION:
         raise BadInput(
             f"The question is longer than {LONGEST_QUESTION:,} characters.",

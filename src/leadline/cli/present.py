@@ -11,7 +11,7 @@ import typer
 
 from leadline.cli.command import unexpected
 from leadline.cli.options import AsJson, DataOptions, ModelOptions, analyst_arguments
-from leadline.core.errors import BadInput, LeadlineError
+from leadline.core.errors import BadInput, Cancelled, LeadlineError
 
 if TYPE_CHECKING:
     from leadline.analyst import Analyst, Answer
@@ -59,6 +59,10 @@ def deliver(
             say(f"Wrote {answer.row_count:,} rows to {output.out}.", stderr=True)
         if output.chart and answer.status == "answered":
             answer = _with_chart(answer, output.chart)
+    except KeyboardInterrupt:
+        if output.as_json:
+            print_json(Answer.from_error(Cancelled(), Trail("", id="")).to_dict())
+        raise
     except Exception as raised:
         if os.environ.get("LEADLINE_DEBUG") and not isinstance(raised, LeadlineError):
             raise

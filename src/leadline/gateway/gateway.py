@@ -246,7 +246,11 @@ class Gateway:
         return self._run(query)
 
     def _run_python(self, code: str) -> Rows:
-        notes: list[str] = []
+        used: list[Rows] = []
+        known = [
+            code,
+            *(name for rows in self.results.values() for name in rows.table.column_names),
+        ]
 
         def as_dicts(rows: Rows) -> list[dict[str, object]]:
             if rows.result.row_count > _PYTHON_ROWS:
@@ -255,7 +259,7 @@ class Gateway:
                     rule="size",
                     remedy="Filter or aggregate it in SQL first.",
                 )
-            notes.extend(rows.notes)
+            used.append(rows)
             names = rows.table.column_names
             page = self.resources.store.page(rows.result, 0, _PYTHON_ROWS)
             return [dict(zip(names, row, strict=True)) for row in rows_of(page)]
@@ -263,6 +267,10 @@ class Gateway:
         def sql(text: str) -> list[dict[str, object]]:
             found = self.perform(RunSql(text))
             if isinstance(found, Rows):
+                read = found.query.tables if found.query else ()
+                known.extend(name for table in read for name in table.column_names)
+                headings = self.cells.headings(found.result.column_names, " ".join(known))
+                self.results[found.name] = replace(found, headings=tuple(headings))
                 return as_dicts(found)
             assert isinstance(found, Failure)
             # The code may have built this statement from stored values, which errors quote.
@@ -270,13 +278,11 @@ class Gateway:
 
         loaders = {name: partial(as_dicts, rows) for name, rows in self.results.items()}
         table = self.resources.sandbox.run(code, tables=loaders, sql=sql, deadline=self.deadline())
-        known = [
-            code,
-            *(name for rows in self.results.values() for name in rows.table.column_names),
-        ]
         table = table.rename_columns(self.cells.headings(table.column_names, " ".join(known)))
         batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-        return self.name_rows(batches, code, notes=notes)
+        notes = [note for rows in used for note in rows.notes]
+        asides = tuple(aside for rows in used for aside in rows.asides)
+        return self.name_rows(batches, code, notes=notes, asides=asides)
 
     def _calculate(self, formula: str) -> Rows:
         value = evaluate_formula(formula)

@@ -1,5 +1,6 @@
 """Finds the tables for a question and briefs a model on them, within the policy."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -8,6 +9,7 @@ from dataclasses import replace
 from leadline.catalog import rank_texts, relevant_columns
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.errors import BadInput, QueryFailed, QueryTimedOut, Refused
+from leadline.core.layout import LaidOut
 from leadline.core.matching import link_values
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Column, Hit, Table
@@ -22,6 +24,7 @@ _FULLY_READ_ROWS = 1_000_000
 _FULL_READ_S = 1.0
 # Examples only help: a slow view, or a catalog without rows, is still worth showing.
 _UNSAMPLED = (BadInput, QueryFailed, QueryTimedOut, Refused)
+_LABELS = re.compile(r"(enum|set)\s*\('.*'\)", re.IGNORECASE | re.DOTALL)
 _BULKY_TYPES = ("blob", "bytea", "binary", "json", "xml", "geometry", "map", "struct")
 
 
@@ -68,8 +71,19 @@ class Survey:
                 tuple(map(ShownColumn, relevant_columns(question, table, width))),
                 () if table.source == WORKBENCH else catalog.remarks(table, guard.visible),
             )
-            for table in tables
+            for table in map(self.without_values, tables)
         )
+
+    def without_values(self, table: Table) -> Table:
+        """An enum's type lists stored values, and a file's description is made of its cells."""
+        columns = tuple(
+            replace(column, type=_LABELS.sub(r"\1", column.type)) if "'" in column.type else column
+            for column in table.columns
+        )
+        described = [table.description] if table.description else []
+        is_file = isinstance(self._resources.sources.get(table.source), LaidOut)
+        paid = not is_file or self._gateway.cells.spend(f"notes on {table.id}", described)
+        return replace(table, columns=columns, description=table.description if paid else "")
 
     def with_values(
         self, question: str, tables: Sequence[ShownTable], *, examples: bool = True
