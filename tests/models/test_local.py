@@ -84,7 +84,7 @@ def test_a_small_model_is_converted_and_runs_silently(toy, load, capfd):
 
     completion = model.sample(QUESTION, n=1, temperature=0, max_tokens=6)
 
-    assert model.profile == Profile(1024, plans=False, narrates=False, compact=True, samples=5)
+    assert model.profile == Profile(1024, plans=False, narrates=False, compact=True, samples=3)
     assert completion.replies[0].truncated
     assert completion.usage.completion_tokens == len(completion.replies[0].text) == 6
     assert completion.usage.prompt_tokens == len("<user\nHow many?>\n<assistant\n")

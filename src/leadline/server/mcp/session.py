@@ -17,7 +17,7 @@ from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
 from leadline.core.observations import Failure, Rows
 from leadline.core.trail import Step, Trail
-from leadline.gateway import Gateway
+from leadline.gateway import Gateway, Survey
 from leadline.gateway.disclosure import CellBudget
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
 from leadline.server.office import Seat
@@ -69,7 +69,8 @@ class Session:
             tables = self._seat.analyst.find(question, k, database)
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
-            return FoundTables(tables=[summarise(table, gateway.resources) for table in tables])
+            shown = map(Survey(gateway).without_values, tables)
+            return FoundTables(tables=[summarise(table, gateway.resources) for table in shown])
 
         return self._look(f"Find tables for: {question}", search)
 
@@ -77,7 +78,7 @@ class Session:
         def read(gateway: Gateway) -> TableDetail:
             table = gateway.table(name)
             gateway.trail.add("describe", f"Described {table.id}", table=table.id)
-            return describe(table, gateway.resources)
+            return describe(Survey(gateway).without_values(table), gateway.resources)
 
         return self._look(f"Describe {name}", read)
 
