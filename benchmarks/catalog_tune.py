@@ -1,8 +1,8 @@
 """Fit the weights of the ranking's signals, on the half of the databases that is not held out.
 
-    python -m benchmarks.catalog_tune FOLDER --home HOME [--limit 2400] [--lexical]
+    python -m benchmarks.catalog_tune FOLDER --home HOME [--limit 1500] [--lexical]
 
-It prints `WEIGHTS` for leadline/catalog/scoring.py. Each gold table is pushed above all but a few
+It prints the weights for leadline/catalog/scoring.py. Each gold table is pushed above all but a few
 of its question's other candidates, and each set counts alike.
 """
 
@@ -14,22 +14,21 @@ from pathlib import Path
 import numpy as np
 
 from leadline.catalog import Catalog
-from leadline.catalog.scoring import WEIGHTS
+from leadline.catalog.scoring import HYBRID_WEIGHTS, LEXICAL_WEIGHTS
 from leadline.evals.catalog import export_in, read_questions, shard_family
 from leadline.sources.export import CatalogExport
 
-RIVALS_ALLOWED = 2
+RIVALS_ALLOWED = 3
 SHRINKAGE = 2e-4
 STEPS = 12
 
 
-def examples(catalog, questions):
+def examples(catalog, questions, names):
     """Yield each question's weight, and the signals of its gold and its other candidates."""
     sizes = Counter(question.group for question in questions)
     for question in questions:
         if ranking := catalog.prepare(question.text).rank(7):
-            absent = np.zeros(len(ranking.candidates))
-            signals = np.stack([ranking.signals.get(name, absent) for name in WEIGHTS], axis=1)
+            signals = np.stack([ranking.signals[name] for name in names], axis=1)
             gold = np.array(
                 [shard_family(c.profile.id) in question.gold for c in ranking.candidates]
             )
@@ -57,19 +56,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--home", type=Path, required=True)
-    parser.add_argument("--limit", type=int, default=2400)
+    parser.add_argument("--limit", type=int, default=1500)
     parser.add_argument("--lexical", action="store_true")
     arguments = parser.parse_args()
     questions = [q for q in read_questions(arguments.folder, arguments.limit) if not q.held_out]
     source = CatalogExport(export_in(arguments.folder), name="tables")
     hybrid = not arguments.lexical
+    current = HYBRID_WEIGHTS if hybrid else LEXICAL_WEIGHTS
     with closing(Catalog([source], home=arguments.home, embeddings=hybrid)) as catalog:
         catalog.refresh(embed=hybrid)
-        cases = list(examples(catalog, questions))
-    weights = np.array(list(WEIGHTS.values()))
+        cases = list(examples(catalog, questions, current))
+    weights = np.array(list(current.values()))
     for _ in range(STEPS):
         weights -= newton_step(weights, cases) / 2
-    print(dict(zip(WEIGHTS, weights.round(1).tolist(), strict=True)))
+    print(dict(zip(current, weights.round(1).tolist(), strict=True)))
 
 
 if __name__ == "__main__":

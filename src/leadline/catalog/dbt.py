@@ -166,7 +166,7 @@ def _is_before(version: object, latest: object) -> bool:
 
 def _note_test(test: _Node, models: Mapping[str, _Model]) -> None:
     depends_on = test["depends_on"]["nodes"]
-    tested = test.get("attached_node") or next(reversed(depends_on), None)
+    tested = test.get("attached_node") or next(reversed(depends_on), "")
     if tested not in models:
         return
     kind, column = test["test_metadata"]["name"], test["column_name"].strip('"`').lower()

@@ -37,11 +37,14 @@ class SourceIndex:
         stamps = [_stamp(path) for files in (described, *projects) for path in files]
 
         def entries() -> Iterator[Entry]:
-            enrichers = [*map(dbt.Project, projects), Descriptions(described)]
+            enrichers = [
+                *(dbt.Project(each).enrich for each in projects),
+                Descriptions(described).enrich,
+            ]
             for table in self.source.tables():
                 entry = Entry(table)
-                for enricher in enrichers:
-                    entry = enricher.enrich(entry)
+                for enrich in enrichers:
+                    entry = enrich(entry)
                 yield entry
 
         self.embeddings.reload()

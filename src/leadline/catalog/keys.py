@@ -94,8 +94,8 @@ def inferred_keys(table: Table, targets: Iterable[Table]) -> tuple[ForeignKey, .
                 suppliers.setdefault(handle, []).append((target, column))
     keys = []
     for column, handles in wanted(table).items():
-        handle = next((handle for handle in handles if handle in suppliers), None)
-        if handle is None:
+        handle = next((handle for handle in handles if handle in suppliers), "")
+        if not handle:
             continue
         fits = [(_fit(table, target, handle), target.id, key) for target, key in suppliers[handle]]
         (fit, target_id, key), *others = sorted(fits, reverse=True)

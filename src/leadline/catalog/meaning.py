@@ -13,7 +13,7 @@ from leadline.catalog.lexicon import Form, Lexicon, Spelling
 from leadline.catalog.snapshot import Snapshot
 from leadline.catalog.words import stem
 
-_NEAREST_TABLES = 30
+_NEAREST_TABLES = 40
 _NEAREST_WORDS, _MOST_SYNONYMS = 16, 8
 _UNRELATED = 0.6
 """The cosine between two words below which neither stands for the other."""
@@ -44,9 +44,9 @@ class Thesaurus:
     def _vectors(self, words: Sequence[str]) -> encoder.Vectors:
         vectors = np.zeros((len(words), encoder.DIMENSIONS), np.float32)
         for store in self._stores:
-            absent = np.flatnonzero(~vectors.any(axis=1))
+            absent = np.flatnonzero(~vectors.any(axis=1)).tolist()
             vectors[absent] = store.get(words[at] for at in absent)
-        absent = np.flatnonzero(~vectors.any(axis=1))
+        absent = np.flatnonzero(~vectors.any(axis=1)).tolist()
         vectors[absent] = encoder.load().encode([words[at] for at in absent])
         return vectors
 

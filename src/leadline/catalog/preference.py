@@ -65,7 +65,7 @@ def _how_plainly_asked(question: Question, usage: Usage) -> tuple[bool, int]:
     signs = [
         *(kind in kinds for kind in _kinds_mentioned(question)),
         *(stem(mark) in beside_name for mark in marks if mark not in _PLAIN_MARKS),
-        usage.version in map(int, _VERSION.findall(question.text)),
+        str(usage.version) in _VERSION.findall(question.text),
     ]
     return question.spells_out(table.id), sum(signs)
 

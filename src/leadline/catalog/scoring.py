@@ -1,6 +1,6 @@
 """Scores candidate tables against a question: a weighted sum of named signals.
 
-benchmarks/catalog_tune.py fits `WEIGHTS`. No signal measures a database's size, and a description
+benchmarks/catalog_tune.py fits the weights. No signal measures a database's size, and a description
 can only add to a score.
 """
 
@@ -12,25 +12,38 @@ from leadline.catalog.evidence import Evidence, Floats, Integers
 from leadline.catalog.lexicon import Lexicon, Spelling
 from leadline.catalog.question import Question, Role
 
-WEIGHTS = {
-    "match": 0.3,
-    "named": 0.3,
-    "name_share": 1.2,
+LEXICAL_WEIGHTS = {
+    "name_share": 0.9,
     "place": 2.1,
     "whole_columns": 0.6,
-    "spelt_out": 1.1,
-    "with_partner": 1.7,
-    "joined": 0.7,
-    "distinctive": 1.8,
-    "complements": 2.2,
-    "leads_schema": 1.2,
-    "schema_match": 2.2,
-    "schema_names": 1.6,
-    "schema_columns": 1.0,
-    "schema_distinctive": 2.5,
-    "schema_pair": 0.6,
-    "meaning": 4.0,
-    "schema_meaning": 4.0,
+    "spelt_out": 2.0,
+    "schema_match": -0.6,
+    "schema_names": 1.0,
+    "schema_columns": 1.3,
+    "distinctive": 2.3,
+    "schema_distinctive": 2.3,
+    "complements": 2.3,
+    "leads_schema": 0.7,
+    "joined": 0.6,
+    "with_partner": 2.3,
+    "schema_pair": 1.7,
+}
+HYBRID_WEIGHTS = {
+    "name_share": 0.8,
+    "place": 1.2,
+    "whole_columns": 0.4,
+    "spelt_out": 2.0,
+    "schema_names": 0.3,
+    "schema_columns": 1.3,
+    "distinctive": 2.6,
+    "schema_distinctive": 2.6,
+    "complements": 2.3,
+    "leads_schema": 0.7,
+    "joined": 0.8,
+    "with_partner": 2.0,
+    "schema_pair": 0.7,
+    "meaning": 4.4,
+    "schema_meaning": 6.8,
 }
 _ROLE_WEIGHTS = {
     Role.TOPIC: 1.0,
@@ -50,6 +63,7 @@ _SPELLING_WEIGHTS = {
     Spelling.CORRECTED: 0.6,
     Spelling.TRANSLATED: 1.0,
 }
+_MOST_SEARCHED_TERMS = 48
 _RARITY_POWER = 0.7
 _NAME_WEIGHT, _PLACE_WEIGHT, _DESCRIPTION_WEIGHT, _NOTE_WEIGHT = 2.0, 2.0, 0.4, 0.3
 _SATURATION = 0.6
@@ -58,6 +72,7 @@ _PARTIAL = 0.2
 """What a word is worth in a name whose other words the question lacks."""
 _SURE_JOIN = 0.3
 _CLEARLY_BETTER = 1.25
+_SHORT_QUESTION = 10
 _SLIGHT = 0.005
 _TINY = 1e-9
 
@@ -78,7 +93,8 @@ class Terms:
     @classmethod
     def of(cls, question: Question, lexicon: Lexicon) -> "Terms":
         strength: dict[str, float] = {}
-        spelt, weight, starts = [], [], []
+        spelt: list[str] = []
+        weight, starts = [], []
         for mention in question.mentions:
             starts.append(len(spelt))
             # A common word gains nothing from having a rare synonym.
@@ -100,10 +116,12 @@ class Terms:
         )
 
     def boosts(self) -> dict[str, float]:
-        """Return each term's weight for the index, which multiplies by rarity itself."""
+        """Weigh the most telling terms for the index, which multiplies by rarity itself."""
         weight = np.zeros(len(self.terms))
         np.maximum.at(weight, self.term, self.weight)
-        return dict(zip(self.terms, (weight * self.strength / self.rarity).tolist(), strict=True))
+        weight *= self.strength
+        telling = np.argsort(-weight, kind="stable")[:_MOST_SEARCHED_TERMS].tolist()
+        return {self.terms[at]: (weight[at] / self.rarity[at]).item() for at in telling}
 
     def by_mention(self, by_term: Floats) -> Floats:
         """Reduce a table-by-term array to the best weighted form of each mention."""
@@ -111,7 +129,8 @@ class Terms:
 
 
 def total(signals: dict[str, Floats]) -> Floats:
-    return np.asarray(np.sum([WEIGHTS[name] * each for name, each in signals.items()], axis=0))
+    weights = HYBRID_WEIGHTS if "meaning" in signals else LEXICAL_WEIGHTS
+    return np.asarray(np.sum([weight * signals[name] for name, weight in weights.items()], axis=0))
 
 
 def measure(
@@ -142,8 +161,6 @@ def measure(
     whole_columns = terms.by_mention(column_share**2 / width) / scale
     schema = evidence.schema
     signals = {
-        "match": matches.sum(axis=1),
-        "named": named.sum(axis=1),
         "name_share": name_share**2,
         "place": terms.by_mention(in_place).sum(axis=1) / scale,
         "whole_columns": whole_columns.sum(axis=1),
@@ -152,11 +169,14 @@ def measure(
         "schema_names": _schema_best(named, schema).sum(axis=1),
         "schema_columns": _schema_best(whole_columns, schema).sum(axis=1),
     }
-    standing = signals["match"] + signals["named"] / 2
+    standing = matches.sum(axis=1) + named.sum(axis=1) / 2
     signals |= _among_neighbours(matches, standing, schema)
     signals |= _through_joins(matches, standing, evidence)
     if meaning is not None:
-        signals |= {"meaning": meaning, "schema_meaning": _schema_best(meaning, schema)}
+        # One vector says less about one table the more things a question asks for.
+        asked = terms.by_mention(np.ones((1, count))).sum()
+        signals["meaning"] = meaning * min(1, _SHORT_QUESTION / max(asked, _TINY))
+        signals["schema_meaning"] = _schema_best(meaning, schema)
     return signals
 
 

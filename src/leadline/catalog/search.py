@@ -39,6 +39,7 @@ class Ranking:
     evidence: Evidence
     signals: dict[str, Floats]
     totals: Floats
+    cosines: Floats | None
 
     def best_first(self) -> list[int]:
         totals = self.totals.tolist()
@@ -115,7 +116,7 @@ class Search:
         spelt_out = np.array([self._question.spells_out(each.id) for each in profiles], np.float64)
         meaning = self._sense.cosines(candidates) if self._sense else None
         signals = measure(self._terms, evidence, spelt_out, meaning)
-        return Ranking(candidates, evidence, signals, total(signals))
+        return Ranking(candidates, evidence, signals, total(signals), meaning)
 
     def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
         """Take the best k, once twins are spread out and lookalikes have given way."""
@@ -184,7 +185,7 @@ class Search:
         self, table: Table, choice: _Choice, ranking: Ranking, better: Sequence[Table]
     ) -> tuple[str, ...]:
         candidate = ranking.candidates[choice.row]
-        meaning = ranking.signals.get("meaning")
+        meaning = ranking.cosines
         found = [
             *reasons.matches(self._question, table, candidate.profile),
             *reasons.closeness(None if meaning is None else meaning[choice.row].item()),

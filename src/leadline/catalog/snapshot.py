@@ -209,7 +209,8 @@ class Snapshot:
         if not (wants := self.profile(key).wants.split()):
             return table
         offering = self.rows(having(Tag.OFFERS, wants), _MOST_TARGETS, "family", "key")
-        targets = [self.entry(target).table for target in dict(sorted(offering)).values()]
+        one_of_each_family = {row[0]: row[1] for row in sorted(offering)}
+        targets = [self.entry(target).table for target in one_of_each_family.values()]
         inferred = keys.inferred_keys(table, targets)
         return replace(table, foreign_keys=(*table.foreign_keys, *inferred))
 
