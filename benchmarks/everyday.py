@@ -23,6 +23,7 @@ from itertools import permutations
 from pathlib import Path
 
 from leadline import Analyst
+from leadline.models import open_model
 
 CHINOOK = {
     "How many customers are from Brazil?": "SELECT COUNT(*) FROM Customer WHERE Country = 'Brazil'",
@@ -143,14 +144,14 @@ def main() -> None:
     parser.add_argument("--model", default="tiny")
     options = parser.parse_args()
     right, seconds, cpu_seconds = 0, [], []
-    with tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as home, closing(open_model(options.model)) as model:
         sheet, reference = write_sales(Path(home))
         for source, truth, questions in (
             (options.chinook, options.chinook, CHINOOK),
             (sheet, reference, SALES),
         ):
             with (
-                Analyst(source, options.model, home=home) as analyst,
+                Analyst(source, model, home=home) as analyst,
                 closing(
                     sqlite3.connect(f"{truth.resolve().as_uri()}?mode=ro", uri=True)
                 ) as database,

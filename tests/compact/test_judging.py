@@ -4,7 +4,9 @@ import pytest
 
 from leadline import Analyst
 from leadline.agent.compact import doubts, guess
+from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.model import Profile
+from leadline.core.tables import Column, ForeignKey, Table
 from tests.support.scripted import ScriptedModel
 from tests.support.zoo import query, shown, write_zoo
 
@@ -74,6 +76,28 @@ def test_a_usual_slip_is_read_as_it_was_meant(question, sql, expected):
 
     assert guessed.corrections
     assert query(guessed.sql) == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubt"),
+    [
+        ("SELECT SUM(qty) FROM line", "does not multiply quantity by price"),
+        (
+            "SELECT SUM(paid) FROM bill JOIN line ON bill = id",
+            "adds paid once for each row of line",
+        ),
+    ],
+)
+def test_a_sum_of_the_wrong_thing_is_doubted(sql, doubt):
+    def table(name, columns, *keys):
+        described = tuple(Column(column, "REAL") for column in columns.split())
+        whole = Table(name, described, foreign_keys=keys)
+        return ShownTable(whole, whole.path, tuple(map(ShownColumn, described)))
+
+    key = ForeignKey(("bill",), "bill", ("id",))
+    tables = [table("bill", "id paid"), table("line", "bill qty price", key)]
+
+    assert doubts("Revenue?", sql, tables, TODAY) == (doubt,)
 
 
 def ask(tmp_path, question, *replies):

@@ -13,9 +13,10 @@ from sqlglot import exp
 from leadline.agent.compact.clues import linked_values, stems_of
 from leadline.agent.compact.names import plain_name
 from leadline.agent.compact.periods import COUNTS, mentioned_periods
-from leadline.agent.mend.scopes import Schema, parse_query
+from leadline.agent.mend.scopes import Schema, is_numeric, parse_query
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
+from leadline.core.tables import Column
 
 _NUMBER = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:/-]|\.\d)")
 _SCALED = re.compile(r"\d\s*(?:[km]\b|%)|hundred|thousand|illion|dozen|half|twice|percent|decade")
@@ -121,7 +122,7 @@ def doubts(question: str, sql: str, tables: Sequence[ShownTable], today: date) -
     if question.isascii():
         found += _of_numbers(question, tree, today)
         found += _of_names(question, tree, tables)
-        found += _of_revenue(question, tree, tables)
+        found += _of_sums(question, tree, tables)
         found += _of_operations(question.lower(), tree)
     return tuple(dict.fromkeys(found))
 
@@ -205,17 +206,30 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
             yield f"does not use '{asked[stem]}'"
 
 
-def _of_revenue(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Iterator[str]:
-    """Where rows hold a quantity and a price, neither alone adds up to money taken."""
-    if not stems_of(question) & {"earning", "revenue", "spend", "spent", "turnover"}:
-        return
+def _of_sums(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Iterator[str]:
     schema = Schema([shown.table for shown in tables])
+    is_about_money = stems_of(question) & {"earning", "revenue", "spend", "spent", "turnover"}
     for total in tree.find_all(exp.Sum):
-        if stored := schema.stored(total.this):
-            summed, names = stored[1].name.lower(), " ".join(stored[0].column_names).lower()
-            is_factor = _QUANTITY.search(summed) or ("price" in summed and "total" not in summed)
-            if is_factor and _QUANTITY.search(names) and "price" in names:
-                yield "does not multiply quantity by price"
+        summed = total.this
+        if isinstance(summed, exp.Case):
+            summed = summed.args["ifs"][0].args["true"]
+        if not (stored := schema.stored(summed)):
+            continue
+        table, name = stored[0], stored[1].name.lower()
+        names = " ".join(table.column_names).lower()
+        is_factor = _QUANTITY.search(name) or ("price" in name and "total" not in name)
+        if is_about_money and is_factor and _QUANTITY.search(names) and "price" in names:
+            yield "does not multiply quantity by price"
+        joined = [r.table for r in next(schema.visible(total)) if r.table and r.table != table]
+        for other in joined:
+            is_child = any(key.table == table.id for key in other.foreign_keys)
+            if is_child and any(_is_measure(column) for column in other.columns):
+                yield f"adds {stored[1].name} once for each row of {other.name}"
+
+
+def _is_measure(column: Column) -> bool:
+    """A table with amounts of its own, unlike a mere link, is where a sum belongs."""
+    return is_numeric(column) and bool(re.search("price|amount|total", column.name.lower()))
 
 
 def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:

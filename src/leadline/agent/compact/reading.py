@@ -88,7 +88,7 @@ def _heading(item: exp.Expr) -> str:
         item = item.this
     if name := macros.macro_name(item):
         return {"share": "percent", "running": "running_total"}.get(name, name)
-    subject = [column.name for column in item.find_all(exp.Column)]
+    subject = [each.name for each in item.find_all(exp.Column) if each.name.lower() != "total"]
     if isinstance(item, exp.Count):
         return plain_name("_".join([*subject[:1], "count"]))
     if isinstance(item, exp.AggFunc) and type(item) in _HEADINGS:
