@@ -18,7 +18,7 @@ _INTERRUPTED = 130
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Spread each dataclass parameter into its options, and turn failures into exit statuses."""
     own = inspect.signature(function).parameters.values()
-    groups = {
+    groups: dict[str, Any] = {
         each.name: each.annotation for each in own if dataclasses.is_dataclass(each.annotation)
     }
     parameters = [

@@ -86,9 +86,9 @@ def evaluate(
 
     try:
         if benchmark == "catalog":
-            figures, describe = _search(folder, exam.limit, k, embeddings), _search_lines
+            figures = _search(folder, exam.limit, k, embeddings)
         else:
-            figures, describe = _ask(benchmark, folder, exam, models, method, run), _lines
+            figures = _ask(benchmark, folder, exam, models, method, run)
     except LeadlineError as error:
         if as_json:
             print_json({"total": 0, "correct": 0, "error": str(error)})
@@ -96,7 +96,7 @@ def evaluate(
     if as_json:
         print_json(figures)
     else:
-        say("\n".join(describe(figures)))
+        say("\n".join(_search_lines(figures) if benchmark == "catalog" else _lines(figures)))
 
 
 def _search(folder: Path, limit: int | None, k: int, embeddings: bool) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -98,9 +97,9 @@ class Books:
 
     def query(self, bql: str) -> Rows:
         report = self._source.run_bql(bql, self._gateway.deadline)
-        rows, written = report.rows, set(re.findall(r"\w+", bql.casefold()))
-        if "pivot" in written:  # Its headings are stored values.
-            rows = rows.rename_columns(self._gateway.cells.headings(rows.column_names, written))
+        rows = report.rows
+        if "pivot" in bql.casefold():  # Its headings are stored values.
+            rows = rows.rename_columns(self._gateway.cells.headings(rows.column_names, bql))
         batches = rows.to_batches() or [pa.RecordBatch.from_pylist([], rows.schema)]
         return self._gateway.name_rows(batches, bql, notes=report.notes)
 

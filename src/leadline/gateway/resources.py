@@ -75,8 +75,11 @@ class Resources:
             yield batches
 
     def close(self) -> None:
-        for held in (self.sandbox, self.workbench, self.catalog, *self.sources.values()):
-            held.close()
+        self.sandbox.close()
+        self.workbench.close()
+        self.catalog.close()
+        for source in self.sources.values():
+            source.close()
 
     def _check_cost(self, rows: float | None) -> None:
         limit = self.policy.limits.max_scan_rows

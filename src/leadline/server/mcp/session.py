@@ -1,7 +1,6 @@
 """One MCP client's dealings. The client is a model, so all that it gets is paid for in cells."""
 
 import math
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -204,5 +203,4 @@ class Session:
         stored = [table for table in tables if table.source in self._seat.desk.resources.sources]
         known = [trail.question, sql or "", *(name for t in stored for name in t.column_names)]
         names = list(rows.result.column_names)
-        words = set(re.findall(r"\w+", " ".join(known).casefold()))
-        return self._cells.headings(names, words) == names
+        return self._cells.headings(names, " ".join(known)) == names
