@@ -59,6 +59,24 @@ def test_other_languages_find_english_tables_without_an_index_run(catalog_of, mo
     assert {question: catalog.search(question)[0].table.id for question in cases} == cases
 
 
+def test_texts_are_split_as_the_published_tokenizer_splits_them(model):
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    from leadline.catalog.pieces import Splitter
+
+    published = Tokenizer.from_file(hf_hub_download(encoder.REPOSITORY, "tokenizer.json"))
+    texts = [
+        "Größte Städte?",
+        "哪个城市的销售额最高？",
+        "a\u0301 ﬁx  \U000e0100 ☃",
+        "",
+        "pen " * 200,
+    ]
+
+    assert Splitter(encoder.folder()).split(texts, 128) == [published.encode(t).ids for t in texts]
+
+
 def test_a_question_in_the_words_of_the_catalog_embeds_nothing(catalog_of, model):
     listener = Listener()
     assert catalog_of(TABLES, progress=listener).search("List singers")[0].table.id == "singers"

@@ -135,7 +135,7 @@ class Catalog:
         read = read_question(question, state.lexicon)
         sense = None
         if self._has_vectors(state, needed=read.familiarity < _UNFAMILIAR):
-            read = read.with_synonyms(state.thesaurus.synonyms(read.topic_words))
+            read = read.with_synonyms(state.thesaurus.synonyms(read))
             sense = Sense(read.text, scopes, state.embeddings)
         return Search(read, scopes, state.lexicon, sense, visible)
 

@@ -1,7 +1,6 @@
 """The sentence encoder: where it is kept, how it is fetched, and how it is run."""
 
 import os
-import shutil
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -52,6 +51,7 @@ def fetch(progress: Progress) -> None:
         return
     with needs_extra("embeddings", "Searching by meaning"):
         from leadline.catalog.conversion import convert
+        from leadline.catalog.pieces import arrange
     from huggingface_hub import hf_hub_download
 
     progress.notice(f"Downloading {REPOSITORY} (480 MB, once) to search by meaning.")
@@ -63,7 +63,7 @@ def fetch(progress: Progress) -> None:
                 with drafted(folder()) as draft:
                     draft.mkdir()
                     convert(weights, config, draft / "model.onnx")
-                    shutil.copyfile(tokenizer, draft / "tokenizer.json")
+                    arrange(tokenizer, draft)
     except Exception as error:  # The hub's client passes on its HTTP library's own errors.
         raise ModelFailed(
             f"{REPOSITORY} cannot be fetched: {error}",
@@ -92,11 +92,10 @@ class Encoder:
 
     def __init__(self, model: Path) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        from leadline.catalog.pieces import Splitter
+
+        self._splitter = Splitter(model)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # The graph is written already fused.
@@ -106,9 +105,7 @@ class Encoder:
         )
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        tokens = [
-            self._tokenizer.encode(text.encode(errors="replace").decode()).ids for text in texts
-        ]
+        tokens = self._splitter.split(texts, _MOST_TOKENS)
         vectors = np.empty((len(texts), DIMENSIONS), np.float32)
         # Texts of like length go together, so that little work is spent on padding.
         waiting = sorted(range(len(texts)), key=lambda at: -len(tokens[at]))

@@ -10,6 +10,7 @@ from leadline.catalog.candidates import Candidate, Scope
 from leadline.catalog.embeddings import EMPTY_WORDS, Embeddings, gist_key, is_embeddable
 from leadline.catalog.evidence import Floats
 from leadline.catalog.lexicon import Form, Lexicon, Spelling
+from leadline.catalog.question import Question
 from leadline.catalog.snapshot import Snapshot
 from leadline.catalog.words import stem
 
@@ -30,16 +31,26 @@ class Thesaurus:
         self._known: dict[str, list[Form]] = {}
         self._size = 0
 
-    def synonyms(self, words: Sequence[str]) -> Mapping[str, Sequence[Form]]:
+    def synonyms(self, question: Question) -> Mapping[str, Sequence[Form]]:
         size = sum(map(len, self._stores))
         if size != self._size or len(self._known) > _CACHED_WORDS:
             self._known, self._size = {}, size
-        known = self._known
-        if new := [word for word in words if word not in known and is_embeddable(word)]:
-            found = [store.nearest(self._vectors(new), _NEAREST_WORDS) for store in self._stores]
+        known, capitalised = self._known, question.capitalised
+        # The model knows a German noun only with its capital.
+        written = {
+            word: word.capitalize() if word in capitalised and self._is_foreign(word) else word
+            for word in filter(is_embeddable, question.topic_words)
+        }
+        if new := [word for word in written.values() if word not in known]:
+            vectors = self._vectors(new)
+            found = [store.nearest(vectors, _NEAREST_WORDS) for store in self._stores]
             for word, *nearest in zip(new, *found, strict=True):
-                known[word] = self._forms(word, {k: v for each in nearest for k, v in each.items()})
-        return known
+                cosines = {other: cosine for each in nearest for other, cosine in each.items()}
+                known[word] = self._forms(word.lower(), cosines)
+        return {word: known[as_written] for word, as_written in written.items()}
+
+    def _is_foreign(self, word: str) -> bool:
+        return not any(self._lexicon.frequency(stem(word)))
 
     def _vectors(self, words: Sequence[str]) -> encoder.Vectors:
         vectors = np.zeros((len(words), encoder.DIMENSIONS), np.float32)
@@ -52,13 +63,14 @@ class Thesaurus:
 
     def _forms(self, word: str, cosines: Mapping[str, float]) -> list[Form]:
         nearest = sorted(cosines, key=lambda other: -cosines[other])
-        foreign = not any(self._lexicon.frequency(stem(word)))
-        if foreign and EMPTY_WORDS.intersection(nearest[:1]):
-            return []
+        foreign = self._is_foreign(word)
+        # A word that the model cannot place lands among the empty words, and so do abbreviations.
+        emptiness = max((cosines[other] for other in EMPTY_WORDS & cosines.keys()), default=0)
+        floor = max(_UNRELATED, emptiness) if foreign else _UNRELATED
         spelling = Spelling.TRANSLATED if foreign else Spelling.SYNONYM
         forms: dict[str, Form] = {}
         for other in nearest:
-            closeness = (cosines[other] - _UNRELATED) / (1 - _UNRELATED)
+            closeness = (cosines[other] - floor) / (1 - _UNRELATED)
             if closeness > 0 and other not in EMPTY_WORDS and stem(other) != stem(word):
                 forms.setdefault(stem(other), Form(stem(other), spelling, min(closeness, 1)))
         return list(forms.values())[:_MOST_SYNONYMS]

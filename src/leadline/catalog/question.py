@@ -73,6 +73,11 @@ class Question:
     def topic_words(self) -> list[str]:
         return [each.word for each in self.mentions if each.role in _TOPICAL]
 
+    @property
+    def capitalised(self) -> frozenset[str]:
+        """The words that it writes with a capital in mid-sentence, as German does its nouns."""
+        return frozenset(word.lower() for word in _CAPITALISED.findall(self.text))
+
     def spells_out(self, table_id: str) -> bool:
         """Say whether the question writes a table's name as only a name would be written."""
         dotted = f".{table_id.casefold()}"
