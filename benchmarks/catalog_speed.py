@@ -19,6 +19,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -104,8 +105,10 @@ def time_find(label, export, home, questions, *, embeddings):
     print(f"warm find, {label}: p50 {cpu:.1f} CPU ms, {wall:.1f} ms", flush=True)
     settings = {"LEADLINE_HOME": str(home), "LEADLINE_EMBEDDINGS": "on" if embeddings else "off"}
     command = [Path(sys.executable).with_name("leadline"), "find", questions[0], "-s", export]
+    run = partial(subprocess.run, env=os.environ | settings, check=True, stdout=subprocess.DEVNULL)
+    run(command)  # It may name the source differently, and so index it again.
     before, wall = sum(os.times()[2:4]), time.perf_counter()
-    subprocess.run(command, env=os.environ | settings, check=True, stdout=subprocess.DEVNULL)
+    run(command)
     cpu, wall = sum(os.times()[2:4]) - before, time.perf_counter() - wall
     print(f"cold `leadline find`, {label}: {cpu:.2f} CPU s, {wall:.2f} s", flush=True)
 
