@@ -1,8 +1,14 @@
 import os
+import signal
 
 import pytest
 
 OUTSIDE_SETTINGS = ("LEADLINE_", "OPENAI_", "ANTHROPIC_", "OLLAMA_", "AWS_")
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored, and several tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

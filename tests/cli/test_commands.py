@@ -151,7 +151,6 @@ def test_ctrl_c_ends_a_query_without_a_traceback():
     forever = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n"
     script = (
         "import os, signal, threading, leadline.analyst, leadline.cli\n"
-        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "interrupt = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))\n"
         "sql = leadline.Analyst.sql\n"
         "leadline.Analyst.sql = lambda *given: interrupt.start() or sql(*given)\n"
