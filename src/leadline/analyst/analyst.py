@@ -1,38 +1,28 @@
 """The analyst: opens sources under a policy, and answers questions about them."""
 
-import os
-import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, Self
 
 from leadline.agent import follow_up, loop
 from leadline.agent.inquiry import MECHANISMS, Example, Finding
 from leadline.analyst.answer import Answer
 from leadline.analyst.desk import Desk, Models, performed
+from leadline.analyst.holdings import FilePath, Holdings, check_question
 from leadline.analyst.memory import Memory
-from leadline.catalog import Catalog
 from leadline.core.actions import Probe, RunSql, action_from
 from leadline.core.errors import BadInput
-from leadline.core.folders import default_home
 from leadline.core.model import Model
 from leadline.core.policy import Policy
-from leadline.core.policy_file import load_policy
 from leadline.core.progress import SILENT, Progress
 from leadline.core.tables import Hit, Table
 from leadline.core.trail import Step
 from leadline.gateway import Gateway, Resources
-from leadline.guard import Guard
 from leadline.results import ResultStore
-from leadline.sources import open_sources
 
-LONGEST_QUESTION = 10_000
 MOST_SAMPLES = 32
 _REMEMBERED_TURNS = 4
-
-FilePath = str | os.PathLike[str]
 
 
 class Analyst:
@@ -58,9 +48,6 @@ class Analyst:
         home: FilePath | None = None,
         progress: Progress = SILENT,
     ) -> None:
-        folder = Path(home).absolute() if home else default_home()
-        policy_file = None if policy is None or isinstance(policy, Policy) else _absolute(policy)
-        rules = policy if isinstance(policy, Policy) else load_policy(policy_file, role)
         models = Models(
             model,
             coder,
@@ -68,31 +55,22 @@ class Analyst:
             context_tokens=context_tokens,
             progress=progress,
         )
-        specs = list(sources) if isinstance(sources, list | tuple) else [sources]
-        if not specs:
-            raise BadInput("No source is named.", remedy="Name one with -s, such as -s demo.")
-        options, projects = dict(read_options or {}), [_absolute(path) for path in dbt]
+        held = Holdings(
+            sources,
+            policy=policy,
+            role=role,
+            dbt=dbt,
+            read_options=read_options,
+            home=home,
+            progress=progress,
+        )
         with ExitStack() as on_failure:
-            opened = open_sources(specs, home=folder, progress=progress, read_options=options)
-            for source in opened:
-                on_failure.callback(source.close)
-            catalog = Catalog(opened, home=folder, dbt=projects, progress=progress)
-            resources = Resources(
-                {source.name: source for source in opened},
-                catalog,
-                Guard(catalog, {source.name: source.dialect for source in opened}, rules),
-                rules,
-                ResultStore(folder, rules.storage),
-            )
+            on_failure.callback(held.close)
+            store = ResultStore(held.home, held.policy.storage)
+            resources = Resources(held.sources, held.catalog, held.guard, held.policy, store)
+            remembered = Memory(memory, home=held.home, role=held.policy.role)
             on_failure.pop_all()
-        setup = {
-            "sources": [source.location for source in opened],
-            "policy": str(policy_file) if policy_file else None,
-            "read_options": options,
-            "dbt": list(map(str, projects)),
-        }
-        remembered = Memory(memory, home=folder, role=rules.role)
-        self.desk = Desk(resources, models, remembered, folder, setup)
+        self.desk = Desk(held, resources, models, remembered, held.home, held.setup)
 
     def ask(
         self,
@@ -143,11 +121,7 @@ class Analyst:
 
     def rank(self, question: str, k: int = 7, database: str | None = None) -> list[Hit]:
         """Like `find`, with each table's score and the reasons for its place."""
-        _check_question(question)
-        if k < 1:
-            raise BadInput(f"Cannot find {k} tables.", remedy="Ask for 1 or more.")
-        self.desk.prepare()
-        return self.desk.resources.search(question, k=k, database=database)
+        return self.desk.holdings.rank(question, k, database)
 
     def tables(self) -> list[Table]:
         self.desk.prepare()
@@ -193,7 +167,7 @@ class Conversation:
 
         def task(gateway: Gateway) -> Finding:
             nonlocal asked, written
-            _check_question(question + hint)
+            check_question(question + hint)
             _check_options(strategy, samples, switched_off)
             if turns and self._desk.models.get()[1].profile.compact:
                 gateway.trail.question = asked = follow_up.completed(question, turns[-1].question)
@@ -215,22 +189,6 @@ class Conversation:
             rows = answer._rows
             self.turns = [*turns, Example(asked, written.get(rows.name, "") if rows else "", rows)]
         return answer
-
-
-def _absolute(path: FilePath) -> Path:
-    return Path(path).expanduser().absolute()
-
-
-def _check_question(question: str) -> None:
-    if not question.strip():
-        raise BadInput("The question is empty.", remedy='Ask one, such as "How many orders?"')
-    if re.search("[\ud800-\udfff]", question):
-        raise BadInput("The question is not valid text.", remedy="Set the terminal to UTF-8.")
-    if len(question) > LONGEST_QUESTION:
-        raise BadInput(
-            f"The question is longer than {LONGEST_QUESTION:,} characters.",
-            remedy="Shorten it, and add long text as a document with -s.",
-        )
 
 
 def _check_options(strategy: str, samples: int | None, without: frozenset[str]) -> None:

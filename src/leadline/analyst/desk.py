@@ -3,13 +3,14 @@
 import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from leadline.agent.inquiry import Example, Finding, Inquiry
 from leadline.agent.narrate import recite
 from leadline.analyst.answer import Answer
+from leadline.analyst.holdings import Holdings
 from leadline.analyst.memory import Memory
 from leadline.core.actions import Action
 from leadline.core.errors import LeadlineError, StorageFailed
@@ -72,28 +73,20 @@ class Models:
 class Desk:
     """Shared by Leadline's own faces. It is not part of the stable API."""
 
+    holdings: Holdings
     resources: Resources
     models: Models
     memory: Memory
     home: Path
     setup: dict[str, Any]
     """What a trail records in order to open the same sources again."""
-    _validated: threading.Event = field(default_factory=threading.Event)
 
     @property
     def trails(self) -> TrailStore:
         return TrailStore(self.home)
 
     def prepare(self) -> None:
-        """Notice changed sources. Nothing runs until the policy is known to fit them."""
-        catalog, guard = self.resources.catalog, self.resources.guard
-        report = catalog.refresh()
-        if report.added or report.changed or report.removed:
-            guard.forget()
-            self._validated.clear()
-        if not self._validated.is_set():
-            guard.validate(catalog.tables)
-            self._validated.set()
+        self.holdings.prepare()
 
     def notices(self) -> tuple[str, ...]:
         texts = (text for source in self.resources.sources.values() for text in source.notices())

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from leadline.agent.inquiry import Finding
 from leadline.agent.ledger.drafting import draft_entry
-from leadline.analyst.analyst import LONGEST_QUESTION, Analyst
+from leadline.analyst.analyst import Analyst
 from leadline.analyst.answer import Answer
 from leadline.analyst.desk import Desk, performed
+from leadline.analyst.holdings import LONGEST_QUESTION
 from leadline.core.actions import RunBql
 from leadline.core.errors import BadInput, StorageFailed
 from leadline.core.trail import Trail

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from leadline.cli.command import command
-from leadline.cli.options import AsJson, DataOptions, open_analyst
+from leadline.cli.options import AsJson, DataOptions, open_analyst, open_holdings
 
 if TYPE_CHECKING:
     from leadline.core.tables import Table
@@ -46,8 +46,8 @@ def index(
 
     from leadline.cli.terminal import print_json, say
 
-    with open_analyst(data) as analyst:
-        report = asdict(analyst.desk.resources.catalog.refresh(embed=embeddings))
+    with open_holdings(data) as holdings:
+        report = asdict(holdings.catalog.refresh(embed=embeddings))
     if as_json:
         print_json(report)
     else:
@@ -65,8 +65,8 @@ def find(
     """Find the tables for a question, and say why."""
     from leadline.cli.terminal import print_json, say
 
-    with open_analyst(data) as analyst:
-        hits = analyst.rank(question, k, database)
+    with open_holdings(data) as holdings:
+        hits = holdings.rank(question, k, database)
     if as_json:
         print_json(
             [{**_entry(h.table, {}), "score": h.score, "reasons": list(h.reasons)} for h in hits]

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +13,7 @@ from leadline.core.errors import BadInput
 
 if TYPE_CHECKING:
     from leadline.analyst import Analyst
+    from leadline.analyst.holdings import Holdings
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 MemoryFile = Annotated[
@@ -79,21 +81,15 @@ class ModelOptions:
 def analyst_arguments(data: DataOptions, models: ModelOptions | None = None) -> dict[str, Any]:
     """Merge flags, environment and settings into the arguments of `Analyst`."""
     from leadline.cli.settings import load_settings
-    from leadline.cli.terminal import TerminalProgress
 
     settings, models = load_settings(), models or ModelOptions()
     return {
-        "sources": data.source or _sources_from_environment() or settings.get("sources", []),
+        **_data_arguments(data, settings),
         "model": models.model or settings.get("model", "local"),
         "coder": models.coder or settings.get("coder"),
-        "policy": data.policy or settings.get("policy"),
-        "role": data.role or settings.get("role"),
         "memory": models.memory or settings.get("memory"),
-        "dbt": data.dbt or settings.get("dbt", []),
-        "read_options": {**settings.get("read", {}), **dict(map(_pair, data.read or []))},
         "model_timeout_s": models.model_timeout or settings.get("model_timeout"),
         "context_tokens": models.context_tokens or settings.get("context_tokens"),
-        "progress": TerminalProgress(),
     }
 
 
@@ -101,6 +97,26 @@ def open_analyst(data: DataOptions, models: ModelOptions | None = None) -> "Anal
     from leadline.analyst import Analyst
 
     return Analyst(**analyst_arguments(data, models))
+
+
+def open_holdings(data: DataOptions) -> "closing[Holdings]":
+    from leadline.analyst.holdings import Holdings
+    from leadline.cli.settings import load_settings
+
+    return closing(Holdings(**_data_arguments(data, load_settings())))
+
+
+def _data_arguments(data: DataOptions, settings: dict[str, Any]) -> dict[str, Any]:
+    from leadline.cli.terminal import TerminalProgress
+
+    return {
+        "sources": data.source or _sources_from_environment() or settings.get("sources", []),
+        "policy": data.policy or settings.get("policy"),
+        "role": data.role or settings.get("role"),
+        "dbt": data.dbt or settings.get("dbt", []),
+        "read_options": {**settings.get("read", {}), **dict(map(_pair, data.read or []))},
+        "progress": TerminalProgress(),
+    }
 
 
 def _sources_from_environment() -> list[str]:

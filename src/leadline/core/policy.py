@@ -13,6 +13,10 @@ class Access:
     may_be_absent: tuple[str, ...] = ()
     """Entries above that may match nothing, because their source is not always open."""
 
+    @property
+    def restricts(self) -> bool:
+        return bool(self.deny_tables or self.deny_columns or self.row_filters)
+
 
 @dataclass(frozen=True, slots=True)
 class Disclosure:

@@ -35,8 +35,7 @@ class Resources:
 
     @property
     def restricts(self) -> bool:
-        access = self.policy.access
-        return bool(access.deny_tables or access.deny_columns or access.row_filters)
+        return self.policy.access.restricts
 
     def dialect_of(self, source: str) -> str:
         return "duckdb" if source == WORKBENCH else self.sources[source].dialect

@@ -15,8 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from leadline.agent.inquiry import Example
 from leadline.analyst import Answer, Conversation
-from leadline.analyst.analyst import LONGEST_QUESTION, MOST_SAMPLES
+from leadline.analyst.analyst import MOST_SAMPLES
 from leadline.analyst.desk import performed
+from leadline.analyst.holdings import LONGEST_QUESTION
 from leadline.core.actions import RunSql
 from leadline.core.errors import Cancelled
 from leadline.core.trail import Step
