@@ -61,6 +61,7 @@ def test_a_fitting_query_is_not(question, sql):
             'SELECT name FROM animal EXCEPT SELECT "Full Name" FROM keeper WHERE id = 1',
             [("Rio",)],
         ),
+        ("", "SELECT COUNT(*) FROM pen WHERE species = 'bear'", [(1,)]),
         ("", "SELECT name FROM keeper WHERE id = 2", [("Li Wei",)]),
         ("", "SELECT name FROM pen WHERE name NOT IN (SELECT PenId FROM animal)", []),
         (

@@ -28,6 +28,11 @@ TODAY = date(2025, 3, 12)
         ("year to date", "2025-01-01", "2025-03-13"),
         ("between November and February 2024", "2023-11-01", "2024-03-01"),
         ("from 2024-01-05 to 2024-02-10", "2024-01-05", "2024-02-11"),
+        ("from March 2023 to June", "2023-03-01", "2023-07-01"),
+        ("between November 2022 and February", "2022-11-01", "2023-03-01"),
+        ("from last month", "2025-02-01", "2025-03-01"),
+        ("from May 2024 onwards", "2024-05-01", "None"),
+        ("starting from Q2 2024", "2024-04-01", "None"),
         ("since June", "2024-06-01", "None"),
         ("after 2023", "2024-01-01", "None"),
         ("before March 2024", "None", "2024-03-01"),
@@ -49,3 +54,7 @@ def test_mentions_leave_out_bare_years_and_the_verb_may():
     question = "Which of 2000 shops may beat Q1 2024 since last year?"
 
     assert mentioned_periods(question, TODAY) == ["Q1 2024", "since last year"]
+
+
+def test_a_mention_keeps_the_words_that_leave_its_end_open():
+    assert mentioned_periods("Sales from May 2024 onwards", TODAY) == ["from May 2024 onwards"]

@@ -76,11 +76,20 @@ def test_a_plain_name_needs_no_quotes(name, plain):
             [(925,), (1000,)],
         ),
         ("select grams / 10 from feeding where animal_id = 2", [(2.5,)]),
+        ("select sum(weight_kg > 1.5) / count(*) from animal where id > 1", [(0.5,)]),
+        ("select sum(strftime('%m', born) = '02') / count(*) from animal where id > 1", [(0.5,)]),
+        ("select (strftime('%m', born) + 2) / 3 from animal where id = 2", [(1,)]),
         ("select 'month(x)' from pen limit 1", [("month(x)",)]),
     ],
 )
 def test_shorthand_is_read_as_sqlite(reply, expected):
     assert query(read(reply)) == expected
+
+
+def test_a_left_join_keeps_its_rows_across_a_bridge():
+    sql = read("select keeper.id from keeper left join animal")
+
+    assert query(f"WITH feeding AS (SELECT 1 AS animal_id, 1 AS keeper_id) {sql}") == [(1,), (2,)]
 
 
 def test_computed_columns_get_headings():

@@ -1,8 +1,10 @@
+import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from leadline.agent.mend import mend
+from leadline.core.tables import Column, Table
 from tests.support.zoo import TABLES, query, stored_values
 
 
@@ -42,7 +44,14 @@ def rows(sql):
         ("SELECT id FROM animal WHERE species IN ('Parrots', 'x')", [(2,), (3,)], "'parrot'"),
         ("SELECT id FROM keeper WHERE country = 'irelnd'", [(1,)], "'Ireland'"),
         ("SELECT COUNT(*) FROM cost WHERE account = 'Expenses:Food'", [(2,)], "Expenses:Food:%"),
-        ("SELECT COUNT(*) FROM cost WHERE tags != 'winter'", [(2,)], "%winter%"),
+        ("SELECT COUNT(*) FROM cost WHERE tags != 'winter'", [(2,)], "one item of the list"),
+        ("SELECT SUM(grams) FROM animal WHERE species = 'parrot'", [(100,)], "Joined feeding"),
+        ("SELECT COUNT(DISTINCT id) FROM pen WHERE species = 'parrot'", [(1,)], "Joined animal"),
+        (
+            "SELECT COUNT(*), COUNT(country) FROM pen LEFT JOIN feeding ON grams = 900 * pen.id",
+            [(2, 1)],
+            "Joined keeper",
+        ),
     ],
 )
 def test_an_evident_slip_is_corrected_and_reported(sql, expected, said):
@@ -73,6 +82,8 @@ def test_a_star_keeps_its_columns_when_a_table_is_joined():
         ("sqlite", "SELECT id FROM keeper WHERE country = 'Iceland'"),
         ("sqlite", "SELECT id FROM animal WHERE name = 'a Full Name from here'"),
         ("sqlite", 'SELECT id FROM animal WHERE species = "climate"'),
+        ("sqlite", "SELECT SUM(species = 'bear'), SUM(species = 'Bear') FROM animal"),
+        ("mysql", "SELECT UPPER(country) AS country FROM keeper HAVING country = 'CHINA'"),
         ("duckdb", "SELECT list_transform([1], lambda climate: climate + 1) FROM animal"),
         ("duckdb", "SELECT * EXCLUDE (name) FROM animal"),
         ("duckdb", "SELECT climate FROM animal AS a(climate)"),
@@ -94,6 +105,8 @@ def test_a_right_query_is_left_alone(dialect, sql):
         "SELECT salary FROM keeper",
         "SELECT name FROM keeper",
         "SELECT climate FROM trip",
+        "SELECT COUNT(*) FROM pen WHERE species = 'parrot'",
+        "SELECT SUM(id) FROM pen WHERE species = 'parrot'",
         "DELETE FROM animals",
         "SELECT 1; SELECT climate FROM animal",
         "SELECT " + "(" * 3000 + "1" + ")" * 3000,
@@ -103,6 +116,46 @@ def test_a_right_query_is_left_alone(dialect, sql):
 )
 def test_what_has_no_single_reading_is_left_for_the_guard(sql):
     assert mended(sql).sql == sql
+
+
+@pytest.mark.parametrize(
+    ("written", "real"),
+    [
+        ("minimum_salary", "maximum_salary"),
+        ("import_amount", "export_amount"),
+        ("unpaid_invoices", "paid_invoices"),
+        ("employer_id", "employee_id"),
+        ("sales_jun", "sales_jan"),
+        ("price_b", "price"),
+        ("state", "estate"),
+    ],
+)
+def test_another_word_is_no_typo(written, real):
+    sql, tables = f"SELECT {written} FROM t", [Table("t", (Column(real, "REAL"),))]
+
+    assert mend(sql, dialect="sqlite", tables=tables, values=stored_values).sql == sql
+
+
+def mended_on(column, values, sql):
+    tables = [Table("t", (column,))]
+    return mend(sql, dialect="duckdb", tables=tables, values=lambda table, name: values).sql
+
+
+def test_a_tag_does_not_match_inside_another():
+    lists = ["art,food", "party", "food, art", "cart,food"]
+    sql = mended_on(Column("tags", "VARCHAR"), lists, "SELECT tags FROM t WHERE tags = 'art'")
+
+    found = duckdb.execute(f"WITH t AS (SELECT unnest(?) AS tags) {sql}", [lists]).fetchall()
+
+    assert found == [("art,food",), ("food, art",)]
+
+
+def test_an_enum_holds_text_whatever_its_labels_spell():
+    column = Column("step", "ENUM('printed', 'updated')")
+
+    sql = mended_on(column, ["printed", "updated"], "SELECT 1 FROM t WHERE step = 'Printed'")
+
+    assert sql.endswith("'printed'")
 
 
 WORDS = (

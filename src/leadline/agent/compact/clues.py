@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from leadline.agent.compact.names import Names
+from leadline.agent.compact.names import Names, stems_of
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, singular, words
 
@@ -13,7 +13,6 @@ MOST_LOOSE_COLUMNS = 2
 ROOT_LETTERS = 5
 
 _Linked = dict[tuple[str, str], list[str]]
-_CONNECTIVES = frozenset({"at", "by", "has", "in", "is", "of", "on", "ref", "the", "to"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,10 +87,6 @@ def _clue(name: str, names: Names, linked: _Linked, stems: set[str], roots: set[
             loose.append(plain)
             explains |= shared
     return _Clue(f"{name}({', '.join(found + loose[:MOST_LOOSE_COLUMNS])})", is_named, explains)
-
-
-def stems_of(text: str) -> set[str]:
-    return {singular(word) for word in words(text)} - _CONNECTIVES
 
 
 def _roots(stems: set[str]) -> set[str]:

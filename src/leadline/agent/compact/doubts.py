@@ -10,8 +10,8 @@ from datetime import date
 
 from sqlglot import exp
 
-from leadline.agent.compact.clues import linked_values, stems_of
-from leadline.agent.compact.names import plain_name
+from leadline.agent.compact.clues import linked_values
+from leadline.agent.compact.names import name_stems, plain_name, stems_of
 from leadline.agent.compact.periods import COUNTS, mentioned_periods
 from leadline.agent.mend.scopes import Schema, is_numeric, parse_query
 from leadline.core.briefing import ShownTable
@@ -198,8 +198,8 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
     parted = [plain_name(name).split("_") for table in read for name in table.column_names]
     named = {singular(parts[0]) for parts in parted if parts[-1] != "id"}
     for shown in tables:
-        own = stems_of(plain_name(shown.table.name))
-        for parts in (own, *(stems_of(plain_name(c.column.name)) - own for c in shown.columns)):
+        own = name_stems(shown.table.name)
+        for parts in (own, *(name_stems(c.column.name) - own for c in shown.columns)):
             named |= parts if parts <= stems_of(question) else set()
     for stem in sorted(named & asked.keys() - _WEAK_STEMS):
         if stem.removesuffix("y")[:6] not in used:

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from leadline.agent.compact.clues import stems_of
-from leadline.agent.compact.names import plain_name
+from leadline.agent.compact.names import name_stems, stems_of
 from leadline.agent.mend import Mended
-from leadline.agent.mend.columns import is_lost
+from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.literals import compared_literals
 from leadline.agent.mend.scopes import (
@@ -35,7 +34,10 @@ def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
     if tree is None:
         return Mended(sql)
     guesser = _Guesser(question, tables)
-    corrections = [*guesser.move_values(tree), *guesser.open_patterns(tree)]
+    # A small model cannot repair its query, so a join that may be wrong beats an error.
+    corrections = list(place_columns(tree, guesser.schema, may_inflate=True))
+    corrections += guesser.move_values(tree)
+    corrections += guesser.open_patterns(tree)
     for select in list(tree.find_all(exp.Select)):
         if all(relation.table for relation in guesser.schema.relations(select)):
             corrections += guesser.settle_columns(select)
@@ -103,12 +105,12 @@ class _Guesser:
                 yield from self._point(column, self._likenesses(column.name, select))
 
     def _likenesses(self, name: str, select: exp.Select) -> list[tuple[Table, str]]:
-        wanted = stems_of(plain_name(name))
+        wanted = name_stems(name)
         scores = {}
         for table in self.schema.tables:
-            own = stems_of(plain_name(table.name))
+            own = name_stems(table.name)
             for other in table.column_names:
-                parts = stems_of(plain_name(other))
+                parts = name_stems(other)
                 is_exact = parts == wanted
                 if is_exact or (wanted & parts - own and wanted <= parts | own):
                     nearness = -self._distance(select, table)
@@ -125,7 +127,7 @@ class _Guesser:
         counts_rows = any(count.find(exp.Star) for count in select.find_all(exp.Count))
         if len(relations) != 1 or not group or not counts_rows or not (table := relations[0].table):
             return
-        own = stems_of(plain_name(table.name))
+        own = name_stems(table.name)
         labels = [*_labels(table), *(table.primary_key if len(table.primary_key) == 1 else ())]
         if not any(key.name.casefold() in map(str.casefold, labels) for key in group.expressions):
             return
@@ -134,7 +136,7 @@ class _Guesser:
             for other in self.schema.tables
             if other != table and any(key.table == table.id for key in other.foreign_keys)
         ]
-        stems = {child: stems_of(plain_name(child.name)) for child in children}
+        stems = {child: name_stems(child.name) for child in children}
         named = [child for child in children if (stems[child] - own or stems[child]) & self._asked]
         if named and self._reach(select, named[0]):
             yield f"Joined {named[0].name} to count its rows."
@@ -174,8 +176,8 @@ class _Guesser:
                 or right[1].name in right[0].key_columns
             ):
                 continue
-            wanted = stems_of(plain_name(left[1].name))
-            if wanted < stems_of(plain_name(right[1].name)) and self._distance(select, left[0]) < 3:
+            wanted = name_stems(left[1].name)
+            if wanted < name_stems(right[1].name) and self._distance(select, left[0]) < 3:
                 yield from self._point(item, [(left[0], left[1].name)])
 
     def name_things(self, tree: exp.Expr) -> Iterator[str]:
@@ -202,8 +204,8 @@ class _Guesser:
 
 
 def _labels(table: Table) -> list[str]:
-    own = stems_of(plain_name(table.name))
-    kinds = {name: stems_of(plain_name(name)) - own for name in table.column_names}
+    own = name_stems(table.name)
+    kinds = {name: name_stems(name) - own for name in table.column_names}
     return [name for name, kind in kinds.items() if kind in ({"name"}, {"title"})]
 
 

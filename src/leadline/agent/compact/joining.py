@@ -48,7 +48,8 @@ def _rejoin(select: exp.Select, relations: list[Relation], schema: Schema) -> No
             else:
                 bridge = Relation(schema.reference(link.end), link.end)
                 pin_bare_columns(schema, select, [link.end])
-                joins.append(exp.Join(this=bridge.node, on=link.condition(start, bridge)))
+                condition = link.condition(start, bridge)
+                joins.append(exp.Join(this=bridge.node, on=condition, side=join.side or None))
                 placed.append(bridge)
         joins.append(join)
         placed.append(relation)

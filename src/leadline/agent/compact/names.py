@@ -8,9 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from leadline.agent.mend.names import RESERVED
 from leadline.core.briefing import ShownTable
+from leadline.core.matching import singular, words
 from leadline.core.tables import distinct_names
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CONNECTIVES = frozenset({"at", "by", "has", "in", "is", "of", "on", "ref", "the", "to"})
 
 
 def plain_name(name: str) -> str:
@@ -19,6 +21,14 @@ def plain_name(name: str) -> str:
     if plain[0].isdigit():
         return f"_{plain}"
     return f"{plain}_" if RESERVED.fullmatch(plain) else plain
+
+
+def stems_of(text: str) -> set[str]:
+    return {singular(word) for word in words(text)} - _CONNECTIVES
+
+
+def name_stems(name: str) -> set[str]:
+    return stems_of(plain_name(name))
 
 
 class Names:

@@ -37,8 +37,12 @@ _DATED = (
 )
 _POINT = rf"(?:{_DATED}|{_IN_A_YEAR}|{_YEAR})"
 _RANGE = rf"(?:between|from) (?:the )?({_POINT}) (?:and|to|through|until) (?:the )?({_POINT})"
-_BOUND = rf"(since|from|after|before|prior to|until|through|up to|as of) (?:the )?({_POINT})"
-_MENTION = re.compile(rf"\b(?:{_RANGE}|{_BOUND}|{_POINT})\b", re.IGNORECASE)
+_ONWARDS = rf"from (?:the )?({_POINT}) (?:onwards?|forwards?|to date|(?:to|until) now)"
+_BOUND = (
+    "(since|starting from|from|after|before|prior to|until|through|up to|as of) "
+    rf"(?:the )?({_POINT})"
+)
+_MENTION = re.compile(rf"\b(?:{_RANGE}|{_ONWARDS}|{_BOUND}|{_POINT})\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,17 +70,34 @@ def read_period(phrase: str, today: date) -> Period | None:
     text = re.sub(r"^(?:(?:in|on|during|for|over|the) )+", "", " ".join(phrase.lower().split()))
     try:
         if match := re.fullmatch(_RANGE, text):
-            last = _span(match[2], today)
-            first = _span(match[1], today, until=last[0])
-            return Period(first[0], last[1])
+            return _range(match[1], match[2], today)
+        if match := re.fullmatch(_ONWARDS, text):
+            return Period(_span(match[1], today)[0], None)
         if match := re.fullmatch(_BOUND, text):
             start, end = _span(match[2], today)
-            if match[1] in ("since", "from", "after"):
+            if match[1] == "from":
+                # Orders from last month are that month's, and not this month's too.
+                return Period(start, end)
+            if match[1] in ("since", "starting from", "after"):
                 return Period(end if match[1] == "after" else start, None)
             return Period(None, start if match[1] in ("before", "prior to") else end)
         return Period(*_span(text, today)) if re.fullmatch(_POINT, text) else None
     except (ValueError, OverflowError):
         return None
+
+
+def _range(first: str, last: str, today: date) -> Period:
+    """An end that names no year takes it from the other."""
+    if _lacks_year(last) and not _lacks_year(first):
+        start = _span(first, today)[0]
+        end = _in_year(last, start.year)[1]
+        return Period(start, end if end > start else _in_year(last, start.year + 1)[1])
+    latest, end = _span(last, today)
+    return Period(_span(first, today, until=latest)[0], end)
+
+
+def _lacks_year(text: str) -> bool:
+    return text != "last quarter" and bool(re.fullmatch(_IN_A_YEAR, text))
 
 
 def _span(text: str, today: date, until: date | None = None) -> tuple[date, date]:
@@ -93,7 +114,7 @@ def _span(text: str, today: date, until: date | None = None) -> tuple[date, date
     if match := re.fullmatch(rf"(last|this) ({_MONTH})", text):
         span = _in_year(match[2], today.year)
         return _in_year(match[2], today.year - (match[1] == "last" and span[1] > today))
-    if text != "last quarter" and re.fullmatch(_IN_A_YEAR, text):
+    if _lacks_year(text):
         latest = until or today
         span = _in_year(text, latest.year)
         return span if span[0] <= latest else _in_year(text, latest.year - 1)

@@ -11,16 +11,16 @@ from leadline.agent.compact.joining import complete_joins
 from leadline.agent.compact.names import Names, plain_name
 from leadline.agent.mend.names import RESERVED
 from leadline.agent.mend.scopes import Schema, parse_query, quoted
+from leadline.agent.replies import fenced_code
 from leadline.core.briefing import ShownTable
 
-_FENCED = re.compile(r"```(?:\w*\n|sql)?(.*?)(?:```|$)", re.DOTALL)
 _MACRO_CALL = re.compile(rf"""('[^']*'|"[^"]*")|\b({"|".join(macros.NAMES)})\(""", re.IGNORECASE)
 _HEADINGS = {exp.Sum: "total", exp.Avg: "average", exp.Max: "highest", exp.Min: "lowest"}
 
 
 def read_compact(reply: str, tables: Sequence[ShownTable], *, today: date | None = None) -> str:
     """Decode a reply. One that is not a query comes back as it is, for the guard to explain."""
-    text = next(filter(str.strip, reversed(_FENCED.findall(reply))), reply).strip()
+    text = fenced_code(reply, "sql") or reply.strip()
     marked = _MACRO_CALL.sub(lambda call: call[1] or f"{macros.MARK}{call[2].lower()}(", text)
     tree = parse_query(marked, "sqlite")
     if tree is None:
@@ -64,9 +64,15 @@ def _restore_names(tree: exp.Expr, names: Names, schema: Schema) -> None:
 def _divide_exactly(tree: exp.Expr) -> None:
     """Nobody who asks for a ratio wants it cut to a whole number."""
     for division in list(tree.find_all(exp.Div)):
-        is_exact = any("." in number.name for number in division.find_all(exp.Literal))
-        if not is_exact and not division.find(exp.TimeToStr, exp.Cast):
+        # What a test holds, as in `price > 9.99`, does not reach the quotient.
+        operands = division.walk(prune=lambda node: isinstance(node, exp.Predicate))
+        if not any(map(_settles_division, operands)):
             division.set("this", exp.Mul(this=division.this, expression=exp.Literal.number("1.0")))
+
+
+def _settles_division(node: exp.Expr) -> bool:
+    """A fraction or a cast shows that types were thought of. Parts of a date are meant whole."""
+    return isinstance(node, exp.TimeToStr | exp.Cast) or (node.is_number and "." in node.name)
 
 
 def _head_outputs(tree: exp.Expr, names: Names) -> None:

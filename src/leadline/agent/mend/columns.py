@@ -63,15 +63,18 @@ def _may_be_a_string(column: exp.Column) -> bool:
     return is_compared and not column.table and bool(column.this.args.get("quoted"))
 
 
-def place_columns(tree: exp.Expr, schema: Schema) -> Iterator[str]:
+def place_columns(tree: exp.Expr, schema: Schema, *, may_inflate: bool = False) -> Iterator[str]:
+    """`may_inflate` allows a join that repeats the rows which the query counts or adds up."""
     for select in list(tree.find_all(exp.Select)):
         for column in own_columns(select):
             if is_lost(column, schema):
-                yield from _place(column, select, schema)
+                yield from _place(column, select, schema, may_inflate)
         yield from _qualify_shared_keys(select, schema)
 
 
-def _place(column: exp.Column, select: exp.Select, schema: Schema) -> Iterator[str]:
+def _place(
+    column: exp.Column, select: exp.Select, schema: Schema, may_inflate: bool
+) -> Iterator[str]:
     written = ".".join(part.name for part in column.parts)
     present = [relation for relation in schema.relations(select) if relation.table]
     home = next(filter(None, _homes(column, select, present, schema)), None)
@@ -81,6 +84,8 @@ def _place(column: exp.Column, select: exp.Select, schema: Schema) -> Iterator[s
     relation = next((relation for relation in present if relation.table == table), None)
     if relation is None:
         path = shortest_paths(schema, _tables(present), table)[0]
+        if not may_inflate and any(link.fans_out for link in path) and _tallies(select, schema):
+            return
         relation = join_along(schema, select, path)
         yield f"Joined {', '.join(link.end.name for link in path)} to reach {name}."
     column.set("table", relation.qualifier() if len(schema.relations(select)) > 1 else None)
@@ -88,6 +93,16 @@ def _place(column: exp.Column, select: exp.Select, schema: Schema) -> Iterator[s
         column.set("this", quoted(name))
     if written.casefold() not in (name.casefold(), f"{relation.name}.{name}".casefold()):
         yield f"Read {written} as {relation.name}.{name}."
+
+
+def _tallies(select: exp.Select, schema: Schema) -> bool:
+    """Whether a query counts, adds up or averages the rows that it already has."""
+    return any(
+        total.parent_select is select
+        and not isinstance(total.this, exp.Distinct)
+        and not any(is_lost(column, schema) for column in total.find_all(exp.Column))
+        for total in select.find_all(exp.Count, exp.Sum, exp.Avg)
+    )
 
 
 def _homes(

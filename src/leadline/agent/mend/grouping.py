@@ -4,12 +4,15 @@ from sqlglot import exp
 
 from leadline.agent.mend.scopes import Schema, own_columns, template
 
+# DuckDB's ARG_MAX and MySQL's GROUP_CONCAT pass over a NULL, and so would read another row.
 _BESIDE_EXTREME = {
+    "duckdb": "ARG_{end}_NULL(:value, :key)",
     "postgres": "(ARRAY_AGG(:value ORDER BY :key {order} NULLS LAST))[1]",
     "mysql": (
-        "SUBSTRING_INDEX(GROUP_CONCAT(:value ORDER BY :key IS NULL, :key {order} "
-        "SEPARATOR '\x1f'), '\x1f', 1)"
+        "NULLIF(SUBSTRING_INDEX(GROUP_CONCAT(COALESCE(:value, '\x1e') "
+        "ORDER BY :key IS NULL, :key {order} SEPARATOR '\x1f'), '\x1f', 1), '\x1e')"
     ),
+    "trino": "{end}_BY(:value, :key)",
 }
 
 
@@ -81,8 +84,6 @@ def _from_one_row(column: exp.Column, extreme: exp.Expr | None, dialect: str) ->
     value = column.copy()
     if extreme is None:
         return exp.AnyValue(this=value) if dialect in ("duckdb", "trino") else exp.Min(this=value)
-    is_max, key = isinstance(extreme, exp.Max), extreme.this.copy()
-    if written := _BESIDE_EXTREME.get(dialect):
-        sql = written.format(order="DESC" if is_max else "ASC")
-        return template(sql, dialect, value=value, key=key)
-    return (exp.ArgMax if is_max else exp.ArgMin)(this=value, expression=key)
+    end, order = ("MAX", "DESC") if isinstance(extreme, exp.Max) else ("MIN", "ASC")
+    sql = _BESIDE_EXTREME[dialect].format(end=end, order=order)
+    return template(sql, dialect, value=value, key=extreme.this)

@@ -83,8 +83,11 @@ def join_along(schema: Schema, select: exp.Select, path: Path) -> Relation:
     """Join each table of the path to the query, and return the last."""
     pin_bare_columns(schema, select, [link.end for link in path])
     last = next(r for r in schema.relations(select) if r.table == path[0].start)
+    # An inner join would drop the unmatched rows that an outer join is there to keep.
+    side = "LEFT" if any(join.side for join in select.args.get("joins") or ()) else None
     for link in path:
         joined = Relation(schema.reference(link.end), link.end)
-        select.append("joins", exp.Join(this=joined.node, on=link.condition(last, joined)))
+        condition = link.condition(last, joined)
+        select.append("joins", exp.Join(this=joined.node, on=condition, side=side))
         last = joined
     return last

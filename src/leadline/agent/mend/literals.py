@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Schema, is_numeric, is_temporal
+from leadline.agent.mend.scopes import Schema, is_numeric, is_temporal, output_aliases, template
 from leadline.core.matching import snap
 from leadline.core.tables import Table
 
@@ -25,31 +25,65 @@ def compared_literals(tree: exp.Expr) -> Iterator[tuple[exp.Column, exp.Expr]]:
 
 
 def snap_literals(tree: exp.Expr, schema: Schema, values: Values) -> Iterator[str]:
-    for node, literal in compared_literals(tree):
-        found = schema.stored(node)
-        if found is None or is_numeric(found[1]) or is_temporal(found[1]):
+    tests = [(node, literal, schema.stored(node)) for node, literal in compared_literals(tree)]
+    tested = {(found, literal.name) for _, literal, found in tests}
+    for node, literal, found in tests:
+        if (
+            found is None
+            or is_numeric(found[1])
+            or is_temporal(found[1])
+            or _may_be_an_output(node)
+        ):
             continue
         table, column = found
         written, stored = literal.name, values(table, column.name)
         meant = snap(written, stored, respell=len(stored) <= MOST_VALUES_FOR_RESPELLING)
-        if written.strip() and meant is not None and meant != written:
+        if meant is None:
+            yield from _widen(literal, node, stored)
+        # A query that also names the stored spelling is telling the two apart.
+        elif written.strip() and (found, meant) not in tested:
             literal.replace(exp.Literal.string(meant))
             yield f"Read '{written}' as the stored value '{meant}'."
-        elif meant is None and (pattern := _pattern_for(written, stored)):
-            yield from _widen(literal, node, pattern)
 
 
-def _pattern_for(written: str, stored: Sequence[str]) -> str | None:
-    """Recognise a branch of accounts such as `Expenses:Food`, or one tag of a list `a,b`."""
-    if written[:1].isupper() and any(value.startswith(f"{written}:") for value in stored):
-        return f"{written}:%" if all(":" in value or " " not in value for value in stored) else None
+def _may_be_an_output(column: exp.Column) -> bool:
+    """In `SELECT upper(city) AS city ... HAVING city = 'OSLO'`, no stored value is tested."""
+    select = column.parent_select
+    output = output_aliases(select).get(column.name.casefold()) if select else None
+    if column.table or output is None or isinstance(output, exp.Column):
+        return False
+    clause = column.find_ancestor(exp.Having, exp.Qualify, exp.Order, exp.Select)
+    return clause is not select
+
+
+def _widen(literal: exp.Expr, column: exp.Column, stored: Sequence[str]) -> Iterator[str]:
+    """Match a branch of accounts such as `Expenses:Food`, or one tag of a list `a,b`."""
+    test, written = literal.parent, literal.name
+    if not isinstance(test, exp.EQ | exp.NEQ):
+        return
+    subject: exp.Expr = column
+    if _is_branch(written, stored):
+        pattern = f"{written}:%"
+        meaning = f"every {column.name} like '{pattern}'"
+    elif _is_tag(written, stored):
+        # Between commas, the tag art is no part of the tag party.
+        subject = template("(',' || replace(:tags, ', ', ',') || ',')", "sqlite", tags=column)
+        pattern, meaning = f"%,{written},%", f"one item of the list in {column.name}"
+    else:
+        return
+    like = subject.like(exp.Literal.string(pattern))
+    test.replace(like if isinstance(test, exp.EQ) else exp.not_(like))
+    yield f"Read '{written}' as {meaning}."
+
+
+def _is_branch(written: str, stored: Sequence[str]) -> bool:
+    return (
+        written[:1].isupper()
+        and any(value.startswith(f"{written}:") for value in stored)
+        and all(":" in value or " " not in value for value in stored)
+    )
+
+
+def _is_tag(written: str, stored: Sequence[str]) -> bool:
     is_listed = any(written in value.split(",") and " " not in value for value in stored)
-    return f"%{written}%" if is_listed and written[:1].isalpha() else None
-
-
-def _widen(literal: exp.Expr, column: exp.Column, pattern: str) -> Iterator[str]:
-    test = literal.parent
-    if isinstance(test, exp.EQ | exp.NEQ):
-        like = column.like(exp.Literal.string(pattern))
-        test.replace(like if isinstance(test, exp.EQ) else exp.not_(like))
-        yield f"Read '{literal.name}' as every {column.name} like '{pattern}'."
+    return is_listed and written[:1].isalpha()

@@ -32,15 +32,10 @@ def near_miss(name: str, known: Iterable[str], *, owner: str = "") -> str | None
     """
     key, prefix = name_key(name), name_key(owner)
     keys = {candidate: name_key(candidate) for candidate in known}
-    slips = 0 if len(key) < 5 else 1 if len(key) < 12 else 2
     tiers = (
         [found for found, other in keys.items() if other == key],
         [found for found, other in keys.items() if prefix + key == other or key == prefix + other],
-        [
-            found
-            for found, other in keys.items()
-            if OSA.distance(key, other) <= slips and _digits(key) == _digits(other)
-        ],
+        [found for found, other in keys.items() if _is_typo(key, other)],
     )
     best = next(filter(None, tiers), [])
     return best[0] if len(best) == 1 else None
@@ -51,8 +46,18 @@ def name_key(name: str) -> str:
     return singular("".join(words(name)))
 
 
-def _digits(name: str) -> list[str]:
-    return re.findall(r"\d+", name)
+def _is_typo(written: str, real: str) -> bool:
+    """Whether one inner letter is dropped or added, or two are swapped.
+
+    Any other edit is apt to make another word: payer and payee, import and export, paid and unpaid.
+    """
+    if len(written) < 5 or OSA.distance(written, real) != 1:
+        return False
+    if re.findall(r"\d+", written) != re.findall(r"\d+", real):
+        return False
+    if len(written) == len(real):
+        return sorted(written) == sorted(real)
+    return (written[0], written[-1]) == (real[:1], real[-1:])
 
 
 def correct_tables(tree: exp.Expr, schema: Schema) -> Iterator[str]:

@@ -12,7 +12,9 @@ from leadline.core.tables import Column, Table
 LONGEST_SQL = 20_000
 DEEPEST_TREE = 100
 
-_NUMERIC = re.compile(r"int(?!erval)|dec|num|real|floa|doub|money|serial", re.IGNORECASE)
+_NUMERIC = re.compile(
+    r"(?<!po)int(?!erval)|dec|(?<!e)num|real|floa|doub|money|serial", re.IGNORECASE
+)
 _TEMPORAL = re.compile(r"date|timestamp", re.IGNORECASE)
 _TEXTUAL = re.compile(r"char|text|string|clob|enum", re.IGNORECASE)
 
@@ -42,15 +44,20 @@ def template(sql: str, dialect: str, **parts: exp.Expr) -> exp.Expr:
 
 
 def is_numeric(column: Column) -> bool:
-    return bool(_NUMERIC.search(column.type))
+    return bool(_NUMERIC.search(_type_name(column)))
 
 
 def is_temporal(column: Column) -> bool:
-    return bool(_TEMPORAL.search(column.type))
+    return bool(_TEMPORAL.search(_type_name(column)))
 
 
 def is_textual(column: Column) -> bool:
-    return bool(_TEXTUAL.search(column.type))
+    return bool(_TEXTUAL.search(_type_name(column)))
+
+
+def _type_name(column: Column) -> str:
+    """Leave out an enum's labels and a struct's fields, which may spell any type."""
+    return column.type.partition("(")[0]
 
 
 @dataclass(frozen=True, slots=True)
