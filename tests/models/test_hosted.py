@@ -174,6 +174,63 @@ def test_a_malformed_address_or_key_is_bad_input(api, connect, server, monkeypat
         connect(api)
 
 
+@every_api
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(api, connect, monkeypatch):
+    with serving() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+
+        assert sample(connect(api, api.reply("3"))).replies == (Reply("3"),)
+        assert not proxy.requests
+
+
+@every_api
+def test_a_key_may_be_padded(api, connect, server, monkeypatch):
+    monkeypatch.setenv(f"{api.name.upper()}_API_KEY", f"{KEY}\n")
+
+    sample(connect(api, api.reply("3")))
+
+    assert KEY in str(server.requests[-1].headers)
+
+
+@every_api
+def test_an_error_that_is_no_object_fails_plainly(api, connect):
+    with pytest.raises(ModelFailed):
+        sample(connect(api, (400, ["Bad request"])))
+
+
+def filtered(*texts):
+    reply = openai_reply(*texts)
+    reply["choices"][0]["finish_reason"] = "content_filter"
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("api", "reply"),
+    [
+        (OPENAI, filtered("SELECT n FROM t")),
+        (OPENAI, {"choices": [{"finish_reason": "stop", "message": {"refusal": "No."}}]}),
+        (ANTHROPIC, anthropic_reply("SELECT n FROM t") | {"stop_reason": "refusal"}),
+    ],
+    ids=["filtered", "openai", "anthropic"],
+)
+def test_a_refusal_is_no_reply(api, reply, connect):
+    with pytest.raises(ModelFailed, match=r"refused to reply.*Reword"):
+        sample(connect(api, reply))
+
+
+def test_a_filtered_sample_is_drawn_again(connect):
+    model = connect(OPENAI, in_turn(filtered("SELECT", "a"), openai_reply("b")))
+
+    assert sample(model, n=2).replies == (Reply("a"), Reply("b"))
+
+
+def test_ollama_may_be_named_by_its_port_alone(connect, server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", server.url.removeprefix("http://127.0.0.1"))
+
+    assert sample(connect(OLLAMA, ollama_reply("3"))).replies == (Reply("3"),)
+
+
 @pytest.mark.parametrize("maker", ["openai", "anthropic"])
 def test_a_missing_key_names_its_variable(maker):
     with pytest.raises(ModelFailed, match=f"{maker.upper()}_API_KEY"):

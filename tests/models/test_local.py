@@ -15,7 +15,7 @@ from leadline.core.progress import Progress
 from leadline.models import open_model
 from leadline.models.local import opener
 from tests.support.model_servers import publish, serving
-from tests.support.toy_model import TUNED, toy_weights, write_toy_adapter, write_toy_model
+from tests.support.toy_model import TEMPLATE, TUNED, toy_weights, write_toy_adapter, write_toy_model
 
 QUESTION = [Message("user", "How many?")]
 
@@ -175,6 +175,8 @@ def test_an_adapter_says_which_prompt_it_takes(toy, load, tmp_path):
         ({"label": {"version": 2}}, "later release"),
         ({"use_dora": True}, "not plain LoRA"),
         ({"r": None}, "damaged"),
+        ({"r": 0}, "damaged"),
+        ({"base_model_name_or_path": "./moved"}, "lacks its base.*adapter_config.json"),
     ],
 )
 def test_an_unusable_adapter_is_refused(toy, tmp_path, settings, problem):
@@ -199,6 +201,7 @@ def test_an_interrupted_conversion_leaves_nothing_behind(toy, load, cache):
 
 def test_what_is_no_model_is_named(toy, tmp_path, capfd):
     (tmp_path / "notes.gguf").write_text("not a model")
+    (write_toy_model(tmp_path / "bare") / "tokenizer.json").unlink()
     weights = toy / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-100])
     failures = {
@@ -206,6 +209,9 @@ def test_what_is_no_model_is_named(toy, tmp_path, capfd):
         tmp_path / "notes.gguf": "could not load",
         toy: "damaged",
         write_toy_model(tmp_path / "other", model_type="gpt2"): "GGUF build",
+        write_toy_model(tmp_path / "awq", quantization_config={"bits": 4}): "already quantised",
+        write_toy_model(tmp_path / "headless", num_attention_heads=0): "damaged",
+        tmp_path / "bare": "needs a GGUF file, or .*tokenizer.json",
     }
 
     for path, problem in failures.items():
@@ -237,6 +243,54 @@ def test_a_failed_download_is_finished_next_time(toy, load, hub):
     assert texts(load("local:acme/toy"))
 
 
+@pytest.mark.parametrize(
+    ("path", "answer", "remedy"),
+    [
+        ("/api/models/acme/toy", (503, {}), "HTTP 503. Try again later"),
+        ("/api/models/acme/toy", (404, {}), "Check the name"),
+        ("/api/models/acme/toy", b"<html>Sign in</html>", "HF_ENDPOINT"),
+        ("/acme/toy/resolve/main/config.json", (403, {}), "HTTP 403.*HF_TOKEN"),
+    ],
+)
+def test_a_failed_download_has_a_fitting_remedy(toy, hub, path, answer, remedy):
+    publish(hub, "acme/toy", contents(toy))
+    hub.routes[path] = answer
+
+    with pytest.raises(ModelFailed, match=remedy):
+        open_model("local:acme/toy")
+
+
+@pytest.mark.parametrize(
+    ("setting", "remedy"), [("HF_HUB_OFFLINE", "Unset it"), ("HF_HUB_CACHE", "HF_HOME")]
+)
+def test_a_setting_that_stops_a_download_is_named(toy, hub, monkeypatch, setting, remedy):
+    publish(hub, "acme/toy", contents(toy))
+    monkeypatch.setattr(constants, setting, str(toy / "config.json"))
+
+    with pytest.raises(ModelFailed, match=remedy):
+        open_model("local:acme/toy")
+
+
+def test_an_absent_variant_lists_those_on_offer(hub):
+    publish(hub, "acme/toy", {"t-Q8_0.gguf": b"no"})
+
+    with pytest.raises(ModelFailed, match=r"Name one of t-Q8_0\.gguf"):
+        open_model("local:acme/toy:Q2_K")
+
+
+def test_a_new_chat_template_is_converted_anew(toy, load):
+    def prompt_tokens():
+        completion = load(f"local:{toy}").sample(QUESTION, n=1, temperature=0, max_tokens=1)
+        return completion.usage.prompt_tokens
+
+    (toy / "tokenizer_config.json").write_text('{"eos_token": "<|im_end|>"}')
+    (toy / "chat_template.jinja").write_text(TEMPLATE)
+    before = prompt_tokens()
+    (toy / "chat_template.jinja").write_text(f"abc{TEMPLATE}")
+
+    assert prompt_tokens() == before + 3
+
+
 @pytest.mark.parametrize(("variant", "file"), [("", "t-Q4_K_M.gguf"), (":q8_0", "t-Q8_0.gguf")])
 def test_one_gguf_of_a_repository_is_chosen(gguf, load, hub, variant, file):
     others = dict.fromkeys(("t-F16.gguf", "t-Q4_K_M.gguf", "t-Q8_0.gguf", "mmproj.gguf"), b"no")
@@ -251,8 +305,8 @@ def test_the_default_gives_way_to_tiny_with_one_notice(
 ):
     repo = opener.DEFAULT_REPO.partition(":")[0]
     publish(hub, repo, {"model-Q4_K_M.gguf": gguf.read_bytes()})
-    publish(hub, opener.TINY_BASE, contents(toy))
-    write_toy_adapter(tmp_path / "adapter", opener.TINY_BASE)
+    publish(hub, "acme/base", contents(toy))
+    write_toy_adapter(tmp_path / "adapter", "acme/base")
     monkeypatch.setattr(opener, "TINY_ADAPTER", tmp_path / "adapter")
     monkeypatch.setattr(opener, "DEFAULT_MEMORY_BYTES", 10**15 * (obstacle == "GB of memory"))
     if obstacle == "HTTP 403":
@@ -265,7 +319,7 @@ def test_the_default_gives_way_to_tiny_with_one_notice(
         (notice,) = progress.notices
         assert obstacle in notice
         assert model.name == "tiny"
-        assert texts(model) != texts(load(f"local:{opener.TINY_BASE}"))
+        assert texts(model) != texts(load("local:acme/base"))
     else:
         assert (model.name, progress.notices) == (f"local ({opener.DEFAULT_NAME})", [])
     assert capfd.readouterr() == ("", "")

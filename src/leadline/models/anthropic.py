@@ -46,6 +46,7 @@ class AnthropicModel(HostedModel):
             auth_token=None if key else token,
             timeout=self._endpoint.timeout_s,
             max_retries=RETRIES,
+            http_client=anthropic.DefaultHttpxClient(trust_env=not self._endpoint.is_local),
         )
         listed_context, self._longest_reply = self._listed_limits()
         self.profile = Profile(context_tokens or listed_context or _USUAL_CONTEXT_TOKENS)
@@ -68,14 +69,15 @@ class AnthropicModel(HostedModel):
         system = "\n\n".join(each.content for each in messages if each.role == "system")
         turns: list[Any] = [asdict(each) for each in messages if each.role != "system"]
         try:
-            return _read(
-                self._client.messages.create(
-                    model=self._id,
-                    system=system or anthropic.omit,
-                    messages=turns,
-                    max_tokens=min(max_tokens, self._longest_reply or max_tokens),
-                )
+            message = self._client.messages.create(
+                model=self._id,
+                system=system or anthropic.omit,
+                messages=turns,
+                max_tokens=min(max_tokens, self._longest_reply or max_tokens),
             )
+            if message.stop_reason == "refusal":
+                raise self._endpoint.declined()
+            return _read(message)
         except anthropic.APITimeoutError:
             raise self._endpoint.timed_out() from None
         except anthropic.APIConnectionError:

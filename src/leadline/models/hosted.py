@@ -16,6 +16,7 @@ RETRIES = 3
 REASONING_TOKENS = 16_000
 _MOST_REQUESTS_AT_ONCE = 8
 _LONGEST_DETAIL = 300
+_THIS_MACHINE = re.compile(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1?")
 OVERFLOW = re.compile(r"context.(length|size|window)|prompt is too long", re.IGNORECASE)
 
 
@@ -66,6 +67,12 @@ class Endpoint:
     def host(self) -> str:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it is plain HTTP on this machine, which HTTP_PROXY must not carry off it."""
+        address = urlsplit(self.url)
+        return address.scheme == "http" and bool(_THIS_MACHINE.fullmatch(address.hostname or ""))
+
     def unreachable(self) -> ModelFailed:
         return ModelFailed(f"Cannot reach {self.model} at {self.host}.", remedy=self.how_to_reach)
 
@@ -78,6 +85,12 @@ class Endpoint:
     def unreadable(self) -> ModelFailed:
         return ModelFailed(
             f"The answer from {self.host} holds no reply of {self.model}.", remedy=self.how_to_reach
+        )
+
+    def declined(self) -> ModelFailed:
+        return ModelFailed(
+            f"{self.model} refused to reply, or a content filter stopped it.",
+            remedy="Reword the question, or choose another model with --model.",
         )
 
     def rejected(self, status: int, body: object) -> ModelFailed:
@@ -97,7 +110,7 @@ class Endpoint:
             remedy = "Wait a while, or check the account's quota."
         elif status >= 500:
             remedy = "Try again later."
-        elif OVERFLOW.search(detail):
+        elif status == 413 or OVERFLOW.search(detail):
             remedy = "Give the model's context size with --context-tokens."
         else:
             remedy = "Check the model's name and the account, or choose another with --model."

@@ -27,17 +27,25 @@ class OllamaModel(HostedModel):
     def __init__(self, name: str, timeout_s: float | None, context_tokens: int | None) -> None:
         self.name = f"ollama:{name}"
         self._id = name
-        host = os.environ.get("OLLAMA_HOST") or "127.0.0.1:11434"
+        host = os.environ.get("OLLAMA_HOST", "").strip() or ":11434"
+        if host.startswith(":"):
+            host = f"127.0.0.1{host}"
+        key = os.environ.get("OLLAMA_API_KEY", "").strip()
         self._endpoint = Endpoint(
             self.name,
             host if "://" in host else f"http://{host}",
-            os.environ.get("OLLAMA_API_KEY", ""),
+            key,
             key_variable="OLLAMA_API_KEY",
             timeout_s=timeout_s or _DEFAULT_TIMEOUT_S,
             how_to_reach="Start it with `ollama serve`, or check OLLAMA_HOST.",
             how_to_find_model=f"Run `ollama pull {name}`.",
         )
-        self._client = ollama.Client(host, timeout=self._endpoint.timeout_s)
+        self._client = ollama.Client(
+            host,
+            timeout=self._endpoint.timeout_s,
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            trust_env=not self._endpoint.is_local,
+        )
         shown = self._call(lambda: self._client.show(name))
         facts = shown.modelinfo or {}
         trained = facts.get(f"{facts.get('general.architecture')}.context_length")
@@ -75,9 +83,10 @@ class OllamaModel(HostedModel):
             raise self._endpoint.timed_out() from None
         except ConnectionError:
             raise self._endpoint.unreachable() from None
-        except (TypeError, ValueError):
+        except (AttributeError, TypeError, ValueError):
+            # The SDK takes every JSON body, an error's too, for an object.
             raise self._endpoint.unreadable() from None
-        except httpx.TransportError:
+        except httpx.RequestError:
             failure = self._endpoint.unreachable()
         except ollama.ResponseError as error:
             failure = self._endpoint.rejected(error.status_code, error.error)

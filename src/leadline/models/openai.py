@@ -53,6 +53,7 @@ class OpenAIModel(HostedModel):
             api_key=key or "unused",
             timeout=self._endpoint.timeout_s,
             max_retries=RETRIES,
+            http_client=openai.DefaultHttpxClient(trust_env=not self._endpoint.is_local),
         )
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer.
         self._rejected = {"max_tokens"} if official else set()
@@ -102,10 +103,14 @@ class OpenAIModel(HostedModel):
         return {name: value for name, value in options.items() if name not in self._rejected}
 
     def _read(self, completion: ChatCompletion, messages: Sequence[Message]) -> Response:
+        # What a filter lets through may be a query that lacks its last clauses, and still runs.
         replies = tuple(
             Reply(_text(choice.message.content), truncated=choice.finish_reason == "length")
             for choice in completion.choices
+            if choice.finish_reason != "content_filter" and not choice.message.refusal
         )
+        if completion.choices and not replies:
+            raise self._endpoint.declined()
         reasoned = any(
             getattr(choice.message, field, None)
             for choice in completion.choices

@@ -44,7 +44,7 @@ def read_adapter(folder: Path) -> Adapter | None:
         rank = math.sqrt(settings["r"]) if settings.get("use_rslora") else settings["r"]
         base = str(settings["base_model_name_or_path"])
         return Adapter(weights, base, settings["lora_alpha"] / rank, label.get("compact"))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise BadInput(
             f"The adapter in {folder} is incomplete or damaged ({error}).",
             remedy="Copy or train it again.",

@@ -9,6 +9,7 @@ from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.folders import drafted, model_cache
 from leadline.core.progress import Progress
 from leadline.models.local.adapter import Adapter
+from leadline.models.local.hub import SETTINGS_FILES
 
 _CONVERSION_VERSION = 1
 
@@ -16,12 +17,12 @@ _CONVERSION_VERSION = 1
 def converted(folder: Path, adapter: Adapter | None, progress: Progress) -> Path:
     """Return the GGUF form of the safetensors in `folder`, with `adapter` merged in."""
     origin = _digest(folder.resolve(), adapter and adapter.weights.resolve())
-    content = _fingerprint(folder, adapter)
     cache = model_cache()
-    if kept := next(cache.glob(f"*-{content}.gguf"), None):
-        return kept
-    target = cache / f"{origin}-{content}.gguf"
     try:
+        content = _fingerprint(folder, adapter)
+        if kept := next(cache.glob(f"*-{content}.gguf"), None):
+            return kept
+        target = cache / f"{origin}-{content}.gguf"
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / "conversion.lock"):
             if not target.exists():
@@ -31,8 +32,8 @@ def converted(folder: Path, adapter: Adapter | None, progress: Progress) -> Path
                 _convert(folder, adapter, target, progress)
     except OSError as error:
         raise ModelFailed(
-            f"The model could not be converted into {cache}: {error.strerror or error}.",
-            remedy="Check that the folder is writable and that its disk has room.",
+            f"The model could not be converted into {cache}: {error}.",
+            remedy="Check that its files can be read, and that the folder is writable with room.",
         ) from None
     return target
 
@@ -43,7 +44,7 @@ def _convert(folder: Path, adapter: Adapter | None, target: Path, progress: Prog
     try:
         with drafted(target) as draft:
             write_gguf(folder, adapter, draft, progress)
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise BadInput(
             f"The model in {folder}{' or its adapter' if adapter else ''} is damaged ({error}).",
             remedy="Download or train it again.",
@@ -51,7 +52,8 @@ def _convert(folder: Path, adapter: Adapter | None, target: Path, progress: Prog
 
 
 def _fingerprint(folder: Path, adapter: Adapter | None) -> str:
-    files = sorted(folder.glob("model*.safetensors")) + sorted(folder.glob("*config.json"))
+    patterns = ("model*.safetensors", *SETTINGS_FILES)
+    files = sorted(file for pattern in patterns for file in folder.glob(pattern))
     stamps = [(file.resolve(), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     tuning = adapter and (hashlib.sha256(adapter.weights.read_bytes()).digest(), adapter.scale)
     return _digest(_CONVERSION_VERSION, stamps, tuning)

@@ -25,6 +25,7 @@ _ARCHITECTURES = {
     "qwen2": gguf.MODEL_ARCH.QWEN2,
     "qwen3": gguf.MODEL_ARCH.QWEN3,
 }
+_FLOATS = {"BF16": Kind.BF16, "F16": Kind.F16, "F32": Kind.F32}
 _ADAPTER_PREFIX = "base_model.model."
 _VALUES_AT_ONCE = 2**22
 
@@ -32,13 +33,15 @@ _VALUES_AT_ONCE = 2**22
 def write_gguf(folder: Path, adapter: Adapter | None, target: Path, progress: Progress) -> None:
     config = json.loads((folder / "config.json").read_bytes())
     architecture = _ARCHITECTURES.get(config.get("model_type"))
-    if architecture is None or config.get("quantization_config"):
+    if architecture is None:
         raise BadInput(
-            f"Only unquantised {', '.join(_ARCHITECTURES)} models are converted, "
+            f"Only {', '.join(_ARCHITECTURES)} models are converted, "
             f"and this one is {config.get('model_type')}.",
             remedy=USE_GGUF,
         )
     tensors = _tensors_in(sorted(folder.glob("model*.safetensors")))
+    if config.get("quantization_config") or any(t.dtype not in _FLOATS for t in tensors.values()):
+        raise BadInput("A model that is already quantised is not converted.", remedy=USE_GGUF)
     updates = _low_rank_updates(adapter, tensors) if adapter else {}
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     with closing(gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])) as writer:
@@ -77,7 +80,7 @@ def _tensors_in(files: Iterable[Path]) -> dict[str, LocalTensor]:
 
 def _read(tensor: LocalTensor) -> Weights:
     raw = np.asarray(tensor.mmap_bytes())
-    kind = {"BF16": Kind.BF16, "F16": Kind.F16, "F32": Kind.F32}[tensor.dtype]
+    kind = _FLOATS[tensor.dtype]
     if kind == Kind.BF16:
         widened = raw.view(np.uint16).astype(np.uint32)
         widened <<= 16

@@ -1,10 +1,12 @@
 """Models from the Hugging Face hub. A cached one is used without touching the network."""
 
+import errno
 import logging
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +20,24 @@ from leadline.core.progress import Progress
 
 _LOOKUP_TIMEOUT_S = 10
 _REQUIRED_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-_OPTIONAL_FILES = ("chat_template.jinja", "generation_config.json")
+SETTINGS_FILES = ("chat_template.jinja", "generation_config.json", *_REQUIRED_FILES)
+WHOLE_MODEL = f"a GGUF file, or model.safetensors (or its parts) with {', '.join(_REQUIRED_FILES)}"
 _PREFERRED_QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
 _SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.\w+$)")
 
 
 def fetch(repo: str, variant: str | None, progress: Progress) -> Path:
     """Return the repository's GGUF file, or else the folder of its safetensors."""
-    if (folder := _cached_folder(repo)) and (chosen := choose_files(files_in(folder), variant)):
-        return entry_point(folder, chosen)
     with _plain_failures(repo):
+        if (folder := _cached_folder(repo)) and (chosen := choose_files(files_in(folder), variant)):
+            return entry_point(folder, chosen)
         listing = huggingface_hub.HfApi().model_info(
             repo, files_metadata=True, timeout=_LOOKUP_TIMEOUT_S
         )
         sizes = {file.rfilename: file.size or 0 for file in listing.siblings or ()}
         chosen = choose_files(sizes, variant)
         if not chosen:
-            wanted = f"GGUF file matching {variant}" if variant else "GGUF or safetensors model"
-            raise ModelFailed(f"{repo} holds no {wanted}.", remedy="Check its list of files.")
+            raise _nothing_to_load(repo, variant, sizes)
         total = sum(sizes[name] for name in chosen)
         _require_space(repo, total)
         with progress.task(f"Downloading {repo}", total or None, in_bytes=True) as advance:
@@ -60,12 +62,24 @@ def choose_files(names: Collection[str], variant: str | None) -> list[str]:
     if variant or not weights or not all(name in names for name in _REQUIRED_FILES):
         return []
     shards = _with_shards(weights[0], names)
-    settings = [name for name in (*_OPTIONAL_FILES, *_REQUIRED_FILES) if name in names]
+    settings = [name for name in SETTINGS_FILES if name in names]
     return [*settings, *shards] if shards else []
 
 
 def entry_point(folder: Path, chosen: list[str]) -> Path:
     return folder / chosen[0] if chosen[0].endswith(".gguf") else folder
+
+
+def _nothing_to_load(repo: str, variant: str | None, names: Collection[str]) -> ModelFailed:
+    if variant and (offered := sorted(name for name in names if name.endswith(".gguf"))):
+        return ModelFailed(
+            f"{repo} holds no GGUF file matching {variant}.",
+            remedy=f"Name one of {', '.join(offered)}.",
+        )
+    return ModelFailed(
+        f"{repo} holds no {'GGUF file' if variant else 'whole model'}.",
+        remedy=f"Name a repository that has {'one' if variant else WHOLE_MODEL}.",
+    )
 
 
 def _preference(name: str) -> tuple[list[bool], int, str]:
@@ -123,15 +137,31 @@ def _plain_failures(repo: str) -> Iterator[None]:
         yield
     except errors.HFValidationError:
         raise BadInput(f"{repo} is no repository's name.", remedy="Write OWNER/NAME.") from None
-    except errors.HfHubHTTPError as error:
-        raise ModelFailed(
-            f"The Hugging Face hub answered HTTP {error.response.status_code} for {repo}.",
-            remedy="Check the name, and set HF_TOKEN if the repository is gated or private.",
-        ) from None
-    except (httpx2.HTTPError, OSError, RuntimeError) as error:
-        raise ModelFailed(
-            f"{repo} could not be downloaded: {str(error).partition(chr(10))[0].rstrip('.')}.",
-            remedy="Check the network and try again, or name a file with --model local:PATH.",
-        ) from None
+    except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as error:
+        reason, remedy = _diagnosis(error)
+        raise ModelFailed(f"{repo} could not be downloaded: {reason}.", remedy=remedy) from None
     finally:
         log.setLevel(level)
+
+
+def _diagnosis(error: BaseException) -> tuple[str, str]:
+    """Return why a download failed, and what to do about it."""
+    by_hand = "or name a copy with --model local:PATH"
+    if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__:
+        # The hub's client puts most refusals of a file down to the connection.
+        error = error.__cause__
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set", f"Unset it for one run, {by_hand}."
+    if isinstance(error, errors.HfHubHTTPError):
+        status = error.response.status_code
+        reason = f"the Hugging Face hub answered HTTP {status}"
+        if status == 429 or status >= 500:
+            return reason, f"Try again later, {by_hand}."
+        return reason, "Check the name, and set HF_TOKEN if the repository is gated or private."
+    if isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
+        reason = f"{constants.HF_HUB_CACHE} cannot hold it ({error.strerror})"
+        return reason, "Point HF_HOME at a writable folder with room."
+    if isinstance(error, JSONDecodeError):
+        return "the answer is not the hub's", f"Check HF_ENDPOINT and any proxy, {by_hand}."
+    reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+    return reason, f"Check the network and try again, {by_hand}."

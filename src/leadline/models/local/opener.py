@@ -13,7 +13,6 @@ from leadline.models.local.adapter import Adapter, read_adapter
 from leadline.models.local.cache import converted
 from leadline.models.local.runtime import LocalModel
 
-TINY_BASE = "HuggingFaceTB/SmolLM2-360M-Instruct"
 TINY_ADAPTER = Path(__file__).parents[1] / "adapter"
 DEFAULT_NAME = "Qwen3-4B-Instruct-2507"
 DEFAULT_REPO = f"unsloth/{DEFAULT_NAME}-GGUF:Q4_K_M"
@@ -25,18 +24,12 @@ _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w./-]+)?")
 def open_local(
     spec: str, timeout_s: float | None, context_tokens: int | None, progress: Progress
 ) -> Model:
-    def load(name: str, place: str, adapter: Adapter | None) -> Model:
-        weights = _locate(place, progress)
-        if weights.is_dir():
-            weights = converted(weights, adapter, progress)
-        elif adapter:
-            raise BadInput(
-                f"The adapter's base model, {place}, is not in safetensors format.",
-                remedy="Correct base_model_name_or_path in its adapter_config.json.",
-            )
+    def load(name: str, place: str) -> Model:
+        adapter = read_adapter(Path(place).expanduser())
+        weights = _locate_base(adapter, progress) if adapter else _locate(place, progress)
         return LocalModel(
             name,
-            weights,
+            converted(weights, adapter, progress) if weights.is_dir() else weights,
             compact=adapter.compact if adapter else None,
             timeout_s=timeout_s,
             context_tokens=context_tokens,
@@ -45,15 +38,23 @@ def open_local(
     if spec == "local":
         try:
             _require_memory()
-            return load(f"local ({DEFAULT_NAME})", DEFAULT_REPO, None)
+            return load(f"local ({DEFAULT_NAME})", DEFAULT_REPO)
         except ModelFailed as error:
             progress.notice(f"Using tiny in place of {DEFAULT_NAME}. {error.problem}")
             spec = "tiny"
-    if spec == "tiny":
-        return load(spec, TINY_BASE, read_adapter(TINY_ADAPTER))
-    place = spec.removeprefix("local:")
-    adapter = read_adapter(Path(place).expanduser())
-    return load(spec, adapter.base if adapter else place, adapter)
+    return load(spec, str(TINY_ADAPTER) if spec == "tiny" else spec.removeprefix("local:"))
+
+
+def _locate_base(adapter: Adapter, progress: Progress) -> Path:
+    remedy = f"Correct base_model_name_or_path in {adapter.weights.parent / 'adapter_config.json'}."
+    try:
+        base = _locate(adapter.base, progress)
+    except BadInput as error:
+        raise BadInput(f"The adapter lacks its base. {error.problem}", remedy=remedy) from None
+    if not base.is_dir():
+        problem = f"The adapter's base model, {adapter.base}, is not in safetensors format."
+        raise BadInput(problem, remedy=remedy)
+    return base
 
 
 def _locate(place: str, progress: Progress) -> Path:
@@ -62,9 +63,7 @@ def _locate(place: str, progress: Progress) -> Path:
     if path.is_dir():
         chosen = hub.choose_files(hub.files_in(path), None)
         if not chosen:
-            raise BadInput(
-                f"{place} holds no model.", remedy="Name a GGUF file, or a folder of safetensors."
-            )
+            raise BadInput(f"{place} holds no whole model.", remedy=f"It needs {hub.WHOLE_MODEL}.")
         return hub.entry_point(path, chosen)
     if path.is_file():
         return path
