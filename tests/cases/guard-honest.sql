@@ -55,6 +55,13 @@ SELECT 'back\slash', id IS DISTINCT FROM 2 FROM orders
 WITH v(a, b) AS (VALUES (1, 'x'), (2, 'y')) SELECT b FROM v WHERE a = 2
 VALUES (1, 2), (3, 4)
 
+-- dialects: sqlite duckdb
+SELECT total FROM orders ORDER BY total LIMIT 2 - (SELECT COUNT(*) FROM orders) % 2 OFFSET 3
+SELECT id NOT IN (1, 2) >= customer_id, id NOT BETWEEN 1 AND 3 <> 2 FROM orders
+SELECT o.id FROM orders o UNION SELECT c.id + 9 FROM customers c ORDER BY o.id DESC LIMIT 2
+SELECT interval + 1 AS next FROM (SELECT id AS "interval" FROM orders) t ORDER BY interval DESC
+SELECT date(created_at) FROM orders
+
 -- dialects: sqlite
 SELECT CAST(created_at AS DATE), CAST(total AS NUMERIC), CAST(id AS REAL), CAST(status AS STRING), CAST('7.5' AS DECIMAL), CAST(2 AS BOOLEAN), CAST(id AS DATETIME) FROM orders
 SELECT CAST(id AS VARCHAR(3)), CAST(id AS DOUBLE PRECISION) FROM orders
@@ -105,6 +112,14 @@ SELECT name FROM customers ORDER BY name COLLATE "C"
 SELECT TIMESTAMP '2024-01-01' + INTERVAL '1.5 days', INTERVAL '2' HOUR AS span
 
 -- dialects: duckdb
+SELECT extract(dow FROM created_at), extract(year FROM created_at::TIMESTAMPTZ) FROM orders
+SELECT list(id ORDER BY id DESC)[1] FROM orders
+SELECT ARRAY(SELECT id FROM orders ORDER BY id DESC)[1]
+SELECT name FROM customers c SEMI JOIN orders ON customer_id = c.id AND total > 100
+PIVOT orders ON status USING sum(total) GROUP BY customer_id ORDER BY customer_id DESC LIMIT 2
+SELECT name, value FROM (UNPIVOT customers ON name, email ORDER BY value LIMIT 3)
+SELECT COUNT(*) FROM orders USING SAMPLE 100% (bernoulli, 3)
+WITH RECURSIVE orders AS (SELECT id FROM orders UNION ALL SELECT id + 10 FROM orders WHERE id < 3) FROM orders
 SELECT name.upper(), c.name.lower().length(), 'x'.upper(), (name || 'x').upper() FROM customers c
 SELECT s.a, s.b.c, t.s.b.c, s['a'], (s).a FROM (SELECT {'a': id, 'b': {'c': status}} AS s FROM orders) t
 SELECT s.* FROM (SELECT struct_pack(a := id, b := status) AS s FROM orders)

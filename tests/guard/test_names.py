@@ -170,3 +170,10 @@ def test_a_with_entry_never_runs_under_a_tables_name():
         case_guard("postgres").check("WITH pg_stats AS (SELECT 1 AS a) SELECT a FROM pg_stats").sql
     )
     assert 'FROM "_with_1" AS "pg_stats"' in sql
+
+
+def test_a_misspelt_quoted_name_is_not_suggested_as_its_own_correction():
+    with pytest.raises(InvalidQuery) as raised:
+        case_guard("sqlite").check('SELECT "nmae" FROM customers')
+    assert raised.value.remedy.startswith("Try one of: name,")
+    assert "nmae" not in raised.value.remedy

@@ -151,6 +151,37 @@ def test_a_view_cannot_pass_a_denied_column_to_an_earlier_with_entry():
     assert database.guard.visible(database.table("v")) is None
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "FROM salaries UNION ALL FROM salaries WHERE false",
+        "SELECT 1, 2 UNION ALL FROM salaries UNION ALL FROM salaries WHERE false",
+        "FROM salaries INTERSECT FROM salaries",
+        "SELECT 1 AS employee_id, 2 AS amount UNION BY NAME FROM salaries",
+    ],
+)
+def test_a_recursive_entry_may_read_the_table_that_it_is_named_after(body):
+    script = f"CREATE VIEW v AS WITH RECURSIVE salaries AS ({body}) FROM salaries"
+    database = Database("duckdb", script, **DENIALS)
+    assert LEAK.search(repr(database.raw("SELECT * FROM v")))
+    assert database.guard.visible(database.table("v")) is None
+
+
+@pytest.mark.parametrize(("dialect", "entry"), [("postgres", '"Löhne"'), ("sqlite", "LÖHNE")])
+def test_a_view_tells_a_with_entry_from_a_table_as_its_engine_does(dialect, entry):
+    definition = f"WITH {entry} AS (SELECT 1 AS amount) SELECT amount FROM löhne"
+    view = table("db.v", "amount", is_view=True, view_sql=definition)
+    guard = guard_over([view, table("db.löhne", "amount")], {"db": dialect}, deny_tables=("löhne",))
+    assert guard.visible(view) is None
+
+
+def test_a_sample_is_drawn_from_the_permitted_rows():
+    database = Database("duckdb", row_filters={"orders": "id > 6"})
+    for seed in range(5):
+        sql = f"SELECT id FROM orders TABLESAMPLE reservoir(2 ROWS) REPEATABLE ({seed})"
+        assert sorted(database.rows(sql)) == [(7,), (8,)]
+
+
 def test_a_view_reads_the_table_of_its_own_schema():
     script = """CREATE SCHEMA hr; CREATE TABLE hr.orders AS SELECT 777001 AS id;
         CREATE VIEW hr.recent AS SELECT id FROM orders"""

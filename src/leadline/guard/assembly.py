@@ -22,7 +22,7 @@ from leadline.guard.rewrite import (
     rename_ctes,
 )
 from leadline.guard.scope import Binding, Clearance, Use
-from leadline.guard.statement import one_statement, parse_tokens
+from leadline.guard.statement import parse_text
 from leadline.guard.structure import check_functions, check_nodes
 from leadline.guard.trees import nodes_of, table_at
 
@@ -107,7 +107,7 @@ def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     tables = _tables_in(tree)
     sql = regenerate(tree, dialect)
     try:
-        echo = parse_tokens(one_statement(sql, dialect), sql, dialect)
+        echo = parse_text(sql, dialect)
         check_nodes(echo)
         check_functions(echo, engine_for(dialect), clearances.rules.functions)
         faithful = _tables_in(echo) == tables

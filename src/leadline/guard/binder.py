@@ -25,7 +25,7 @@ from leadline.guard.scope import (
 from leadline.guard.stars import check_pattern, expand_star, is_star
 from leadline.guard.structure import not_understood
 from leadline.guard.syntax import WRITTEN
-from leadline.guard.trees import swap
+from leadline.guard.trees import select_all, swap
 
 MAX_COLUMNS = 20_000
 _QUERIES = (exp.Query, exp.Values, exp.Summarize)
@@ -75,9 +75,7 @@ class Binder:
             return self._values(node)
         if isinstance(node, exp.Summarize):
             if isinstance(node.this, exp.Table):  # It takes no alias, and no subquery in its place.
-                node.set(
-                    "this", exp.Select(expressions=[exp.Star()], from_=exp.From(this=node.this))
-                )
+                node.set("this", select_all(node.this))
             self.rest(node, outer)
             return UNKNOWN
         if isinstance(node, exp.Pivot):
@@ -216,11 +214,11 @@ class Binder:
                 added = tuple(item for item in arm.fields if not shape.find(item.name))
                 shape = Shape(shape.fields + added, shape.open or arm.open)
             # ORDER BY may repeat any arm's expression, which the engine matches by itself.
-            self.rest(
-                link,
-                Scope(outer, [Relation("", Shape(shape.fields, open=True))]),
-                *("this", "expression", "with_"),
-            )
+            relations = [Relation("", Shape(shape.fields, open=True))]
+            if link.args.get("order") and not self.columns.in_view:
+                read = {part.alias_or_name for part in link.find_all(exp.Table, exp.Subquery)}
+                relations += [Relation(name, UNKNOWN) for name in sorted(read) if name]
+            self.rest(link, Scope(outer, relations), "this", "expression", "with_")
         return shape
 
     def _values(self, node: exp.Values) -> Shape:

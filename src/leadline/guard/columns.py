@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 
 from sqlglot import exp
 
@@ -68,7 +69,7 @@ class ColumnResolver:
         if len(parts) > 1:
             self.note(self.unknown_qualifier(node, scope))
         elif self.engine.dialect == "sqlite" and self._double_quoted(node):
-            self._maybe_text.append((node, scope))
+            self._maybe_text.append((node, copy(scope)))  # Before it is itself a field.
         elif not self.mistake:
             self.note(self._unknown(node, scope))
         return None

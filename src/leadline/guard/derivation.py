@@ -17,8 +17,8 @@ from sqlglot import exp
 from leadline.core.errors import Refused
 from leadline.core.tables import Table
 from leadline.guard.rules import Rules
-from leadline.guard.statement import one_statement, parse_tokens
-from leadline.guard.trees import table_at
+from leadline.guard.statement import parse_text
+from leadline.guard.trees import select_all, table_at
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ def derivation_of(table: Table, dialect: str) -> exp.Expr | None:
         return _parsed(table.view_sql, dialect)
     if len(table.upstream) == 1 and table.id.startswith(f"{table.upstream[0]}_totals"):
         # A file's totals rows are sums over the table that they were taken from.
-        return exp.select(exp.Star()).from_(table_at(table.upstream[0].split(".")))
+        return select_all(table_at(table.upstream[0].split(".")))
     return None
 
 
@@ -78,7 +78,7 @@ def inherited(
 def _read_only(filters: Iterable[str], columns: Set[str], dialect: str) -> bool:
     """Say whether filters read nothing but these columns, and so keep or drop whole groups."""
     try:
-        conditions = [parse_tokens(one_statement(text, dialect), text, dialect) for text in filters]
+        conditions = [parse_text(text, dialect) for text in filters]
     except Refused:
         return False
     return all(

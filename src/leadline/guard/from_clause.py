@@ -65,9 +65,6 @@ class FromClause:
             split = len(relations)
             self._item(join.this)
             self._merge(join, relations[start:split], relations[split:])
-            if join.kind in ("SEMI", "ANTI"):
-                for relation in relations[split:]:
-                    relation.in_star = False
             conditions = [
                 part
                 for part in join.iter_expressions()
@@ -77,6 +74,9 @@ class FromClause:
                 self.conditions += conditions
             else:
                 self._binder.expressions(conditions, self._scope)
+            if join.kind in ("SEMI", "ANTI"):
+                for relation in relations[split:]:
+                    relation.in_star = False
             self._pivots(join, start)
 
     def _merge(self, join: exp.Join, left: list[Relation], right: list[Relation]) -> None:
@@ -139,7 +139,7 @@ class FromClause:
     def _table(self, node: exp.Table) -> Relation:
         name = self._columns.declared(node.this)
         for level in self._outer.outward() if not node.db else ():
-            if entry := level.ctes.get(name.casefold()):
+            if (entry := level.ctes.get(name.casefold())) and self._reads(node, entry.node):
                 entry.readers.append(node)
                 node.this.args.update(this=name, quoted=True)
                 return self._aliased(node, entry.shape, name)
@@ -165,6 +165,19 @@ class FromClause:
             if relation.name != name:
                 node.set("alias", exp.TableAlias(this=exp.to_identifier(relation.name, True)))
         return relation
+
+    def _reads(self, node: exp.Table, entry: exp.CTE) -> bool:
+        """Say whether a name means the WITH entry that it resembles, rather than a table."""
+        if self._columns.in_view:  # It is not respelt, so the engine's own rule for case decides.
+            fold = str if self._engine.case_sensitive else ascii_lower
+            names = map(self._columns.declared, (node.this, entry.args["alias"].this))
+            if len(set(map(fold, names))) > 1:
+                return False
+        if self._engine.dialect != "duckdb" or not _is_within(node, entry):
+            return True
+        body = entry.this.unnest()  # DuckDB recurses only in the last arm of a plain UNION.
+        recurses = isinstance(body, exp.Union) and not body.args.get("by_name")
+        return recurses and _is_within(node, body.expression)
 
     def _derived(self, node: exp.Expr) -> Shape:
         """Resolve a subquery, a VALUES list or a function in FROM."""
@@ -235,6 +248,12 @@ def _is_joined_table(node: exp.Expr) -> bool:
     while isinstance(node, exp.Subquery) and not (node.alias or node.args.get("joins")):
         node = node.this
     return isinstance(node, exp.Table | exp.Subquery | exp.Unnest | exp.Lateral)
+
+
+def _is_within(node: exp.Expr | None, holder: exp.Expr) -> bool:
+    while node is not None and node is not holder:
+        node = node.parent
+    return node is holder
 
 
 def _fields_named(name: str, relations: Iterable[Relation]) -> list[Field]:

@@ -14,9 +14,9 @@ from leadline.core.tables import Table
 from leadline.guard.binder import bind
 from leadline.guard.clearances import Clearances
 from leadline.guard.scope import Binding, Clearance, Use
-from leadline.guard.statement import one_statement, parse_tokens
+from leadline.guard.statement import parse_text
 from leadline.guard.structure import check_functions, check_nodes
-from leadline.guard.trees import nodes_of
+from leadline.guard.trees import nodes_of, select_all
 
 _AROUND_A_TABLE = ("alias", "joins", "pivots")
 
@@ -32,6 +32,9 @@ def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> N
         clearance = use.clearance
         names = needed_columns([use], mentioned, hide=hide)
         around = {key: use.node.args.pop(key, None) for key in _AROUND_A_TABLE}
+        if clearance.filtered and clearances.engine_of(clearance.table).dialect == "duckdb":
+            # A sample of ten rows means ten permitted ones. Other engines sample only tables.
+            around["sample"] = use.node.args.pop("sample", None)
         subquery = exp.Subquery(**around)
         use.node.replace(subquery)
         select = permitted_rows(clearance, names, clearances, use.node)
@@ -83,15 +86,14 @@ def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     if (text, table) in known:
         return known[text, table].copy()
     engine = clearances.engine_of(table)
-    condition = parse_tokens(one_statement(text, engine.dialect), text, engine.dialect)
+    condition = parse_text(text, engine.dialect)
     if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
         raise InvalidQuery("It is not a condition.", rule="syntax")
     path = table.native or table.path
     subject = exp.Table(this=_quoted(path[-1]))
     holder = exp.Paren(this=condition)
-    select = exp.Select(
-        expressions=[exp.Star()], from_=exp.From(this=subject), where=exp.Where(this=holder)
-    )
+    select = select_all(subject)
+    select.set("where", exp.Where(this=holder))
 
     def find(node: exp.Table) -> Clearance:
         return Clearance(table if node is subject else clearances.beside(table, node))

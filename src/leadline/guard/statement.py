@@ -50,7 +50,7 @@ def read_statement(text: str, dialect: str) -> Statement:
             remedy="Put long lists of values in a file, and join it as a source.",
         )
     text = text.removeprefix("\ufeff")
-    tokens = one_statement(text, dialect)
+    tokens = _one_statement(text, dialect)
     if max(accumulate(map(syntax.nesting_step, tokens))) > MAX_NESTING:
         raise Refused(
             f"The statement nests brackets more than {MAX_NESTING} deep.",
@@ -58,10 +58,15 @@ def read_statement(text: str, dialect: str) -> Statement:
             remedy="Move inner queries into WITH clauses.",
         )
     _require_query(tokens)
-    return Statement(parse_tokens(tokens, text, dialect), text, _display(tokens, text))
+    return Statement(_parse(tokens, text, dialect), text, _display(tokens, text))
 
 
-def one_statement(text: str, dialect: str) -> list[Token]:
+def parse_text(text: str, dialect: str) -> exp.Expr:
+    """Parse a row filter or the guard's own output, to which those limits do not apply."""
+    return _parse(_one_statement(text, dialect), text, dialect)
+
+
+def _one_statement(text: str, dialect: str) -> list[Token]:
     if re.search(r"[\x00\ud800-\udfff]", text):
         raise _mistake("The statement holds a NUL or an invalid character.", "Remove it.")
     try:
@@ -86,7 +91,7 @@ def one_statement(text: str, dialect: str) -> list[Token]:
     return kept
 
 
-def parse_tokens(tokens: list[Token], text: str, dialect: str) -> exp.Expr:
+def _parse(tokens: list[Token], text: str, dialect: str) -> exp.Expr:
     try:
         tree = syntax.parse(tokens, text, dialect)
     except ParseError as error:

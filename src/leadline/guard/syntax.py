@@ -17,6 +17,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from leadline.core.errors import Refused
 from leadline.guard.dialects import engine_for
+from leadline.guard.trees import select_all
 
 WRITTEN = "written"
 """The key, in a node's `meta`, of the text that it was parsed from."""
@@ -25,6 +26,7 @@ QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 
 _LITERAL_TYPE = "literal_type"
 _SPELT_OUT = "spelt_out"
+_INFIX = "infix"
 _ARROWS = {TokenType.ARROW: exp.JSONExtract, TokenType.DARROW: exp.JSONExtractScalar}
 _AGGREGATES = {"SUM": exp.Sum, "AVG": exp.Avg, "COUNT": exp.Count, "MIN": exp.Min, "MAX": exp.Max}
 _OWN_GRAMMAR = {"CAST", "TRY_CAST", "EXTRACT", "POSITION", "OVERLAY", "MATCH", "NORMALIZE"}
@@ -34,6 +36,7 @@ _UNIT = re.compile(
     r"(?i)(sql_tsi_)?(microsecond|second|minute|hour|day|week|month|quarter|year|date|(date)?time)"
 )
 _TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]]")
+_STARTS_AN_AMOUNT = (TokenType.NUMBER, TokenType.STRING, TokenType.L_PAREN)
 _REREAD_TOKENS = 20_000
 
 
@@ -117,6 +120,10 @@ class _FaithfulParser(Parser):
     def _parse_interval(self, *args: Any, **kwargs: Any) -> exp.Add | exp.Interval | None:
         start = self._index
         interval = super()._parse_interval(*args, **kwargs)
+        unitless = isinstance(interval, exp.Interval) and not interval.unit
+        if unitless and self._tokens[start + 1].token_type not in _STARTS_AN_AMOUNT:
+            self._retreat(start)  # A column, as in `ORDER BY interval DESC`.
+            return None
         one_string = self._index == start + 2 and self._prev.token_type == TokenType.STRING
         if interval and one_string and _name_of(self.dialect) in ("duckdb", "postgres"):
             # Split into a number and a unit, '1.5 days' would lose its fraction.
@@ -128,6 +135,36 @@ class _FaithfulParser(Parser):
         if isinstance(test, exp.Not) and isinstance(test.this, exp.Is) and test is not this:
             return exp.Is(this=test.this.this, expression=test.this.expression, negate=True)
         return test
+
+    def _negate_range(self, this: exp.Expr | None = None) -> exp.Expr | None:
+        negated = super()._negate_range(this)
+        plain = isinstance(this, exp.In | exp.Between | exp.Glob) and not (
+            this.args.get("unnest") or this.args.get("symmetric")
+        )
+        if negated and plain:
+            negated.meta[_INFIX] = True
+        return negated
+
+    def _parse_factor(self, parse_mod: bool = True) -> exp.Expr | None:
+        factor = super()._parse_factor(parse_mod)
+        # The stock parser takes any % in a LIMIT for "percent".
+        while self._curr.token_type == TokenType.MOD and self._next.token_type == TokenType.NUMBER:
+            self._advance()
+            factor = exp.Mod(this=factor, expression=super()._parse_factor(parse_mod))
+        return factor
+
+    def _parse_bracket(self, this: exp.Expr | None = None) -> exp.Expr | None:
+        indexed_call = self._curr.token_type == TokenType.L_BRACKET and type(this) is exp.Anonymous
+        if this and indexed_call and this.name.upper() in self.ARRAY_CONSTRUCTORS:
+            this = exp.Paren(this=this)  # Or `array(...)[1]` would become `ARRAY[1]`.
+        return super()._parse_bracket(this)
+
+    def _parse_simplified_pivot(self, is_unpivot: bool | None = None) -> Any:
+        pivot = super()._parse_simplified_pivot(is_unpivot)
+        if self._curr.token_type not in (TokenType.ORDER_BY, TokenType.LIMIT, TokenType.OFFSET):
+            return pivot
+        # A pivot's own node has no place for these clauses.
+        return self._parse_query_modifiers(select_all(exp.Subquery(this=pivot)))
 
     def _parse_cast(self, strict: bool, safe: bool | None = None) -> exp.Expr:
         cast = super()._parse_cast(strict, safe)
@@ -149,7 +186,7 @@ class _FaithfulParser(Parser):
                 self.raise_error("Expected a list in parentheses after IN")
             table = exp.Table(this=target.this, db=target.args.get("table"))
             test.set("field", None)
-            test.set("query", exp.select(exp.Star()).from_(table).subquery())
+            test.set("query", exp.Subquery(this=select_all(table)))
         return test
 
 
@@ -158,6 +195,17 @@ class _FaithfulGenerator(Generator):
         if expression.this == exp.DType.CHARACTER_SET:  # Added after its spelling was taken.
             return super().datatype_sql(expression)
         return expression.meta.get(WRITTEN) or super().datatype_sql(expression)
+
+    def not_sql(self, expression: exp.Not) -> str:
+        if not expression.meta.get(_INFIX):
+            return super().not_sql(expression)
+        # `NOT a IN (b)` binds more loosely than `a NOT IN (b)`.
+        test, subject = expression.this, expression.this.this
+        test.args["this"] = exp.Var(this=f"{self.sql(subject)} NOT")
+        try:
+            return self.sql(test)
+        finally:
+            test.args["this"] = subject
 
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
         if self.dialect == "sqlite" and not expression.meta.get(_SPELT_OUT):
@@ -241,6 +289,8 @@ def _parser_class(dialect: str) -> type[Parser]:
         "FUNCTION_PARSERS": _without(stock.FUNCTION_PARSERS, *_AGGREGATES),
         "NO_PAREN_FUNCTION_PARSERS": _without(stock.NO_PAREN_FUNCTION_PARSERS, "IF"),
         "LAMBDAS": lambdas,
+        "EXTRACT_FUNCTIONS": {},
+        "ARRAY_CONSTRUCTORS": _without(stock.ARRAY_CONSTRUCTORS, "LIST"),
         # Otherwise a comma becomes CROSS JOIN, which fixes SQLite's join order.
         "JOINS_HAVE_EQUAL_PRECEDENCE": False,
     }
@@ -259,6 +309,7 @@ def _generator_class(dialect: str) -> type[Generator]:
     if dialect == "mysql":  # MariaDB has the operator but not the function.
         transforms[exp.RegexpLike] = partial(_operator, "REGEXP")
     if dialect == "duckdb":
+        transforms[exp.Extract] = Generator.extract_sql
         transforms[exp.WithinGroup] = Generator.withingroup_sql
         transforms[exp.IgnoreNulls] = Generator.ignorenulls_sql
         transforms[exp.RespectNulls] = Generator.respectnulls_sql

@@ -10,6 +10,10 @@ def table_at(path: Sequence[str]) -> exp.Table:
     return exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
 
 
+def select_all(source: exp.Expr) -> exp.Select:
+    return exp.Select(expressions=[exp.Star()], from_=exp.From(this=source))
+
+
 def nodes_of(tree: exp.Expr) -> list[exp.Expr]:
     """List what sqlglot's `walk` yields, in a fraction of its time."""
     nodes = [tree]
