@@ -66,6 +66,12 @@ def test_a_conversion_says_which_price_it_used(analyst):
     assert "latest price" in now.text
 
 
+def test_a_sum_over_looked_up_prices_says_what_it_leaves_out(analyst):
+    bql = f"SELECT sum(number * getprice(currency, 'EUR', date)) {RESTAURANTS}"
+
+    assert "leaves out any amount with no price" in ledger.query(analyst, bql).text
+
+
 @pytest.mark.parametrize(
     ("bql", "said"),
     [
@@ -77,6 +83,7 @@ def test_a_conversion_says_which_price_it_used(analyst):
         (f"SELECT sum(number) {RESTAURANTS}", "different currencies"),
         (f"SELECT sum(abs(number(units(position)))) {RESTAURANTS}", "different currencies"),
         (f"SELECT sum(n) FROM (SELECT currency, sum(number) AS n {RESTAURANTS})", "different cur"),
+        (f"SELECT sum(n) FROM (SELECT * FROM (SELECT number AS n {RESTAURANTS}))", "different cur"),
     ],
 )
 def test_anything_else_is_refused(analyst, bql, said):

@@ -82,6 +82,7 @@ def test_a_plain_total_is_split_by_currency(analyst, sql):
         f" + (SELECT SUM(number) {SPENT} AND currency = 'EUR')",
         f"SELECT SUM(number * COALESCE(rate, 1)) {RATED} date BETWEEN valid_from AND valid_to",
         f"SELECT planned - x FROM budget, (SELECT SUM(number) AS x {SPENT}) AS spent",
+        "SELECT SUM(n) FROM postings AS p(day, name, n) WHERE name LIKE 'Expenses:%'",
     ],
 )
 def test_any_other_mixed_sum_is_refused(analyst, sql):
@@ -130,6 +131,75 @@ def test_sums_of_one_currency_pass(analyst, sql, first):
 
     assert answer.status == "answered", answer.text
     assert (Decimal(answer.rows[0][0]), answer.sql) == (Decimal(first), sql)
+
+
+@pytest.mark.parametrize(
+    ("sql", "said"),
+    [
+        (f"SELECT SUM(number * rate) {RATED} is_latest WHERE number > 0", "leave out"),
+        (
+            f"SELECT SUM(x) FROM (SELECT number * rate AS x {RATED} is_latest) AS converted",
+            "leave out",
+        ),
+        (
+            f"SELECT SUM(number / rate) {RATED} is_latest WHERE p.currency = 'USD'",
+            "price of another currency",
+        ),
+        (
+            "SELECT number * (SELECT MAX(number) FROM prices) FROM balances WHERE currency = 'EUR'",
+            "price of another currency",
+        ),
+        (
+            f"SELECT SUM(x) FROM (SELECT number AS x, 0 AS y {SPENT} AND currency = 'EUR' "
+            f"UNION ALL BY NAME SELECT 0 AS y, number AS x {SPENT} AND currency = 'USD') AS u",
+            "cannot be shown",
+        ),
+    ],
+)
+def test_a_conversion_that_loses_or_misprices_amounts_is_refused(analyst, sql, said):
+    answer = analyst.sql(sql)
+
+    assert answer.status == "refused"
+    assert said in answer.text
+
+
+@pytest.mark.parametrize(
+    ("total", "expected"),
+    [
+        ("SUM(number * COALESCE(r.rate, 1))", "98.35"),
+        ("SUM(COALESCE(number * r.rate, number))", "98.35"),
+        ("SUM(number * CASE p.currency WHEN 'USD' THEN usd.rate ELSE 1 END)", "98.35"),
+        ("SUM(number * usd.rate) FILTER (WHERE p.currency = 'USD')", "13.6"),
+        ("SUM(number * (usd.rate / usd.rate)) FILTER (WHERE p.currency = 'EUR')", "84.75"),
+    ],
+)
+def test_a_conversion_that_accounts_for_every_amount_passes(analyst, total, expected):
+    answer = analyst.sql(
+        f"SELECT {total} {RATED} is_latest CROSS JOIN rates usd "
+        "WHERE usd.currency = 'USD' AND usd.is_latest AND account LIKE 'Expenses:%'"
+    )
+
+    assert answer.status == "answered", answer.text
+    assert round(Decimal(answer.rows[0][0]), 2) == Decimal(expected)
+    assert answer.text.endswith("Amounts are in EUR.")
+
+
+def test_an_inner_join_to_the_rates_says_what_it_leaves_out(analyst):
+    joined = RATED.replace("LEFT ", "")
+
+    answer = analyst.sql(f"SELECT SUM(number * rate) {joined} is_latest WHERE number > 0")
+
+    assert "already in the target currency" in answer.text
+
+
+def test_currencies_are_kept_apart_across_ledgers(folder):
+    other = ledgers.write(folder, ledgers.SMALL.replace("EUR", "GBP"), "other.beancount")
+    lunches = "SELECT number FROM {}.postings WHERE payee = 'Sol' AND number > 0"
+    both = f"{lunches.format('main')} UNION ALL {lunches.format('other')}"
+    with Analyst([folder / "main.beancount", other], home=folder / "home") as analyst:
+        answer = analyst.sql(f"SELECT SUM(number) FROM ({both}) AS lunches")
+
+    assert "different currencies" in answer.text
 
 
 def test_a_querys_own_error_is_not_blamed_on_currencies(analyst):

@@ -95,6 +95,15 @@ def test_renamed_roots_and_long_decimals_survive(tmp_path):
     assert not any("error" in notice for notice in answer.notices)
 
 
+def test_a_long_amount_can_be_multiplied_by_its_long_price(tmp_path):
+    text = """plugin "beancount.plugins.auto_accounts"\n2024-01-01 * "Buy"
+  Assets:Coins  1.123456789012345678 ETH @@ 3000.00 USD\n  Assets:Bank  -3000.00 USD\n"""
+    with Analyst([ledgers.write(tmp_path, text)]) as analyst:
+        answer = analyst.sql("SELECT ROUND(SUM(number * price_number), 6) FROM postings")
+
+    assert answer.rows == [(3000,)]
+
+
 def test_a_ledger_is_parsed_again_only_when_one_of_its_files_changes(tmp_path, home, monkeypatch):
     path = ledgers.write(tmp_path, ledgers.SMALL + 'include "parts/*.bean"\n')
     part = ledgers.write(tmp_path, "; later\n".ljust(len(LUNCH)), "parts/a.bean")
@@ -116,9 +125,9 @@ def test_errors_are_reported_with_file_and_line(tmp_path, home):
     path = ledgers.write(tmp_path, 'include "sub/x.bean"\ninclude "gone.bean"\n' + ledgers.SMALL)
     ledgers.write(tmp_path, "\n" + LUNCH.replace("Assets:Cash", "Assets:Cash -2 EUR"), "sub/x.bean")
 
-    notices = "\n".join(source_of(path, home).notices())
+    notices = "\n".join(source_of(tmp_path / "sub" / ".." / path.name, home).notices())
 
-    assert "sub/x.bean:2: Transaction does not balance" in notices
+    assert "\nsub/x.bean:2: Transaction does not balance" in notices
     assert 'main.beancount:2: include "gone.bean" matches no file' in notices
 
 

@@ -20,7 +20,7 @@ from leadline.core.tables import Table
 from leadline.gateway import probes
 from leadline.sources.ledger import LedgerSource
 from leadline.sources.ledger.messages import Addition
-from leadline.sources.ledger.vetting import Correctable
+from leadline.sources.ledger.vetting import Correctable, vet
 
 if TYPE_CHECKING:
     from leadline.gateway.gateway import Gateway
@@ -151,8 +151,8 @@ def vetted(query: CheckedQuery, gateway: Gateway) -> tuple[CheckedQuery, tuple[s
             yield from batches
 
     def notes(candidate: CheckedQuery) -> tuple[str, ...]:
-        ledgers = _read_by(candidate, gateway)
-        return tuple(note for ledger in ledgers for note in ledger.vet(candidate, probe))
+        ledgers = {ledger.name: ledger.targets() for ledger in _read_by(candidate, gateway)}
+        return tuple(vet(candidate, ledgers, probe)) if ledgers else ()
 
     try:
         return query, notes(_with_origins(query, gateway))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
@@ -29,6 +30,15 @@ _KEEPING = (
 )
 
 
+class Flaw(IntEnum):
+    """What can go wrong where an amount meets a price. Of several, the highest is reported."""
+
+    INNER_JOIN = 1
+    """Amounts without a price never got this far."""
+    WRONG_PRICE = 2
+    NO_PRICE = 3
+
+
 @dataclass(frozen=True, slots=True)
 class Money:
     """What is known of an amount. Each expression is valid wherever the amount's own is."""
@@ -41,6 +51,10 @@ class Money:
     """For a price: the currency of which it prices one unit."""
     conversions: frozenset[tuple[str, str]] = frozenset()
     """The ready-made conversions in it, as the table and the target currency."""
+    is_listed: bool = False
+    """For a price: whether it is looked up in a table, where an amount may find none."""
+    flaw: Node | None = None
+    """Gives the worst `Flaw` among the products that went into it, or NULL."""
 
     def map(self, change: Callable[[Node], Node]) -> Money:
         return replace(
@@ -49,11 +63,12 @@ class Money:
             first_price=change(self.first_price),
             last_price=change(self.last_price),
             per=self.per and change(self.per),
+            flaw=self.flaw and change(self.flaw),
         )
 
 
 @dataclass(frozen=True, slots=True)
-class Addition:
+class Total:
     """A place where amounts are added, and the condition under which they differ in currency."""
 
     node: Node
@@ -72,10 +87,10 @@ class Tracer:
         self._scalars: dict[int, Money | None] = {}
         self._scopes: dict[int, Scope] = {}
         self._names = (f"_money{n}" for n in itertools.count())
-        self.additions: dict[int, Addition] = {}
+        self.totals: dict[int, Total] = {}
 
     def trace(self, scopes: Sequence[Scope]) -> list[Money | None]:
-        """Find every addition, and return the money of each column of the result."""
+        """Find every total, and return the money of each column of the result."""
         self._scopes = {id(scope.expression): scope for scope in scopes}
         root = scopes[-1].expression
         assert isinstance(root, exp.Query)
@@ -88,12 +103,12 @@ class Tracer:
         return [self._export(root, position) for position in range(width)]
 
     def plant_checks(self) -> None:
-        """Make each addition fail if it mixes currencies, by a cast whose error names MIXED."""
-        for addition in self.additions.values():
+        """Make each total fail if it mixes currencies, by a cast whose error names MIXED."""
+        for total in self.totals.values():
             failure = exp.cast(exp.convert(MIXED), "INT")
-            check = exp.Case(ifs=[exp.If(this=addition.mixed, true=failure)])
-            addition.node.replace(check)
-            check.set("default", addition.node)
+            check = exp.Case(ifs=[exp.If(this=total.mixed, true=failure)])
+            total.node.replace(check)
+            check.set("default", total.node)
 
     def _money(self, node: Node | None, scope: Scope) -> Money | None:
         match node:
@@ -153,9 +168,10 @@ class Tracer:
             arms = list(trees.arms(query))
             found = [self._money(arm.selects[position], self._scopes[id(arm)]) for arm in arms]
             if known := [money for money in found if money]:
-                names = known[0].map(lambda _: exp.column(next(self._names)))
+                parts = replace(known[0], flaw=_worst(*(money.flaw for money in known)))
+                names = parts.map(lambda _: exp.column(next(self._names)))
                 for arm, money in zip(arms, found, strict=True):
-                    for part in ("currency", "first_price", "last_price", "per"):
+                    for part in ("currency", "first_price", "last_price", "per", "flaw"):
                         if name := getattr(names, part):
                             value = getattr(money, part, None) or exp.null()
                             arm.append("expressions", exp.alias_(value, name.name))
@@ -169,22 +185,22 @@ class Tracer:
         first, second = _unless_zero(node.left, left), _unless_zero(node.right, right)
         if left.currency == right.currency:
             return _joined(left.currency, left, right)
-        self.additions.setdefault(id(node), Addition(node, first.neq(second), None))
+        self.totals.setdefault(id(node), Total(node, first.neq(second), None))
         return _joined(exp.func("COALESCE", first, second), left, right)
 
     def _product(self, node: exp.Binary, scope: Scope) -> Money | None:
         left, right = self._money(node.left, scope), self._money(node.right, scope)
-        if left and right:
-            amount, price = (right, left) if left.per else (left, right)
-            if price.per is None:
-                return None  # A ratio.
-            currency = price.currency if isinstance(node, exp.Mul) else price.per
-            # Where an outer join found no price, the amount can only have stayed as it was.
-            product = _joined(exp.func("COALESCE", currency, amount.currency), amount, price)
-            return replace(product, per=price.per if amount.per else None)
         if right and not isinstance(node, exp.Mul):
-            return replace(right, currency=right.per, per=right.currency) if right.per else None
-        return None if _is_own_rate(node.right if left else node.left, scope) else left or right
+            if right.per is None:
+                return None  # A ratio.
+            right = replace(right, currency=right.per, per=right.currency)
+        if not (left and right):
+            return None if _is_own_rate(node.right if left else node.left, scope) else left or right
+        if left.per and right.per:
+            return _chained(left, right)
+        if right.per:
+            return _priced(node, node.left, left, right, scope)
+        return _priced(node, node.right, right, left, scope) if left.per else None
 
     def _choice(self, node: exp.Func, scope: Scope) -> Money | None:
         branches = trees.branches(node)
@@ -194,7 +210,8 @@ class Tracer:
         monies = [money for _, money in found]
         if isinstance(node, (exp.Case, exp.If)) and _converts_by_hand(node, branches):
             return None
-        if all(money == monies[0] for money in monies):
+        # An amount's other branches are zero or NULL; a price's may be a factor of 1.
+        if all(money == monies[0] for money in monies) and not (monies[0].per or monies[0].flaw):
             return monies[0]
 
         def chosen(part: Callable[[Money], Node]) -> Node:
@@ -207,12 +224,15 @@ class Tracer:
             ifs = [exp.If(this=node.eq(branch), true=part(money).copy()) for branch, money in found]
             return exp.Case(ifs=ifs)
 
-        return Money(
-            chosen(lambda money: money.currency),
-            chosen(lambda money: money.first_price),
-            chosen(lambda money: money.last_price),
-            monies[0].per,
-            _conversions(monies),
+        is_flawed = any(money.flaw for money in monies)
+        return replace(
+            monies[0],
+            currency=chosen(lambda money: money.currency),
+            first_price=chosen(lambda money: money.first_price),
+            last_price=chosen(lambda money: money.last_price),
+            per=monies[0].per and chosen(lambda money: money.per or exp.null()),
+            conversions=_conversions(monies),
+            flaw=chosen(lambda money: money.flaw or exp.null()) if is_flawed else None,
         )
 
     def _aggregate(self, whole: Node, scope: Scope) -> Money | None:
@@ -233,13 +253,11 @@ class Tracer:
         counted = _unless_zero(argument, money)
         highest = over_same_rows("MAX", counted)
         mixed = over_same_rows("MIN", counted).neq(highest)
-        self.additions.setdefault(id(whole), Addition(whole, mixed, money.currency))
-        return Money(
-            exp.func("COALESCE", highest, over_same_rows("MAX", money.currency)),
-            over_same_rows("MIN", money.first_price),
-            over_same_rows("MAX", money.last_price),
-            money.per and over_same_rows("MAX", money.per),
-            money.conversions,
+        self.totals.setdefault(id(whole), Total(whole, mixed, money.currency))
+        return replace(
+            money.map(lambda part: over_same_rows("MAX", part)),
+            currency=exp.func("COALESCE", highest, over_same_rows("MAX", money.currency)),
+            first_price=over_same_rows("MIN", money.first_price),
         )
 
 
@@ -252,14 +270,48 @@ def _conversions(monies: Iterable[Money]) -> frozenset[tuple[str, str]]:
     return frozenset().union(*(money.conversions for money in monies))
 
 
+def _worst(*flaws: Node | None) -> Node | None:
+    known = [flaw for flaw in flaws if flaw]
+    return exp.func("GREATEST", exp.null(), *known) if known else None
+
+
 def _joined(currency: Node, left: Money, right: Money) -> Money:
-    return Money(
-        currency,
-        exp.func("LEAST", left.first_price, right.first_price),
-        exp.func("GREATEST", left.last_price, right.last_price),
-        left.per,
-        _conversions((left, right)),
+    return replace(
+        left,
+        currency=currency,
+        first_price=exp.func("LEAST", left.first_price, right.first_price),
+        last_price=exp.func("GREATEST", left.last_price, right.last_price),
+        conversions=_conversions((left, right)),
+        flaw=_worst(left.flaw, right.flaw),
     )
+
+
+def _chained(left: Money, right: Money) -> Money:
+    """Multiply two prices, in either order: USD per share by EUR per USD is EUR per share."""
+    assert left.per and right.per
+    is_reversed = left.per.eq(right.currency)
+    currency = exp.func("COALESCE", right.currency, left.currency)
+    per = exp.func("COALESCE", left.per, right.per)
+    product = _joined(exp.func("IF", is_reversed, left.currency, currency), left, right)
+    return replace(product, per=exp.func("IF", is_reversed, right.per, per))
+
+
+def _priced(node: exp.Binary, factor: Node, amount: Money, price: Money, scope: Scope) -> Money:
+    """Multiply an amount, which is the operand `factor` of `node`, by a price."""
+    assert price.per
+    flaws: dict[Flaw, Node] = {}
+    # In a longer product, such as number * index_now / index_then, a later factor may set it right.
+    if not trees.is_in_longer_product(node):
+        flaws[Flaw.WRONG_PRICE] = _unless_zero(node, amount).neq(price.per)
+    if price.is_listed:
+        is_lost = exp.and_(exp.paren(node).is_(exp.null()), exp.paren(factor).neq(0))
+        flaws[Flaw.NO_PRICE] = is_lost
+        if trees.is_inner_joined(node.right if factor is node.left else node.left, scope):
+            flaws[Flaw.INNER_JOIN] = exp.true()
+    ifs = [exp.If(this=when, true=exp.convert(flaw.value)) for flaw, when in flaws.items()]
+    # Where an outer join found no price, the amount can only have stayed as it was.
+    product = _joined(exp.func("COALESCE", price.currency, amount.currency), amount, price)
+    return replace(product, flaw=_worst(product.flaw, exp.Case(ifs=ifs) if ifs else None))
 
 
 def _names_currency(node: Node) -> bool:

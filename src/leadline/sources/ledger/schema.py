@@ -70,13 +70,13 @@ _CONVERSION = """,
 _CONVENTIONS = """\
 This is a double-entry ledger: the postings of a transaction sum to zero, so always filter on account.
 - Expenses and Assets are positive. Income, Liabilities and Equity are negative: negate them to report income or debt.
-- Spending is the sum over Expenses accounts, refunds included. Select an account and its children by prefix: account LIKE 'Expenses:Parent%'.
+- Spending is the sum over Expenses accounts, refunds included. Select an account and its children with account || ':' LIKE 'Expenses:Parent:%'.
 - A balance on a date is SUM(number) of all postings up to it. Never sum the running balance column.
 - Never add different currencies: group by currency and show it.
-- Count transactions with COUNT(DISTINCT transaction_id). Exclude a tag with tags NOT LIKE '%name%'."""  # noqa: E501
+- Count transactions with COUNT(DISTINCT transaction_id). Test for a tag with list_contains(string_split(tags, ','), 'name')."""  # noqa: E501
 _CONVERTING = """
 - "In X" means converted to X, unless the question says paid in X: SUM(number_x) GROUP BY currency_x. An amount with no price stays unconverted, and currency_x says so.
-- For another currency or date, LEFT JOIN rates on currency, target and date BETWEEN valid_from AND valid_to (or is_latest), and multiply by rate."""  # noqa: E501
+- For another currency or date, LEFT JOIN rates on currency, target and date BETWEEN valid_from AND valid_to (or is_latest). An amount that is already in target, or has no price, finds no row: multiply by COALESCE(rate, 1), and group by COALESCE(target, the amount's currency)."""  # noqa: E501
 
 
 @dataclass(frozen=True, slots=True)

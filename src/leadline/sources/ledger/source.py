@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from leadline.sources.duckdb_engine import DuckDBEngine
-    from leadline.sources.ledger.vetting import Prober
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +68,9 @@ class LedgerSource(Source):
     def notices(self) -> Sequence[str]:
         return self._current().notices
 
-    def vet(self, query: CheckedQuery, probe: Prober) -> Sequence[str]:
-        from leadline.sources.ledger.vetting import vet
-
-        return vet(query, self.name, self._current().targets, probe)
+    def targets(self) -> Sequence[str]:
+        """List the currencies to which its amounts are converted."""
+        return self._current().targets
 
     def run_bql(self, text: str, deadline: Callable[[], Deadline]) -> Report:
         """Run one BQL statement that only reads. `deadline` is called once the ledger is parsed.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sqlglot import exp
+from sqlglot.optimizer.scope import Scope
 
 CALL_WRAPPERS = (exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup, exp.Filter, exp.Window)
 _UNTYPED_AGGREGATES = frozenset({"favg", "fsum", "kahan_sum", "mean", "sumkahan"})
@@ -34,6 +35,24 @@ def branches(choice: exp.Expr) -> list[exp.Expr]:
     else:
         found = [choice.this, *choice.expressions]
     return [branch for branch in found if branch]
+
+
+def is_in_longer_product(product: exp.Binary) -> bool:
+    whole: exp.Expr = product
+    while isinstance(whole.parent, exp.Paren):
+        whole = whole.parent
+    neighbours = (whole.parent, product.left.unnest(), product.right.unnest())
+    return any(isinstance(node, exp.Mul | exp.Div) for node in neighbours)
+
+
+def is_inner_joined(value: exp.Expr, scope: Scope) -> bool:
+    """Whether a value comes from a table to which rows are joined on a condition, or else lost."""
+    select = scope.expression
+    tables = {c.table for c in value.find_all(exp.Column) if c.parent_select is select}
+    return any(
+        join.alias_or_name in tables and join.args.get("on") and not join.side
+        for join in select.args.get("joins") or ()
+    )
 
 
 def of_table(expression: exp.Expr, table: str) -> exp.Expr:

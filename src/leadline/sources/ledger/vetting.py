@@ -1,8 +1,8 @@
 """Keeping currencies apart in SQL over a ledger, and saying which prices an answer used."""
 
 import datetime
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import sqlglot
@@ -15,7 +15,7 @@ from leadline.core.errors import InvalidQuery, QueryFailed
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.sources.ledger import trees
-from leadline.sources.ledger.money import MIXED, Money, Tracer
+from leadline.sources.ledger.money import MIXED, Flaw, Money, Tracer
 from leadline.sources.ledger.schema import CONVERTED_AT, Converted
 
 Prober = Callable[[str], Iterator[pa.RecordBatch]]
@@ -25,11 +25,22 @@ _DIALECT = "duckdb"
 _RULE = "mixed-currencies"
 _NO_DATE = exp.cast(exp.null(), "DATE")
 _PRICES = {
-    # (table, column): its currency, the currency that it prices, and the date of the price
-    ("postings", "cost_number"): ("cost_currency", "currency", None),
-    ("postings", "price_number"): ("price_currency", "currency", None),
-    ("prices", "number"): ("quote_currency", "currency", None),
-    ("rates", "rate"): ("target", "currency", "valid_from"),
+    # For each price of one unit of `currency`: the columns that hold its own currency and date.
+    ("postings", "cost_number"): ("cost_currency", None),
+    ("postings", "price_number"): ("price_currency", None),
+    ("prices", "number"): ("quote_currency", None),
+    ("rates", "rate"): ("target", "valid_from"),
+}
+_REFUSALS = {
+    Flaw.WRONG_PRICE: (
+        "The query would convert an amount with the price of another currency.",
+        "Multiply by the row of rates whose currency is the amount's, and whose target is wanted.",
+    ),
+    Flaw.NO_PRICE: (
+        "The total would leave out amounts that find no price, as one in the target currency does.",
+        "Keep them, with SUM(number * COALESCE(rate, 1)) grouped by COALESCE(target, the amount's "
+        "currency), or filter them out.",
+    ),
 }
 
 
@@ -46,9 +57,11 @@ class Correctable(InvalidQuery):
 class _Seen:
     """What the probe found in one column of the result."""
 
+    position: int
     money: Money
     currencies: set[str] = field(default_factory=set)
     price_dates: set[datetime.date] = field(default_factory=set)
+    flaws: set[object] = field(default_factory=set)
 
     @property
     def unconverted(self) -> set[str]:
@@ -62,20 +75,31 @@ class _Seen:
         self.currencies.update(map(str, values(self.money.currency)))
         dates = (*values(self.money.first_price), *values(self.money.last_price))
         self.price_dates.update(day for day in dates if isinstance(day, datetime.date))
+        if self.money.flaw:
+            # A figure that is NULL for want of a price misleads nobody.
+            is_shown = batch.column(self.position).is_valid()
+            self.flaws.update(batch[self.money.flaw.name].filter(is_shown).unique().to_pylist())
 
 
-def vet(query: CheckedQuery, source: str, targets: Sequence[str], probe: Prober) -> list[str]:
-    """Return notes for the person, or raise InvalidQuery if currencies would be added."""
+def vet(query: CheckedQuery, ledgers: Mapping[str, Sequence[str]], probe: Prober) -> list[str]:
+    """Return notes for the person, or raise InvalidQuery if currencies would be confused.
+
+    `ledgers` holds, by each ledger's name, the currencies to which its amounts are converted.
+    """
     written = sqlglot.parse_one(query.display_sql, dialect=_DIALECT)
-    tracer = Tracer({t.id: _amounts(t, targets) for t in query.tables if t.source == source})
+    targets = [target for each in ledgers.values() for target in each]
+    tracer = Tracer(
+        {t.id: _amounts(t, ledgers[t.source]) for t in query.tables if t.source in ledgers}
+    )
     try:
         tree = _qualified(written.copy(), query.tables)
-        found = [_Seen(money) for money in tracer.trace(traverse_scope(tree)) if money]
+        if any(map(_rearranges_amounts, tree.find_all(exp.Pivot, exp.SetOperation))):
+            raise _untraceable()
+        monies = tracer.trace(traverse_scope(tree))
     except (SqlglotError, LookupError) as error:
         raise _untraceable() from error
-    if any(map(_pivots_amounts, tree.find_all(exp.Pivot))):
-        raise _untraceable()
-    if not tracer.additions and (written.is_star or not found):
+    found = [_Seen(position, money) for position, money in enumerate(monies) if money]
+    if not tracer.totals and (written.is_star or not found):
         return []
 
     groupings = _groupings(tracer, tree)
@@ -90,6 +114,9 @@ def vet(query: CheckedQuery, source: str, targets: Sequence[str], probe: Prober)
         for _ in probe(query.display_sql):  # If the fault is the query's own, this raises it.
             pass
         raise _untraceable() from error
+    for flaw, (problem, remedy) in _REFUSALS.items():
+        if any(flaw in seen.flaws for seen in found):
+            raise InvalidQuery(problem, rule=_RULE, remedy=remedy)
 
     shown = {column.name.lower() for column in _selected_columns(written)}
     for seen in found:
@@ -100,19 +127,21 @@ def vet(query: CheckedQuery, source: str, targets: Sequence[str], probe: Prober)
 
 
 def _amounts(table: Table, targets: Sequence[str]) -> dict[str, Money]:
-    def dated(currency: str, date: str | None) -> tuple[exp.Expr, exp.Expr, exp.Expr]:
+    def money(currency: str, date: str | None = None) -> Money:
         day = exp.column(date) if date else _NO_DATE
-        return exp.column(currency), day, day
+        return Money(exp.column(currency), day, day)
 
-    amounts = {
-        name: Money(*dated("currency", None)) for name in ("number", "balance", "difference")
-    }
-    for (owner, name), (currency, per, date) in _PRICES.items():
+    amounts = {name: money("currency") for name in ("number", "balance", "difference")}
+    for (owner, name), (currency, date) in _PRICES.items():
         if owner == table.name:
-            amounts[name] = Money(*dated(currency, date), per=exp.column(per))
+            amounts[name] = replace(
+                money(currency, date), per=exp.column("currency"), is_listed=owner != "postings"
+            )
     for names in map(Converted.to, targets):
-        conversion = frozenset({(table.name, names.target)})
-        amounts[names.number] = Money(*dated(names.currency, names.rate_date), None, conversion)
+        conversions = frozenset({(table.name, names.target)})
+        amounts[names.number] = replace(
+            money(names.currency, names.rate_date), conversions=conversions
+        )
     return amounts
 
 
@@ -121,6 +150,11 @@ def _qualified(tree: exp.Expr, tables: Sequence[Table]) -> exp.Expr:
     for column in tree.find_all(exp.Column):
         column.set("db", None)
         column.set("catalog", None)
+    for node in list(tree.find_all(exp.Table)):
+        if node.alias_column_names:  # Renamed columns are traced as a subquery's are.
+            subquery = exp.Subquery(alias=node.args["alias"].pop())
+            node.replace(subquery)
+            subquery.set("this", exp.select("*").from_(node))
     for scope in traverse_scope(tree):
         for node in scope.tables:
             if not node.db and node.name.lower() in map(str.lower, scope.cte_sources):
@@ -155,9 +189,13 @@ def _rename(node: exp.Table, path: Sequence[str]) -> None:
         node.set(key, exp.to_identifier(part, quoted=True))
 
 
-def _pivots_amounts(pivot: exp.Pivot) -> bool:
-    names = {column.name for column in pivot.find_all(exp.Column)}
-    return any(name.startswith(("number", "balance")) for name in names)
+def _rearranges_amounts(node: exp.Expr) -> bool:
+    """Whether a PIVOT, or an inner UNION BY NAME, moves amounts to columns that are not traced."""
+    if isinstance(node, exp.SetOperation):
+        is_aligned = len({tuple(arm.named_selects) for arm in trees.arms(node)}) == 1
+        if is_aligned or not (node.args.get("by_name") and node.parent_select):
+            return False
+    return any(c.name.startswith(("number", "balance")) for c in node.find_all(exp.Column))
 
 
 def _selected_columns(written: exp.Expr) -> Iterator[exp.Column]:
@@ -170,9 +208,9 @@ def _selected_columns(written: exp.Expr) -> Iterator[exp.Column]:
 def _groupings(tracer: Tracer, tree: exp.Expr) -> list[exp.Column]:
     """List the currency columns by which the outermost SELECT's own totals could be split."""
     columns = (
-        addition.grouping
-        for addition in tracer.additions.values()
-        if addition.node.parent_select is tree and not isinstance(addition.node, exp.Window)
+        total.grouping
+        for total in tracer.totals.values()
+        if total.node.parent_select is tree and not isinstance(total.node, exp.Window)
     )
     return [
         exp.column(column.name, column.table if tree.args.get("joins") else None)
@@ -224,6 +262,8 @@ def _notes(found: Sequence[_Seen], shows_currency: bool) -> Iterator[str]:
                 yield f"Converted to {target} at {CONVERTED_AT[table]} (price {dated})."
             if not seen.money.conversions:
                 yield f"Converted at the price {dated}."
+        if Flaw.INNER_JOIN in seen.flaws:
+            yield "The join leaves out any amount with no price, or already in the target currency."
         if seen.unconverted:
             yield f"Amounts in {_listed(seen.unconverted)} with no price are left unconverted."
     currencies = set().union(*(seen.currencies for seen in found))

@@ -129,7 +129,10 @@ def _unit(expression: Any, select: Any) -> Any:
     match expression:
         case ast.Column(name) if isinstance(select.from_clause, ast.Select):
             inner = select.from_clause = dataclasses.replace(select.from_clause)
-            targets = inner.targets if isinstance(inner.targets, list) else []
+            targets = inner.targets
+            if not isinstance(targets, list):  # SELECT * passes on what its own subquery adds.
+                is_nested = isinstance(inner.from_clause, ast.Select)
+                return _unit(expression, inner) if is_nested else None
             named = (t.expression for t in targets if (t.name or t.expression.text) == name)
             found = next(named, None)
             if (unit := _unit(found, inner)) is None:
@@ -168,13 +171,17 @@ def _price_notes(statement: Any) -> Iterator[str]:
     for node in statement.walk():
         match node:
             case ast.Function("convert", [_, _, *when]) | ast.Function("value", [_, *when]):
-                if not when:
-                    price = "the latest price"
-                elif when[0] == ast.Column("date"):
-                    price = "the price on each transaction's date"
-                else:
-                    price = f"the price on {when[0].text}"
-                yield f"Converted at {price}. An amount with no price stays unconverted."
+                yield f"Converted at {_price_at(when)}. An amount with no price stays unconverted."
+            case ast.Function("getprice", [_, _, *when]):
+                yield f"Used {_price_at(when)}. A sum leaves out any amount with no price."
+
+
+def _price_at(when: Sequence[Any]) -> str:
+    if not when:
+        return "the latest price"
+    if when[0] == ast.Column("date"):
+        return "the price on each transaction's date"
+    return f"the price on {when[0].text}"
 
 
 def _array(values: Sequence[Any], declared: type) -> pa.Array:

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 _DIGITS = 38
 MAX_PLACES = 18
-"""DuckDB adds the places of two factors, so more would leave no room to multiply by a rate."""
+PRODUCT_PLACES = 30
+"""DuckDB adds the places of two factors. These leave an amount times a price eight whole digits."""
 _ROUNDING = Context(prec=_DIGITS)
 _LOADER_KEYS = frozenset({"filename", "lineno"})
 
@@ -29,6 +30,11 @@ def decimals(numbers: Sequence[Decimal | None], places: int | None = None) -> pa
         None if number is None else number.quantize(step, context=_ROUNDING) for number in numbers
     ]
     return pa.array(rounded, pa.decimal128(_DIGITS, places))
+
+
+def unit_prices(numbers: Sequence[Decimal | None], amount_places: int) -> pa.Array:
+    """Keep as many places as leave room to multiply by an amount."""
+    return decimals(numbers, min(places_of(numbers), MAX_PLACES, PRODUCT_PLACES - amount_places))
 
 
 def metadata_text(*layers: Mapping[str, Any] | None) -> str:

@@ -11,12 +11,12 @@ import pyarrow as pa
 from beancount.core import data, prices
 
 from leadline.sources.ledger.schema import Converted
-from leadline.sources.ledger.worker.columns import decimals, places_of
+from leadline.sources.ledger.worker.columns import MAX_PLACES, PRODUCT_PLACES, decimals, places_of
 from leadline.sources.ledger.worker.loading import Ledger
 
 _MAX_TARGETS = 3
 _CONVERTED_PLACES = 6
-_RATE_PLACES = 12
+_RATE_PLACES = PRODUCT_PLACES - MAX_PLACES
 _DAY = datetime.timedelta(days=1)
 
 

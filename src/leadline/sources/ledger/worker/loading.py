@@ -6,6 +6,7 @@ it, when told not to), and imports any module that a `plugin` line names.
 
 import ast
 import functools
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -42,7 +43,7 @@ class Ledger:
 
     def file_name(self, path: str) -> str:
         """Shorten a path to what follows the main file's folder."""
-        return path.removeprefix(f"{self.version.main.parent}/")
+        return os.path.normpath(path).removeprefix(f"{os.path.normpath(self.version.main.parent)}/")
 
     def place(self, meta: Mapping[str, Any] | None) -> str:
         if not meta or not meta.get("lineno"):

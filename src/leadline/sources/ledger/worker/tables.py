@@ -12,7 +12,7 @@ from beancount.core import account, data, getters
 from beancount.core.amount import Amount
 
 from leadline.sources.ledger.messages import Tabulated
-from leadline.sources.ledger.worker.columns import MAX_PLACES, decimals, metadata_text
+from leadline.sources.ledger.worker.columns import MAX_PLACES, decimals, metadata_text, unit_prices
 from leadline.sources.ledger.worker.conversion import Converter
 from leadline.sources.ledger.worker.loading import Ledger
 
@@ -31,16 +31,18 @@ def tabulate(ledger: Ledger) -> Tabulated:
     owners = [index for index, _ in rows]
     postings = [posting for _, posting in rows]
     converter = Converter(ledger, postings)
+    posted = _postings(ledger, transactions, owners, postings, converter)
+    places = posted["number"].type.scale
     tables = {
-        "postings": _postings(ledger, transactions, owners, postings, converter),
+        "postings": posted,
         "accounts": _accounts(ledger),
         "balances": _balances(ledger, [transactions[i].date for i in owners], postings, converter),
-        "prices": _prices(ledger),
+        "prices": _prices(ledger, places),
         "rates": converter.rates(),
         "assertions": _assertions(ledger),
     }
     notices = ledger.notices()
-    if tables["postings"]["number"].type.scale == MAX_PLACES:
+    if places == MAX_PLACES:
         notices += (f"Amounts in {ledger.version.main.name} are kept to {MAX_PLACES} places.",)
     return Tabulated(tables, converter.targets, notices)
 
@@ -61,6 +63,7 @@ def _postings(
     dates = _dates(days)
     accounts = [posting.account for posting in postings]
     numbers = decimals([posting.units.number for posting in postings])
+    places = numbers.type.scale
     costs = [posting.cost if isinstance(posting.cost, data.Cost) else None for posting in postings]
     prices = [posting.price for posting in postings]
     pairs = list(zip((transactions[index] for index in owners), postings, strict=True))
@@ -78,14 +81,14 @@ def _postings(
             "quarter": shared(f"{e.date.year}-Q{(e.date.month + 2) // 3}" for e in transactions),
             **converter.columns(postings, days),
             "account_type": _account_types(ledger, accounts),
-            "balance": decimals(_running(postings), numbers.type.scale),
+            "balance": decimals(_running(postings), places),
             "flag": _texts(posting.flag or entry.flag for entry, posting in pairs),
             "links": shared(_listed(entry.links) for entry in transactions),
             "metadata": _texts(metadata_text(entry.meta, posting.meta) for entry, posting in pairs),
-            "cost_number": decimals([cost and cost.number for cost in costs]),
+            "cost_number": unit_prices([cost and cost.number for cost in costs], places),
             "cost_currency": _texts(cost and cost.currency for cost in costs),
             "cost_date": _dates(cost and cost.date for cost in costs),
-            "price_number": decimals([getattr(price, "number", None) for price in prices]),
+            "price_number": unit_prices([getattr(p, "number", None) for p in prices], places),
             "price_currency": _texts(getattr(price, "currency", None) for price in prices),
             "transaction_id": pc.add(owner, 1),
             "location": shared(ledger.place(entry.meta) for entry in transactions),
@@ -148,13 +151,13 @@ def _accounts(ledger: Ledger) -> pa.Table:
     )
 
 
-def _prices(ledger: Ledger) -> pa.Table:
+def _prices(ledger: Ledger, amount_places: int) -> pa.Table:
     entries = ledger.of_type(data.Price)
     return pa.table(
         {
             "date": _dates(entry.date for entry in entries),
             "currency": _texts(entry.currency for entry in entries),
-            "number": decimals([entry.amount.number for entry in entries]),
+            "number": unit_prices([entry.amount.number for entry in entries], amount_places),
             "quote_currency": _texts(entry.amount.currency for entry in entries),
         }
     )
