@@ -1,3 +1,4 @@
+import difflib
 import signal
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from leadline.cli.app import app
 from leadline.core.errors import BadInput, Refused, StorageFailed
 from leadline.core.model import Profile
 from leadline.core.policy import Access, Disclosure, Policy
+from leadline.sources.ledger import writing
+from leadline.sources.ledger.messages import Addition
 from tests.support import ledgers
 from tests.support.scripted import ScriptedModel, fenced
 
@@ -97,11 +100,26 @@ def test_a_likely_duplicate_and_a_changed_date_are_warned_of(untouched):
     assert "not dated 2024-05-02" in moved
 
 
+def test_a_currency_that_the_ledger_never_held_is_warned_of(untouched):
+    (warning,) = ledger.draft(untouched[0], GOOD.replace("EUR", "EUT")).warnings
+
+    assert "currency EUT" in warning
+
+
 def test_ask_never_writes(untouched):
     analyst, model = untouched
     model.entries = [GOOD] * 20
 
     assert analyst.ask(f"Add to the postings: {SENTENCE}").status == "unanswered"
+
+
+@pytest.mark.parametrize("before", ["", "; one\n; two\n", ledgers.SMALL])
+def test_the_diff_is_a_unified_diff(before):
+    after = f"{before}\n{GOOD}\n"
+    addition = Addition(None, "x.bean", before.encode(), f"\n{GOOD}\n".encode(), ())
+    sides = before.splitlines(), after.splitlines(), "x.bean", "x.bean"
+
+    assert writing.diff(addition) == "\n".join(difflib.unified_diff(*sides, lineterm=""))
 
 
 def test_appending_keeps_permissions_line_ends_and_links(tmp_path):

@@ -10,9 +10,11 @@ from leadline.gateway.ledger import Habit, History
 FRIDAY = date(2024, 5, 10)
 CARD, BANK, CASH, SAVINGS = "Liabilities:Visa", "Assets:Checking", "Assets:Cash", "Assets:Savings"
 MEALS, SHOPPING, PAY = "Expenses:Food:EatingOut", "Expenses:Food:Groceries", "Income:Salary"
-BOOKS = "Expenses:Books"
+BOOKS, RENT, LETTING = "Expenses:Books", "Expenses:Rent", "Income:Rent"
+INTEREST, TAX = "Income:Interest", "Income:TaxRefund"
+CATEGORIES = (MEALS, SHOPPING, PAY, BOOKS, RENT, LETTING, INTEREST, TAX)
 HISTORY = History(
-    {name: name.split(":")[0] for name in (CARD, BANK, CASH, SAVINGS, MEALS, SHOPPING, PAY, BOOKS)},
+    {name: name.split(":")[0] for name in (CARD, BANK, CASH, SAVINGS, *CATEGORIES)},
     (
         Habit("Café Olé", "Tapas", MEALS, CARD, "EUR", 5),
         Habit("Mercado", "", SHOPPING, BANK, "EUR", 9),
@@ -32,6 +34,9 @@ HISTORY = History(
         ("laptop on March 3, 2000 CHF", "2024-03-03", "2000", "CHF"),
         ("7-Eleven 3.10, 3 days ago", "2024-05-07", "3.10", None),
         ("2024-01-31 taxi 12", "2024-01-31", "12", None),
+        ("lunch at KFC 14.50", "2024-05-10", "14.50", None),
+        ("Studio 54, 120 EUR", "2024-05-10", "120", "EUR"),
+        ("gas fee 1.200 ETH", "2024-05-10", "1.200", "ETH"),
     ],
 )
 def test_dates_and_amounts_are_read(text, day, number, currency):
@@ -53,6 +58,12 @@ def test_dates_and_amounts_are_read(text, day, number, currency):
         ("paid off the card, 14.50, from checking", '"Paid off the card"', CARD, BANK),
         ("Paid 14.50 for a book", '"A book"', BOOKS, BANK),
         ("groceries 14.50 with my debit card", '"Groceries"', SHOPPING, BANK),
+        ("paid rent 14.50", '"Paid rent"', RENT, BANK),
+        ("received rent 14.50", '"Received rent"', BANK, LETTING),
+        ("sold a book, 14.50", '"Sold a book"', BANK, BOOKS),
+        ("received the book, 14.50", '"Received the book"', BOOKS, BANK),
+        ("tax refund 14.50", '"Tax refund"', BANK, TAX),
+        ("refund to Acme, 14.50", '"Acme" "Refund"', PAY, BANK),
     ],
 )
 def test_history_supplies_what_a_sentence_leaves_out(text, heading, debit, credit):
@@ -74,6 +85,18 @@ def test_history_supplies_what_a_sentence_leaves_out(text, heading, debit, credi
         ("lunch 10 EUR on 30 February", "not a date"),
         ("lunch 10 EUR by PayPal", "No open account"),
         ("a kayak, 300 EUR", "which account"),
+        ("paid interest, 12 EUR", "which account"),
+        ("lunch -14.50 EUR", "negative"),
+        ("lunch 10 EUR next Monday", "unclear"),
+        ("rent 1 200 EUR", "unclear"),
+        ("rent EUR 1 200", "unclear"),
+        ("rent 1'200.50 CHF", "unclear"),
+        ("rent 1,20,000 INR", "unclear"),
+        ("rent 1.200 EUR", "unclear"),
+        ("rent $1.5k", "unclear"),
+        ("rent 1.5k EUR", "unclear"),
+        ("rent ₹500", "unclear"),
+        ("books UPS 12.40", "unclear"),
     ],
 )
 def test_nothing_is_guessed_at(text, said):

@@ -34,13 +34,21 @@ _DANGLING = re.compile(
     re.I,
 )
 _TRANSFER = re.compile(r"\b(?:pa(?:y|id) off|repa(?:y|id)|withdr[ae]w|top(?:ped)? up)", re.I)
-_REFUND = re.compile(r"\brefund", re.IGNORECASE)
+_PAYING = re.compile(r"^\W*(?:I |we )?(?:paid|spent|bought)\b(?! by)", re.I)
+_EARNING = re.compile(r"\b(?:received|earned|sold|got paid)\b", re.I)
+_REFUND = re.compile(r"\brefund", re.I)
+_SALE = re.compile(r"\bsold\b(?![ -]out)", re.I)
 
 
 def draft(text: str, history: History, today: date) -> str:
     """Write a transaction of two postings. Raises BadInput, saying what to add to the sentence."""
     tags = _TAG.findall(text)
     read = sentence.read(_TAG.sub("", text), today, history.currencies)
+    if read.number < 0:
+        raise BadInput(
+            "A negative amount could be a payment or a refund.",
+            remedy='Leave out the sign, and say "refund" if the money came back.',
+        )
     funds, rest = _take_funds(read.rest, history)
     payee, rest = _take_payee(rest, history)
     debit, credit = _accounts(rest, payee, funds, history)
@@ -173,8 +181,8 @@ def _accounts(text: str, payee: str, funds: dict[str, str], history: History) ->
         return funds["to"], funds["from"]
     if category := _category(text, payee, history):
         paying = next(iter(funds.values()), None) or _usual_funds(category, payee, history)
-        incoming = (history.accounts[category] == "Income") != bool(_REFUND.search(text))
-        return (paying, category) if incoming else (category, paying)
+        is_incoming = _is_incoming(text, category, history)
+        return (paying, category) if is_incoming else (category, paying)
     # What is left may be a transfer, as in "paid off the card from checking".
     if _TRANSFER.search(text) and "from" in funds:
         receiving = _funds_named(_stems(text), history)
@@ -187,15 +195,33 @@ def _accounts(text: str, payee: str, funds: dict[str, str], history: History) ->
     )
 
 
+def _is_incoming(text: str, category: str, history: History) -> bool:
+    if history.accounts[category] != "Income":
+        return bool(_REFUND.search(text) or _SALE.search(text))
+    if _EARNING.search(text):
+        return True
+    # Refunded income goes back to its payer, but a tax refund may be a kind of income.
+    return not _REFUND.search(text) or "refund" in _stems(category)
+
+
 def _category(text: str, payee: str, history: History) -> str | None:
+    """Of Expenses:Rent and Income:Rent, the verb says which is meant."""
     accounts = history.of_type(_CATEGORIES)
+    if spelled := [name for name in re.findall(r"[\w:-]+", text) if name in accounts]:
+        return spelled[0]
+    if _PAYING.search(text):
+        return _likeliest(text, payee, history.of_type(["Expenses"]), history)
+    earnings = history.of_type(["Income"]) if _EARNING.search(text) else []
+    return _likeliest(text, payee, earnings, history) or _likeliest(text, payee, accounts, history)
+
+
+def _likeliest(text: str, payee: str, accounts: Collection[str], history: History) -> str | None:
     asked = _stems(text) - {"paid", "bought", "spent", "refund"}
     with_payee = [habit for habit in history.habits if payee and habit.payee == payee]
     of_payee = [name for name in accounts if any(name in habit.accounts for habit in with_payee)]
     described = [habit for habit in history.habits if asked & _stems(habit.narration)]
     return (
-        next((name for name in re.findall(r"[\w:-]+", text) if name in accounts), None)
-        or _named(asked, of_payee, history)
+        _named(asked, of_payee, history)
         or _named(asked, accounts, history)
         or _usual((habit for habit in described if habit.payee == payee), of_payee)
         or _usual(with_payee, accounts)

@@ -1,6 +1,7 @@
 """Reading the date and the amount out of a sentence such as "lunch, 14.50 EUR, yesterday"."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -25,11 +26,11 @@ _DATES = tuple(
         rf"{_MONTH} {_DAY}{_YEAR}",
         rf"(?P<near>{'|'.join(_DAYS_BACK)})\b",
         r"(?P<count>\d{1,3}|a) (?P<unit>day|week)s? ago\b",
-        rf"(?P<last>last )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b",
+        rf"(?<!next )(?P<last>last )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b",
     )
 )
 _UNCLEAR_DATE = re.compile(
-    r"\b\d\d?([/.-])\d\d?\1\d{2,4}\b|\b\d\d?/\d\d?\b|\b(last|next) (week|month|year)\b"
+    r"\b\d\d?([/.-])\d\d?\1\d{2,4}\b|\b\d\d?/\d\d?\b|\b(last|next) (week|month|year|\w+day)\b"
     r"|\b(ago|tomorrow)\b|\bthe \d\d?(st|nd|rd|th)\b",
     re.IGNORECASE,
 )
@@ -40,6 +41,11 @@ _SIGNS = {
     **dict.fromkeys(("¥", "yen"), ("JPY",)),
 }
 _NUMBER = r"(?P<number>-?\d{1,3}(?:[.,]\d{3})+(?:[.,]\d+)?(?!\d)|-?\d+(?:[.,]\d+)?)"
+
+# What may lie either side of a number that is only part of one, as in 1'200, 1 200 and 1.5k.
+_RUNS_BACK = re.compile(r"(?<=\d[,'\u2019])|(?<=\d )\d{3}(?!\d)")
+_RUNS_ON = re.compile(r"[.,'\u2019]\d| \d{3}\b|(?i:[km]| ?(?:thousand|million|grand))\b")
+_POINT_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +62,16 @@ def read(text: str, today: date, currencies: Collection[str]) -> Sentence:
     day, text = _take_date(" ".join(text.split()), today)
     if unclear := _UNCLEAR_DATE.search(text):
         raise BadInput(f"The date {unclear[0]!r} is unclear.", remedy="Write it as YYYY-MM-DD.")
+    number, currency, rest = _take_amount(text, currencies)
+    return Sentence(day, number, currency, rest)
+
+
+def _take_amount(text: str, currencies: Collection[str]) -> tuple[Decimal, str | None, str]:
     known = "|".join(map(re.escape, sorted({*_SIGNS, *currencies}, key=len, reverse=True)))
     unit = f"(?P<unit>(?i:{known})|[A-Z]{{3}})"
     forms = (
         rf"(?<![\w.-]){_NUMBER} ?{unit}(?!\w)",
-        rf"(?<!\w){unit} ?{_NUMBER}",
+        rf"(?<!\w)(?P<unit>(?i:{known})|(?P<stranger>(?<!\bat )[A-Z]{{3}})) ?{_NUMBER}",
         rf"(?<![\w.-])(?=-?\d+[.,]\d){_NUMBER}(?!\w)",
         rf"(?<![\w.-]){_NUMBER}(?![\w-])",
     )
@@ -74,7 +85,26 @@ def read(text: str, today: date, currencies: Collection[str]) -> Sentence:
     currency = match.groupdict().get("unit")
     if currency and (meant := _SIGNS.get(currency.lower())):
         currency = next((code for code in meant if code in currencies), meant[0])
-    return Sentence(day, _number(match["number"]), currency and currency.upper(), _cut(match))
+    currency = currency and currency.upper()
+    if _is_unclear(match, currency):
+        raise BadInput(
+            f"The amount in {match[0]!r} is unclear.",
+            remedy='Write plain digits and then the currency, between commas: ", 1200.50 EUR,".',
+        )
+    return _number(match["number"]), currency, _cut(match)
+
+
+def _is_unclear(amount: re.Match[str], currency: str | None) -> bool:
+    text, (start, end) = amount.string, amount.span("number")
+    has_cents = currency is None or any(currency in codes for codes in _SIGNS.values())
+    return bool(
+        _RUNS_BACK.match(text, start)
+        or _RUNS_ON.match(text, end)
+        or (has_cents and _POINT_OR_THOUSANDS.fullmatch(amount["number"]))
+        # Capitals that the ledger does not know may be a currency or, as in "UPS 12.40", a payee.
+        or amount.groupdict().get("stranger")
+        or (currency is None and "Sc" in map(unicodedata.category, text))
+    )
 
 
 def _cut(match: re.Match[str]) -> str:

@@ -1,6 +1,5 @@
 """Appending a rehearsed entry: the only place where Leadline changes a person's data."""
 
-import difflib
 import os
 import shutil
 from contextlib import suppress
@@ -13,13 +12,19 @@ from leadline.core.folders import drafted, private_folder
 from leadline.sources.ledger import files
 from leadline.sources.ledger.messages import Addition
 
+_CONTEXT_LINES = 3
+
 
 def diff(addition: Addition) -> str:
-    """Show the change as a unified diff of the end of the file."""
-    before = addition.before.decode(errors="replace").splitlines()
-    after = (addition.before + addition.added).decode(errors="replace").splitlines()
-    name = str(addition.path)
-    return "\n".join(difflib.unified_diff(before, after, name, name, lineterm=""))
+    """Show the change as a unified diff. difflib would spend many seconds on a long ledger."""
+    before = addition.before.splitlines()
+    added = (addition.before + addition.added).splitlines()[len(before) :]
+    kept = before[-_CONTEXT_LINES:]
+    start = len(before) - len(kept) + 1
+    hunk = f"@@ -{start if kept else 0},{len(kept)} +{start},{len(kept) + len(added)} @@"
+    lines = [*(b" " + line for line in kept), *(b"+" + line for line in added)]
+    body = b"\n".join(lines).decode(errors="replace")
+    return f"--- {addition.path}\n+++ {addition.path}\n{hunk}\n{body}"
 
 
 def append(addition: Addition, home: Path) -> None:

@@ -51,7 +51,11 @@ def rehearse(ledger: Ledger, entry: str, into: Path) -> Addition:
             "The entry does not load as a transaction with two or more postings.",
             "Give it a dated first line, then one indented line for each account.",
         )
-    warnings = (*_duplicates(ledger, drafts), *_changed_padding(ledger, trial))
+    warnings = (
+        *_duplicates(ledger, drafts),
+        *_new_currencies(ledger, drafts),
+        *_changed_padding(ledger, trial),
+    )
     return Addition(ledger.version, path, before, added, warnings)
 
 
@@ -141,6 +145,20 @@ def _duplicates(ledger: Ledger, drafts: Sequence[Any]) -> list[str]:
         f"This may be a duplicate of {ledger.place(old.meta)}: {old.date} "
         f"{' '.join(filter(None, (old.payee, old.narration)))!r}, with the same amount and account."
         for old in alike[:_SHOWN]
+    ]
+
+
+def _new_currencies(ledger: Ledger, drafts: Sequence[Any]) -> list[str]:
+    """Beancount takes any capitals for a currency, even a slip such as EUT."""
+
+    def held(transactions: Sequence[Any]) -> set[str]:
+        postings = (posting for each in transactions for posting in each.postings)
+        return {getattr(posting.units, "currency", "") for posting in postings}
+
+    used = held(ledger.of_type(data.Transaction))
+    return [
+        f"No earlier transaction holds the currency {currency}."
+        for currency in (sorted(held(drafts) - used) if used else ())
     ]
 
 
