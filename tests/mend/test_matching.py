@@ -30,6 +30,31 @@ def test_a_question_is_linked_to_the_values_it_names(question, values, linked):
     assert link_values(question, values) == linked
 
 
+NAMES = ["Pease", "Max", "Won", "Driver", "Payer", "Maria", "Media", "Paris", "10"]
+NAMES += [f"Name {number}" for number in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("question", "linked"),
+    [
+        ("Please list the max points of the drivers who won.", []),
+        ("Max points? Use MAX(points).", []),
+        ("The median of 10 players at Marina Bay", []),
+        ("Which races has Max won?", ["Max"]),
+        ("Max's points", ["Max"]),
+        ("Is there a driver called 'won'?", ["Won"]),
+        ("Where was Adam Driver born?", ["Driver"]),
+        ("points of pease and maría in parris", ["Pease", "Maria", "Paris"]),
+    ],
+)
+def test_a_common_word_is_a_name_only_where_it_is_written_as_one(question, linked):
+    assert link_values(question, NAMES, schema={"driver", "10"}) == linked
+
+
+def test_a_common_word_names_a_category_unless_it_only_asks():
+    assert link_values("The max value of deals won", ["Won", "Lost", "Max"]) == ["Won"]
+
+
 def test_no_more_than_the_limit_are_linked():
     assert link_values("red, green or blue", ["blue", "green", "red"], limit=2) == ["red", "green"]
 
@@ -43,6 +68,7 @@ def test_no_more_than_the_limit_are_linked():
         ("Muller", ["Müller"], "Müller"),
         ("Frnace", ["France"], "France"),
         ("Daniel", ["Daniela"], None),
+        ("Marina", ["Maria"], None),
         ("Plan A", ["Plan B"], None),
         ("1.5", ["1,5"], None),
         ("A-", ["A"], None),

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from leadline.core.vocabulary import ASKING, EVERYDAY
+
 LONGEST_VALUE = 120
-LONGEST_QUESTION = 2_000
-LONGEST_PHRASE_WORDS = 12
+_LONGEST_QUESTION = 2_000
+_LONGEST_PHRASE_WORDS = 12
+_MOST_CATEGORIES = 30
 
 # Scripts written without spaces count each character as a word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -19,6 +22,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _TAG_LIST = re.compile(r"[^\W\d][\w/.-]*(?:,[\w/.-]+)+")
 _HUMP = re.compile(r"[A-Z]+[^\WA-Z]*")
 _DIGITS = re.compile(r"\d+")
+_DOUBLED = re.compile(r"(.)(?=\1)")
 _FILLER_WORDS = re.compile(
     "a|about|all|an|and|any|are|as|at|average|be|by|count|did|do|does|each|find|for|from|give|has"
     "|have|how|i|in|is|it|list|many|me|more|most|much|my|name|names|no|none|not|number|of|on|or"
@@ -47,14 +51,33 @@ def singular(word: str) -> str:
     return word
 
 
+_ASKING, _EVERYDAY = (frozenset(map(singular, each)) for each in (ASKING, EVERYDAY))
+
+
 def is_filler(word: str) -> bool:
     """Whether a word belongs to the asking of a question, and not to its subject."""
     return bool(_FILLER_WORDS.fullmatch(word))
 
 
-def link_values(question: str, values: Sequence[str], limit: int = 3) -> list[str]:
-    """Return the stored values that words of the question name, the surest first."""
-    return _prepared(tuple(values)).link(question, limit)
+def stems(text: str) -> set[str]:
+    """Return a text's words in the singular."""
+    return set(map(singular, words(text)))
+
+
+def rare_stems(text: str) -> set[str]:
+    """Return the stems of those words that may be a name: no number, and no common word."""
+    rare = (word for word in words(text) if not (is_filler(word) or word.isdecimal()))
+    return set(map(singular, rare)) - _ASKING - _EVERYDAY
+
+
+def link_values(
+    question: str, values: Sequence[str], limit: int = 3, *, schema: Container[str] = ()
+) -> list[str]:
+    """Return the stored values that words of the question name, the surest first.
+
+    `schema` holds the stems of the tables' and columns' names, which count as everyday words.
+    """
+    return _prepared(tuple(values)).link(question, limit, schema)
 
 
 def snap(literal: str, values: Sequence[str], *, respell: bool = True) -> str | None:
@@ -102,17 +125,20 @@ class _Values:
             for name in {part, " ".join(humps), *(hump for hump in humps if len(hump) > 3)}:
                 self._branches.setdefault(_key(name), {})[":".join(parts[:depth])] = None
 
-    def link(self, question: str, limit: int) -> list[str]:
-        question = question[:LONGEST_QUESTION]
+    def link(self, question: str, limit: int, schema: Container[str]) -> list[str]:
+        question = question[:_LONGEST_QUESTION]
         found: list[str] = []
         taken: set[int] = set()
         for span, phrase, only_filler in _phrases(question):
             if taken.issuperset(span):
                 continue
             named = self._whole.get(phrase) or list(self._branches.get(phrase, ()))
+            is_common = phrase in _ASKING or phrase in _EVERYDAY or phrase in schema
             if named:
                 named = [value for value in named if _is_telling(value, question, only_filler)]
-            elif not only_filler and len(span) <= 4:
+                if is_common and not self._is_category(phrase):
+                    named = [value for value in named if _is_written_as_name(value, question)]
+            elif not (only_filler or is_common) and len(span) <= 4:
                 named = self._misspelt(phrase) or self._homeland(phrase)
             if named:
                 taken.update(span)
@@ -124,6 +150,11 @@ class _Values:
         if len(key) < 3 or not any(character.isalpha() for character in key):
             return []
         return self._whole.get(key) or self._misspelt(key)
+
+    def _is_category(self, word: str) -> bool:
+        """Whether a common word may well mean its value, as `won` does among a deal's stages."""
+        is_few = len(self._whole) <= _MOST_CATEGORIES
+        return word not in _ASKING and (is_few or word not in self._whole)
 
     def _homeland(self, phrase: str) -> list[str]:
         """Let `European` name Europe, and `Canadian` Canada."""
@@ -151,6 +182,8 @@ def _is_slip(typed: str, stored: str) -> bool:
 
     if typed.replace(" ", "") == stored.replace(" ", ""):
         return True
+    if len(stored) < 6 and _DOUBLED.sub("", typed) != _DOUBLED.sub("", stored):
+        return False  # Many words are a short name and one more letter, as Marina is of Maria.
     swaps_a_letter = len(typed) == len(stored) and sorted(typed) != sorted(stored)
     return exact_parts(typed) == exact_parts(stored) and not (swaps_a_letter and len(typed) < 10)
 
@@ -165,7 +198,7 @@ def _phrases(question: str) -> list[tuple[range, str, bool]]:
     """List each run of words, longest first, with whether it holds only filler."""
 
     def runs(asked: list[str]) -> Iterator[tuple[range, str, bool]]:
-        for length in range(min(LONGEST_PHRASE_WORDS, len(asked)), 0, -1):
+        for length in range(min(_LONGEST_PHRASE_WORDS, len(asked)), 0, -1):
             for start in range(len(asked) - length + 1):
                 run = asked[start : start + length]
                 only_filler = all(map(is_filler, run))
@@ -174,13 +207,28 @@ def _phrases(question: str) -> list[tuple[range, str, bool]]:
     return list(runs(words(question)))
 
 
+def _is_quoted(value: str, question: str) -> bool:
+    return bool(re.search(rf"""["'‘“]{re.escape(value)}["'’”]""", question, re.IGNORECASE))
+
+
+def _is_written_as_name(value: str, question: str) -> bool:
+    """Whether it is quoted, stands alone, or has a capital that no sentence's start explains."""
+    bare = value.strip()
+    name = f"(?:{re.escape(bare.title())}|{re.escape(bare.upper())})"
+    return (
+        _is_quoted(bare, question)
+        or words(bare) == words(question)
+        or bool(re.search(rf"(?<=[^.?!\s] ){name}s?\b(?!\()|\b{name}['’]s\b", question))
+    )
+
+
 def _is_telling(value: str, question: str, only_filler: bool) -> bool:
     """A filler word, a short code or a number names a value only when written just like it."""
     bare = value.strip()
     is_number = not any(character.isalpha() for character in bare)
     if not only_filler and not is_number and (len(bare) > 3 or not bare.isupper()):
         return len(bare) > 1 or not bare.isascii()
-    if re.search(rf"""["'‘“]{re.escape(bare)}["'’”]""", question, re.IGNORECASE):
+    if _is_quoted(bare, question):
         return True
     if is_number:
         return len(bare) > 4 and bool(re.search(rf"(?<![\w-]){re.escape(bare)}(?![\w-])", question))

@@ -9,6 +9,7 @@ from datetime import date
 
 import pyarrow as pa
 
+from leadline.core.matching import LONGEST_VALUE
 from leadline.core.values import as_text, rows_of
 
 SAMPLE_ROWS = 20_000
@@ -16,7 +17,6 @@ SAMPLE_CELLS = 300_000
 _FEW_VALUES = 8
 _EXAMPLES = 3
 _LONGEST_EXAMPLE = 60
-_LONGEST_VALUE = 120
 _CACHED_COLUMNS = 1_000
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CONTACT = re.compile(r"://|\S@\S")
@@ -49,7 +49,7 @@ def _scalars(values: Sequence[object]) -> Iterable[object]:
     for value in values:
         for item in value if isinstance(value, list) else (value,):
             if isinstance(item, str):
-                yield item[: _LONGEST_VALUE + 1]
+                yield item[: LONGEST_VALUE + 1]
             elif not isinstance(item, bytes | list | dict | tuple):
                 yield item
 
@@ -61,7 +61,7 @@ def _describe(count: Counter[object], *, whole: bool) -> ColumnSample:
         days = [as_text(value) for value in values]
         ends = tuple(dict.fromkeys((min(days), max(days))))
         return ColumnSample((), ends, has_nulls=has_nulls, is_date=True)
-    texts = tuple(v for v in values if isinstance(v, str) and len(v) <= _LONGEST_VALUE)
+    texts = tuple(v for v in values if isinstance(v, str) and len(v) <= LONGEST_VALUE)
     few = len(values) <= _FEW_VALUES
     offered = [as_text(value) for value in values[: _FEW_VALUES if few else _EXAMPLES]]
     examples = tuple(
