@@ -49,3 +49,14 @@ def test_a_huge_table_is_read_in_part_and_the_answer_says_so(analyst, monkeypatc
     monkeypatch.setattr(probes, "SCAN_ROWS", 2)
     answer = analyst.probe("count", "orders", where="status = 'paid'")
     assert answer.rows == [(1,)] and "Partial" in answer.text
+
+
+def test_a_list_that_stops_at_the_limit_says_so(analyst):
+    groups = {"function": "sum", "column": "total", "group_by": ["customer_id"]}
+    assert "may be more" in analyst.probe("aggregate", "orders", limit=2, **groups).text
+    assert "may be more" not in analyst.probe("aggregate", "orders", **groups).text
+
+
+def test_a_star_means_every_column_or_every_row(analyst):
+    assert len(analyst.probe("preview", "orders", columns=["*"]).columns) == 5
+    assert analyst.probe("aggregate", "orders", function="count", column="*").rows == [(4,)]

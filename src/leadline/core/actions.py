@@ -1,10 +1,13 @@
 """What may be asked of the gateway: an intent and its arguments."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar, get_args
 
 from leadline.core.errors import InvalidQuery
+
+_COUNT = re.compile(r"\d{1,18}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +125,7 @@ def action_from(intent: str, arguments: Mapping[str, Any], among: Any = Action) 
                 map(str, value if isinstance(value, list | tuple) else [value])
             )
         elif isinstance(field.default, int):
-            given[field.name] = int(value) if str(value).isdecimal() else field.default
+            given[field.name] = int(value) if _COUNT.fullmatch(str(value)) else field.default
         else:
             given[field.name] = str(value)
     action: Action = kinds[intent](**given)

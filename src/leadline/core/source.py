@@ -41,6 +41,8 @@ class Document:
 
     name: str
     text: str
+    annotates: Sequence[str] = ()
+    """Ids of the tables that it may quote. It is withheld wherever one of them is restricted."""
 
 
 class Source(Protocol):

@@ -22,7 +22,7 @@ from leadline.core.errors import (
     SourceUnavailable,
     StorageFailed,
 )
-from leadline.core.model import Message, Model, Reply, Usage
+from leadline.core.model import Message, Model, Reply, Usage, encodable
 from leadline.core.observations import Failure, Observation, Passages, Rows
 from leadline.core.result import Result
 from leadline.core.source import CheckedQuery, Document
@@ -97,7 +97,8 @@ class Gateway:
         started, replies, usage = time.perf_counter(), tuple[Reply, ...](), Usage()
         try:
             completion = model.sample(messages, n=n, temperature=temperature, max_tokens=max_tokens)
-            replies, usage = completion.replies, completion.usage
+            replies = tuple(replace(each, text=encodable(each.text)) for each in completion.replies)
+            usage = completion.usage
         finally:
             self.usage += usage
             self.trail.add(
@@ -153,16 +154,13 @@ class Gateway:
 
     def documents(self) -> list[Document]:
         found = [each for source in self.resources.sources.values() for each in source.documents()]
-        return [each for each in found if not self._annotates_restricted(each)]
+        return [each for each in found if all(map(self._is_unrestricted, each.annotates))]
 
-    def _annotates_restricted(self, document: Document) -> bool:
-        """The notes around a file's table may quote any of its rows and columns."""
-        owner, guard = document.name.removesuffix(" notes"), self.resources.guard
-        table = self.resources.catalog.get(owner) if owner != document.name else None
-        if table is None:
+    def _is_unrestricted(self, id: str) -> bool:
+        guard, table = self.resources.guard, self.resources.catalog.get(id)
+        if table is None or (seen := guard.visible(table)) is None:
             return False
-        seen = guard.visible(table)
-        return not seen or seen.column_names != table.column_names or guard.is_filtered(table)
+        return seen.column_names == table.column_names and not guard.is_filtered(table)
 
     def finish(self, *, keep: Rows | None = None) -> None:
         """Remove this question's stored results, but for the one that answers it."""
@@ -184,11 +182,16 @@ class Gateway:
         while self.resources.catalog.named(f"r{number}"):
             number += 1
         rows = Rows(f"r{number}", result, query, code, tuple(dict.fromkeys(notes)), asides)
-        if query and query.tree.find(exp.Pivot):
-            known = " ".join([code, *(name for each in query.tables for name in each.column_names)])
-            rows = replace(rows, headings=tuple(self.cells.headings(result.column_names, known)))
         self.results[rows.name] = rows
-        return rows
+        return self.screen_headings(rows, code) if query and query.tree.find(exp.Pivot) else rows
+
+    def screen_headings(self, rows: Rows, *known: str) -> Rows:
+        """Pay for, or hide, the column names that come from neither `known` nor the schema."""
+        read = rows.query.tables if rows.query else ()
+        said = " ".join([*known, *(name for table in read for name in table.column_names)])
+        headings = self.cells.headings(rows.headings or rows.result.column_names, said)
+        self.results[rows.name] = replace(rows, headings=tuple(headings))
+        return self.results[rows.name]
 
     def deadline(self) -> Deadline:
         return Deadline(self.policy.limits.timeout_s, self._cancel)
@@ -239,11 +242,12 @@ class Gateway:
                 size = int(sum(batch.column(0)[0].as_py() for batch in rows if batch.num_rows))
         bounded = (size or 0) > probes.SCAN_ROWS and not probes.reads_little(probe)
         query = self.check(probes.build(probe, table, dialect, bounded=bounded), dialect)
-        if bounded:
-            return self._run(
-                query, f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
-            )
-        return self._run(query)
+        in_part = f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
+        rows = self._run(query, *[in_part] * bounded)
+        if probes.may_be_cut(probe, rows.result.row_count):
+            cut = "The probe stopped at its limit, so there may be more rows."
+            rows = self.results[rows.name] = replace(rows, notes=(*rows.notes, cut))
+        return rows
 
     def _run_python(self, code: str) -> Rows:
         used: list[Rows] = []
@@ -269,8 +273,7 @@ class Gateway:
             if isinstance(found, Rows):
                 read = found.query.tables if found.query else ()
                 known.extend(name for table in read for name in table.column_names)
-                headings = self.cells.headings(found.result.column_names, " ".join(known))
-                self.results[found.name] = replace(found, headings=tuple(headings))
+                self.screen_headings(found, *known)
                 return as_dicts(found)
             assert isinstance(found, Failure)
             # The code may have built this statement from stored values, which errors quote.

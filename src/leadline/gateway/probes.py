@@ -6,7 +6,7 @@ from sqlglot.errors import SqlglotError
 
 from leadline.core.actions import Aggregate, Count, Distinct, Preview, Probe, TextSearch
 from leadline.core.errors import InvalidQuery
-from leadline.core.tables import Table
+from leadline.core.tables import Column, Table
 
 SCAN_ROWS = 2_000_000
 """A probe reads no more of a table than this."""
@@ -49,7 +49,7 @@ def build(probe: Probe, table: Table, dialect: str, *, bounded: bool) -> exp.Sel
     if not isinstance(probe, TextSearch) and probe.where.strip():
         query = query.where(_condition(probe.where, dialect))
     if not isinstance(probe, Count):
-        query = query.limit(max(1, min(probe.limit, MOST_ROWS)))
+        query = query.limit(_limit(probe))
     if not bounded:
         return query.from_(reference(table))
     mentioned = {name.name.casefold() for name in query.find_all(exp.Column)}
@@ -58,11 +58,23 @@ def build(probe: Probe, table: Table, dialect: str, *, bounded: bool) -> exp.Sel
     return query.from_(scanned.subquery(exp.to_identifier(table.name, quoted=True)))
 
 
+def may_be_cut(probe: Probe, row_count: int) -> bool:
+    """Whether a list that could pass for complete stops at the probe's limit."""
+    if isinstance(probe, Count) or (isinstance(probe, Aggregate) and not probe.group_by):
+        return False
+    return not reads_little(probe) and row_count == _limit(probe)
+
+
+def _limit(probe: Preview | Distinct | Aggregate | TextSearch) -> int:
+    return max(1, min(probe.limit, MOST_ROWS))
+
+
 def _shape(probe: Probe, table: Table, dialect: str) -> exp.Select:
     shown = table.column_names[:MOST_COLUMNS]
     match probe:
         case Preview():
-            return exp.select(*map(column, probe.columns or shown))
+            named = [name for name in probe.columns if name != "*"]
+            return exp.select(*map(column, named or shown))
         case Count():
             return exp.select(_count())
         case Distinct():
@@ -73,7 +85,7 @@ def _shape(probe: Probe, table: Table, dialect: str) -> exp.Select:
             query = exp.select(*groups, *_measures(probe))
             return query.group_by(*groups).order_by(*groups) if groups else query
         case TextSearch():
-            searched = probe.columns or _text_columns(table)
+            searched = probe.columns or [each.name for each in text_columns(table)] or shown
             needle = exp.Literal.string(probe.text)
             found = [_contains(column(name), needle, dialect) for name in searched]
             names = dict.fromkeys((*shown, *probe.columns))
@@ -92,20 +104,21 @@ def _measures(probe: Aggregate) -> list[exp.Expr]:
             rule="probe",
             remedy=f"Use one of: {', '.join(FUNCTIONS)}.",
         )
+    if (function, probe.column) == ("count", "*"):
+        return [_count()]
     if function == "count_distinct":
         return [exp.alias_(exp.Count(this=exp.Distinct(expressions=[values])), function)]
     names = ("min", "max") if function == "range" else (function,)
     return [exp.alias_(exp.func(name, values), name, quoted=True) for name in names]
 
 
-def _text_columns(table: Table) -> tuple[str, ...]:
+def text_columns(table: Table) -> list[Column]:
     textual = ("char", "text", "string", "clob", "enum")
-    names = tuple(
-        each.name
+    return [
+        each
         for each in table.columns
         if not each.type or any(word in each.type.lower() for word in textual)
-    )
-    return (names or table.column_names)[:MOST_COLUMNS]
+    ][:MOST_COLUMNS]
 
 
 def _contains(values: exp.Column, needle: exp.Literal, dialect: str) -> exp.Expr:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 import pyarrow as pa
 
@@ -14,7 +13,7 @@ from leadline.core.layout import LaidOut
 from leadline.core.policy import Policy
 from leadline.core.result import Result
 from leadline.core.source import WORKBENCH, CheckedQuery, Estimating, Source
-from leadline.core.tables import Hit, Table
+from leadline.core.tables import Hit, Table, distinct_names
 from leadline.gateway.samples import SampleCache
 from leadline.guard import Guard
 from leadline.results import ResultStore
@@ -56,8 +55,8 @@ class Resources:
         """Run a query where its tables are. One that spans sources is fed to the workbench."""
         with ExitStack() as cleanup:
             if query.source == WORKBENCH:
-                used = {table.id for table in query.tables if table.source == WORKBENCH}
-                inputs: dict[str, Any] = {name: self.store.dataset(results[name]) for name in used}
+                used = [table for table in query.tables if table.source == WORKBENCH]
+                inputs = {table.id: self._input(table, results[table.id]) for table in used}
                 for name, fetch in query.inputs:
                     with self.stream(fetch, results, deadline) as fetched:
                         staged = self.store.save(self._capped(fetched, fetch), inline_rows=1_000)
@@ -79,6 +78,12 @@ class Resources:
         self.catalog.close()
         for source in self.sources.values():
             source.close()
+
+    def _input(self, table: Table, result: Result) -> object:
+        """Offer a result under the column names that the model knows, which may be stand-ins."""
+        if list(table.column_names) == distinct_names(result.column_names):
+            return self.store.dataset(result)
+        return self.store.read(result).rename_columns(table.column_names)
 
     def _check_cost(self, rows: float | None) -> None:
         limit = self.policy.limits.max_scan_rows

@@ -27,8 +27,8 @@ def opening_paragraph(topic: str, timeout_s: float) -> Passage | None:
         "explaintext": 1,
     }
     url = f"{os.environ.get('LEADLINE_WIKIPEDIA_API', _API)}?{urlencode(query)}"
-    request = Request(url, headers={"User-Agent": "Leadline/0.1 (a data analysis tool)"})
     try:
+        request = Request(url, headers={"User-Agent": "Leadline/0.1 (a data analysis tool)"})
         with urlopen(request, timeout=timeout_s) as response:
             reply = json.loads(response.read(_LARGEST_REPLY))
         if "error" in reply:

@@ -8,7 +8,7 @@ import duckdb
 from leadline.core.source import Document
 from leadline.core.tables import Column, Table
 
-FORMAT = 1
+FORMAT = 2
 """Part of the cache's key. Raise it when the same file would be read differently."""
 
 

@@ -25,6 +25,7 @@ def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines:
         values = list(read_values(file.read(), origin.file))
     one_per_line = lines and all(isinstance(value, dict) for value in values)
     tables, facts = ({"": values}, "") if one_per_line else find_records(values)
+    earlier = len(store.contents.tables)
     for key, records in tables.items():
         flattener = Flattener(origin.file)
         table = flattener.extract(squared(list(flattener.rows(records)), origin.file))
@@ -33,7 +34,8 @@ def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines:
         part = f".{table_id(readable(key) or 'records')}" if len(tables) > 1 else ""
         store.add_extract(table, replace(origin, id=origin.id + part))
     if facts:
-        store.add_document(f"{origin.id} notes", readable(facts))
+        added = [each.id for each in store.contents.tables[earlier:]]
+        store.add_document(f"{origin.id} notes", readable(facts), added)
 
 
 def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> None:

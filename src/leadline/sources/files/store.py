@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from leadline.core.source import Document
 from leadline.core.tables import Column, Table, distinct_names
+from leadline.sources.ddl import quoted
 from leadline.sources.files.cells import Cell, Kind, Row, as_text, column_letters, one_line
 from leadline.sources.files.columns import Habits, Reading, decide
 from leadline.sources.files.contents import Contents
@@ -44,10 +45,6 @@ class TypedColumn:
     about: str
     survey: Survey
     reading: Reading
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def column_names(table: Extract) -> list[str]:
@@ -112,8 +109,8 @@ class Store:
         self.contents.layouts[table_id] = {k: v for k, v in place.items() if v} | {"rows": rows}
         return table
 
-    def add_document(self, name: str, text: str) -> None:
-        self.contents.documents.append(Document(name, text))
+    def add_document(self, name: str, text: str, annotates: Sequence[str] = ()) -> None:
+        self.contents.documents.append(Document(name, text, annotates))
 
     def finish(
         self, table: Extract, columns: Sequence[TypedColumn], added: Table, origin: Origin
@@ -169,7 +166,9 @@ class Store:
         marks = Counter(c.reading.convention for c in parts if c.reading.kind is Kind.NUMBER)
         habits = origin.habits.learn([column.survey for column in parts])
         habits = replace(habits, mark=habits.mark or max(marks, key=marks.__getitem__, default=""))
-        beside = replace(origin, id=f"{main.id}_totals", habits=habits, sheet="")
+        signs = {(c.name.casefold(), "credits"): c.reading.credits for c in parts}
+        options = origin.options.overriding(signs)
+        beside = replace(origin, id=f"{main.id}_totals", options=options, habits=habits, sheet="")
         columns, added = self._write(table, table.totals, beside)
         about = f"The totals rows of {main.id}, as the file states them. {about}".strip()
         self._describe(replace(added, upstream=(main.id,)), columns, about)
@@ -203,7 +202,7 @@ class Store:
             if len(about) + len(caption) <= _DESCRIPTION_CHARS:
                 about += caption + (" " if caption[-1] in ".:;!?" else ". ")
         if any(line not in about for line in lines):
-            self.add_document(f"{table_id} notes", "\n".join(lines))
+            self.add_document(f"{table_id} notes", "\n".join(lines), [table_id])
         return about.strip()
 
 
