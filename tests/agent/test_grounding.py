@@ -106,3 +106,16 @@ def test_a_wording_may_span_lines(ask, reply):
 def test_a_true_zero_inside_the_period_is_not_blamed_on_dates(ask):
     answer, _ = ask("Least?", "SELECT MIN(id - 1) FROM orders WHERE placed_on >= '2020-01-01'")
     assert answer.text == "0"
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "short"),
+    [
+        ("**Answer:** It is 1745.\n**Short:**", "It is 1745.", ()),
+        ("Answer: It is 1745.\nShort: **1745**", "It is 1745.", ("1745",)),
+        ("Answer: With Oslo as well, 1745.", "With Oslo as well, 1745.", ()),
+    ],
+)
+def test_a_wording_is_not_mistaken_for_markup_or_sql(ask, reply, text, short):
+    answer, _ = ask("Sales?", TOTAL, reply, profile=NARRATOR)
+    assert (answer.text, answer.short) == (text, short)

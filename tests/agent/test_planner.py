@@ -297,3 +297,40 @@ def test_without_a_planner_a_missing_table_is_searched_for_once(ask, tmp_path):
     source = sqlite_file(tmp_path / "many.sqlite", f"{others} CREATE TABLE zebra (stripes INT)")
     answer, prompts = ask("Sales?", "Missing: zebras", "SELECT COUNT(*) FROM zebra", sources=source)
     assert ("stripes" in prompts[0], "stripes" in prompts[1], answer.rows) == (False, True, [(0,)])
+
+
+def test_a_name_that_only_resembles_a_result_launders_no_figure(explore):
+    replies = [RETRIEVE, TOTAL, act("calculate", instruction="Go"), "year1 = 4200\nyear1"]
+    _, prompts = explore("Sales?", *replies, finish("1,745."), without=["refiner"])
+    assert "No result or passage holds 4200" in prompts[-1]
+
+
+def test_a_filter_is_asked_for_in_its_tables_dialect(explore, shop, tmp_path):
+    (tmp_path / "targets.csv").write_text("region,target\nnorth,1000\n")
+    _, prompts = explore("Orders and targets?", TOTAL, sources=[shop, tmp_path / "targets.csv"])
+    assert "dialect marked on its table" in prompts[0] and "-- dialect sqlite" in prompts[0]
+    assert 'A "where" is a sqlite condition.' in explore("Orders?", TOTAL)[1][0]
+
+
+def test_a_search_that_names_a_table_is_a_probe(explore):
+    replies = [act("search", table="customers", text="zür"), finish("{r1.name}")]
+    assert explore("Who?", *replies)[0].text == "Ada Marsh"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        act("sql", query="SELECT 1"),
+        act("ask"),
+        act("ask", assumption="Half an emoji: \ud83d"),
+        act("clarify", question="Which?", options="Either"),
+        act("preview", table="orders", limit="9" * 5_000),
+        act("count", table="orders\ud83d"),
+        act("count", table={"name": None}, where=["a", 1]),
+        "Thought: \ud83d\n" + act("find", query=None),
+    ],
+    ids=range(8),
+)
+def test_an_odd_action_costs_a_step_and_no_more(explore, reply):
+    answer, _ = explore("Sales?", reply, RETRIEVE, TOTAL, finish("1,745."))
+    assert (answer.status, answer.rows) == ("answered", [(1745,)])

@@ -6,8 +6,11 @@ from datetime import date
 import duckdb
 import pytest
 
+from leadline.agent.schema_text import schema_text
+from leadline.core.briefing import ShownTable
 from leadline.core.model import Profile, Reply
-from leadline.core.policy import Access, Policy
+from leadline.core.policy import Access, Disclosure, Policy
+from leadline.core.tables import Table
 from tests.support.scripted import fenced
 from tests.support.shop import SHOP, kinds, purposes, sqlite_file
 
@@ -226,3 +229,70 @@ def test_a_denied_name_is_refused_and_never_corrected_into_a_permitted_one(ask, 
     policy = Policy(Access(deny_tables=("orders2",)))
     answer, _ = ask("How many?", "SELECT COUNT(*) FROM orders2", sources=source, policy=policy)
     assert answer.status == "refused"
+
+
+@pytest.fixture
+def mixed(shop, tmp_path):
+    (tmp_path / "targets.csv").write_text("region,target\nnorth,1000\nsouth,900\n")
+    return [shop, tmp_path / "targets.csv"]
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("SELECT MAX(julianday(placed_on)) - MIN(julianday(placed_on)) FROM orders", [(117,)]),
+        ("SELECT MAX(TRY_CAST(region AS INT)), median(target) FROM targets", [(None, 950)]),
+        ("SELECT median(`target`) FROM `customers` JOIN targets USING (region)", [(1000,)]),
+    ],
+)
+def test_among_dialects_a_query_is_read_in_that_of_its_own_tables(ask, mixed, sql, rows):
+    answer, (prompt,) = ask("Orders, customers and targets?", fenced(sql), sources=mixed)
+    assert answer.rows == rows
+    assert '"orders" -- dialect sqlite' in prompt and '"targets" -- dialect duckdb' in prompt
+    assert "dialect that is marked" in prompt
+
+
+def test_among_dialects_a_table_is_quoted_for_its_own():
+    shown = [ShownTable(Table(name, ()), (name,), (), dialect=name) for name in ("mysql", "trino")]
+    assert schema_text(shown, None).splitlines() == [
+        "Table `mysql` -- dialect mysql",
+        'Table "trino" -- dialect trino',
+    ]
+
+
+def test_one_dialect_is_named_once(ask):
+    _, (prompt,) = ask("How many orders?", COUNT)
+    assert "one read-only sqlite query.\n\n- Use" in prompt and "dialect" not in prompt
+
+
+def test_a_small_models_sqlite_stays_as_it_is_for_a_sqlite_table_among_files(ask, mixed):
+    small = Profile(plans=False, narrates=False, compact=True)
+    reply = "select max(julianday(placed_on)) - min(julianday(placed_on)) from orders"
+    assert ask("Span of orders?", reply, sources=mixed, profile=small)[0].rows == [(117,)]
+
+
+@pytest.fixture
+def league(tmp_path):
+    races = "".join(f"CREATE TABLE races_{kind} ({kind} INT);" for kind in "abcdefghijkl")
+    people = "CREATE TABLE people (surname TEXT); INSERT INTO people VALUES ('Hamilton')"
+    return sqlite_file(tmp_path / "league.sqlite", races + people)
+
+
+@pytest.mark.parametrize(
+    ("name", "policy", "is_found"),
+    [
+        ("hamilton", Policy(), True),
+        ("Senna", Policy(), False),
+        ("Hamilton", Policy(Access(deny_columns=("people.surname",))), False),
+        ("Hamilton", Policy(disclosure=Disclosure(max_cells=0)), False),
+    ],
+)
+def test_a_table_is_found_by_a_value_that_the_question_names(ask, league, name, policy, is_found):
+    reply = "SELECT COUNT(*) FROM races_a"
+    _, (prompt,) = ask(f"How many races has {name} won?", reply, sources=league, policy=policy)
+    assert ('Table "people"' in prompt) == is_found
+
+
+def test_no_other_table_is_read_when_those_found_explain_the_question(ask, league):
+    answer, _ = ask("How many races?", "SELECT COUNT(*) FROM races_a", sources=league)
+    assert kinds(answer).count("sample") == 7

@@ -23,11 +23,16 @@ QUERIES = {
     "a long echoing error": "SELECT CAST(string_agg(note, ' ') AS INTEGER) FROM notes",
     "an empty period": "SELECT note FROM notes WHERE day > '2030-01-01'",
     "a snapped literal": "SELECT CAST(note AS INTEGER) FROM notes WHERE note = 'kanary 7'",
+    "a snapped heading": "SELECT MAX(tag = 'cañary7777') FROM notes_tags",
+    "a pivot as a struct": "SELECT p FROM (PIVOT (FROM notes LIMIT 4) ON note USING SUM(amount)) p",
+    "an enum": "SELECT kind, enum_range(kind) FROM notes_kinds",
 }
 PROGRAMS = {
     "value": "sql('SELECT note FROM notes LIMIT 9')",
     "print": "print(sql('SELECT note FROM notes LIMIT 9'))",
     "keys": "[{r['note']: 1 for r in sql('SELECT note FROM notes LIMIT 9')}]",
+    "nested keys": "[{'a': {r['note']: 1 for r in sql('SELECT note FROM notes LIMIT 9')}}]",
+    "a missing key": "{}[sql('SELECT note FROM notes')[0]['note']]",
     "aliases": "sql('SELECT 1 AS ' + sql('SELECT note FROM notes')[0]['note'])",
     "exception": "raise ValueError(sql('SELECT note FROM notes LIMIT 9'))",
     "guard error": "sql('SELECT ' + sql('SELECT note FROM notes')[0]['note'] + ' FROM notes')",
@@ -51,6 +56,7 @@ def sources(tmp_path_factory):
                 DATE '1987-01-01' + i::INT % 300 AS day FROM range(5000) t(i);
             CREATE TABLE staff AS FROM (VALUES ('N', 771234), ('S', 775678)) t(region, salary);
             CREATE TABLE bonuses AS SELECT 1 AS secret_level;
+            CREATE TABLE notes_tags AS SELECT 'canary7777' AS tag;
             CREATE TABLE notes_kinds (kind ENUM('canary8888', 'other'))"""
         )
     (folder / "memo.md").write_text("The memo says canary9999.")
@@ -82,6 +88,15 @@ def test_no_cell_reaches_the_model_from_python(sources, code):
     answer, leaked = seen(sources, *replies, strategy="explore")
     assert "python" in [step.kind for step in answer.trail.steps]
     assert leaked == set()
+
+
+@pytest.mark.parametrize("name", ["pivoted headings", "a snapped heading"])
+@pytest.mark.parametrize("columns", ["*", "column_1"])
+def test_a_hidden_heading_stays_hidden_when_its_result_is_queried(sources, name, columns):
+    first = QUERIES[name].replace("FROM notes LIMIT 4", "SELECT note, amount FROM notes LIMIT 4")
+    go, second = act("retrieve", instruction="Use r1"), f"SELECT {columns} FROM r1"
+    answer, leaked = seen(sources, go, fenced(first), go, second, FINISH, strategy="explore")
+    assert (answer.columns[0], leaked) == ("column_1", set())
 
 
 def test_no_cell_reaches_the_model_from_probes_or_documents(sources):
@@ -160,3 +175,21 @@ def test_a_pivot_gives_the_person_its_real_headings(sources):
     with Analyst(sources, policy=Policy(disclosure=Disclosure(max_cells=0))) as analyst:
         answer = analyst.sql("PIVOT staff ON region USING SUM(salary)")
     assert (answer.columns, answer.rows) == (("N", "S"), [(771234, 775678)])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "denied"),
+    [
+        ("pay.csv", "name,salary\nAda,5\nBen,6\n\nHighest: 771234\n", "pay"),
+        ("pay.json", '{"top": 771234, "staff": [{"a": 1}], "sites": [{"b": 2}]}', "pay.staff"),
+    ],
+)
+def test_the_notes_of_a_restricted_table_are_withheld(tmp_path, name, text, denied):
+    (tmp_path / name).write_text(text)
+    (tmp_path / "pay notes.md").write_text("Pay is monthly.")
+    sources = [tmp_path / name, tmp_path / "pay notes.md"]
+    for access, is_shown in ((Access(), True), (Access((denied,)), False)):
+        model = ScriptedModel(act("read", query="pay"), FINISH, profile=Profile())
+        with Analyst(sources, model, policy=Policy(access)) as analyst:
+            analyst.ask("When is it due?", strategy="explore")
+        assert ("771234" in model.prompts[-1], "monthly" in model.prompts[-1]) == (is_shown, True)

@@ -1,5 +1,6 @@
 """The Calculate step: a formula is evaluated exactly, and anything else becomes Python."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,7 +43,7 @@ class _Coding:
         if reply.truncated:
             return unusable("The reply was cut off.", "Write shorter code.")
         code = fenced_code(reply.text, "python|py|python3") or spoken(reply.text)
-        reads_data = any(name in code for name in ("sql(", *self.inquiry.gateway.results))
+        reads_data = {"sql", *self.inquiry.gateway.results}.intersection(re.findall(r"\w+", code))
         invented = None if reads_data else reject_invented(self.inquiry, code)
         outcome = invented or self.inquiry.gateway.perform(RunPython(code))
         assert isinstance(outcome, Rows | Failure)

@@ -174,8 +174,8 @@ def _split_dates(text: str) -> tuple[list[str], str]:
             dates.append(match["iso"])
         else:
             day = int(re.findall(r"\d+", match["words"])[0])
-            month = _MONTHS.index(re.findall(_MONTH, match["words"].lower())[0][:3]) + 1
-            dates.append(f"{match['year']}-{month:02}-{day:02}")
+            month = next(name for name in _MONTHS if re.search(name, match["words"], re.I))
+            dates.append(f"{match['year']}-{_MONTHS.index(month) + 1:02}-{day:02}")
     return dates, _DATE.sub(" ; ", text)
 
 
@@ -209,7 +209,7 @@ def _values(digits: str, exponent: str) -> list[Decimal]:
     for point, separator in pairwise(".,."):
         whole, _, fraction = digits.partition(point)
         groups = whole.split(separator)
-        grouped = len(groups) == 1 or (len(groups[-1]) == 3 and int(groups[0]) in range(1, 1000))
+        grouped = len(groups) == 1 or (len(groups[-1]) == 3 and 0 < Decimal(groups[0]) < 1000)
         if grouped and (not fraction or fraction.isdecimal()):
             values.append(Decimal(f"{''.join(groups)}.{fraction}{exponent}"))
     return values

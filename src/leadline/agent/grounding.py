@@ -14,7 +14,7 @@ from leadline.core.observations import Failure, Rows
 from leadline.core.source import CheckedQuery
 from leadline.core.values import rows_of
 
-_PLACEHOLDER = re.compile(r"\{(?:(r\d+)(?:\.([^{}]+?))?(?:\[(\d+)\])?|[^{}]*)\}")
+_PLACEHOLDER = re.compile(r"\{(?:(r\d+)(?:\.([^{}]+?))?(?:\[(\d{1,9})\])?|[^{}]*)\}")
 
 
 def evidence_of(inquiry: Inquiry) -> Evidence:

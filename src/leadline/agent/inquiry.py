@@ -58,6 +58,10 @@ class Inquiry:
     def hints(self) -> list[str]:
         return [text for text in (self.hint, *self.glossary) if text]
 
+    def with_hints(self, task: str = "") -> str:
+        """Return the words to match tables and values to: the task's, or else the question's."""
+        return " ".join([task or self.question, *self.hints])
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:

@@ -7,7 +7,7 @@ from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
 from leadline.agent.inquiry import Finding, Inquiry
 from leadline.agent.ledger.bql import answer_in_bql
 from leadline.agent.planner import Planner
-from leadline.agent.retrieve import Writing, outline, retrieve
+from leadline.agent.retrieve import Writing, outline, retrieve, widest_table
 from leadline.agent.solve import Attempt, Declined, Solution, solve
 from leadline.core.actions import RunSql
 from leadline.core.errors import BadInput
@@ -71,9 +71,10 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Finding:
 
 def _candidates(inquiry: Inquiry) -> list[Table]:
     """Search the catalog, and add the tables of the last answer and of verified queries."""
-    asked = " ".join([inquiry.question, *inquiry.hints])
+    asked = inquiry.with_hints()
     wanted = COMPACT_CANDIDATES if inquiry.coder.profile.compact else CANDIDATES
     found = [hit.table for hit in inquiry.survey.find(asked, wanted)]
+    found = inquiry.survey.holders(asked, found, width=widest_table(inquiry)) + found
     known: list[Table] = []
     for example in (*inquiry.earlier[-1:], *inquiry.verified[:1]):
         query = example.rows.query if example.rows else inquiry.gateway.permits(example.sql)

@@ -88,4 +88,6 @@ def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
 
 
 def _is_code(text: str) -> bool:
-    return "```" in text or sql_of(text, "sqlite") is not None
+    """A sentence may begin "Select Comfort" or "With Oslo as"; SQL is seldom written so."""
+    sql = sql_of(text, "sqlite")
+    return "```" in text or bool(sql and not sql.split()[0].istitle())

@@ -17,7 +17,7 @@ from leadline.agent.retrieve import outline, retrieve
 from leadline.agent.selector import names_table
 from leadline.agent.solve import SAMPLING_TEMPERATURE, Attempt, Declined, Solution
 from leadline.agent.vote import commonest
-from leadline.core.actions import LookUp, Probe, Read, action_from
+from leadline.core.actions import LookUp, Probe, TextSearch, action_from
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed, Refused
 from leadline.core.links import defang
@@ -39,7 +39,8 @@ class _Move:
     thought: str = ""
 
     def text(self, name: str) -> str:
-        return str(self.arguments.get(name) or "")
+        value = self.arguments.get(name)
+        return "" if value is None else str(value)
 
     def items(self, name: str) -> tuple[str, ...]:
         value = self.arguments.get(name)
@@ -108,8 +109,8 @@ class Planner:
 
     def _brief(self, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
         inquiry = self._inquiry
-        asked = " ".join([inquiry.question, *inquiry.hints])
-        return inquiry.survey.with_values(asked, outline(inquiry, inquiry.question, tables))
+        outlined = outline(inquiry, inquiry.question, tables)
+        return inquiry.survey.with_values(inquiry.with_hints(), outlined)
 
     def _next_move(self, steps_left: int) -> _Move | None:
         inquiry, model = self._inquiry, self._inquiry.planner
@@ -120,7 +121,7 @@ class Planner:
                 "plan",
                 inquiry=inquiry,
                 tables=tables,
-                dialect=inquiry.survey.dialect(self._tables),
+                dialect=inquiry.survey.shared_dialect(self._tables),
                 conventions=inquiry.survey.conventions(self._tables),
                 documents=inquiry.survey.document_names(),
                 may_search=self._gateway.policy.disclosure.allow_search,
@@ -157,19 +158,30 @@ class Planner:
                 return self._finish(move)
             case "clarify" if len(move.items("options")) > 1:
                 return declined(self._inquiry, move.text("question"), move.items("options"))
+            case "clarify":
+                self._remember(move, remark='Give two or more readings in "options".')
             case "retrieve":
                 return self._retrieve(move)
             case "calculate":
                 self._note(move, calculate(self._inquiry, move.text("instruction")))
             case "find":
                 self._find(move)
-            case "ask":
+            case "ask" if move.text("assumption").strip():
                 assumption = defang(move.text("assumption"))
                 self._inquiry.grounds.assumptions.append(assumption)
                 self._gateway.trail.add("assume", f"Assumed: {assumption}")
                 self._remember(move, remark="Noted as an assumption.")
+            case "ask":
+                self._remember(move, remark="The action ask needs 'assumption'.")
+            case "search" if "table" not in move.arguments:
+                return self._observe(move, LookUp.intent)
+            case "search" | "search_text":
+                return self._observe(move, TextSearch.intent)
+            case "preview" | "count" | "distinct" | "aggregate" | "read":
+                return self._observe(move, move.intent)
             case _:
-                return self._observe(move)
+                remark = f"There is no action {move.intent!r}. To have SQL run, use retrieve."
+                self._remember(move, remark=remark)
         return None
 
     def _retrieve(self, move: _Move) -> Finding | None:
@@ -185,7 +197,7 @@ class Planner:
         self._note(move, solution)
         rows, agreement = solution.best.rows, solution.agreement
         settled = rows and not rows.is_empty and not solution.best.explanation
-        final = move.arguments.get("final") is True and not inquiry.is_claim
+        final = move.text("final").lower() == "true" and not inquiry.is_claim
         if settled and final and agreement and agreement.is_unanimous:
             self._gateway.trail.add("shortcut", "Stopped early, since every candidate agrees")
             return conclude(inquiry, solution)
@@ -199,13 +211,9 @@ class Planner:
         names = ", ".join(table.id for table in new)
         self._remember(move, remark=f"Now in the schema: {names}." if new else "No other table.")
 
-    def _observe(self, move: _Move) -> Finding | None:
+    def _observe(self, move: _Move, intent: str) -> Finding | None:
         try:
-            if move.intent == "search":
-                action = action_from("wikipedia", move.arguments, Read | LookUp)
-            else:
-                intent = move.intent.removesuffix("_text")
-                action = action_from(intent, move.arguments, Probe | Read)
+            action = action_from(intent, move.arguments)
         except Refused as error:
             self._remember(move, remark=str(error))
             return None
@@ -250,11 +258,11 @@ class Planner:
 
     def _finish(self, move: _Move) -> Finding | None:
         inquiry, grounds = self._inquiry, self._inquiry.grounds
-        verdict = move.text("verdict").lower() if inquiry.is_claim else None
+        verdict = move.text("verdict").lower().strip(" .") if inquiry.is_claim else None
         if verdict is not None and verdict not in VERDICTS:
             self._remember(move, remark=f"The verdict must be one of: {', '.join(VERDICTS)}.")
             return None
-        gave_up = move.arguments.get("answered") is False
+        gave_up = move.text("answered").lower() == "false"
         if not (grounds.results or grounds.passages or gave_up or verdict == VERDICTS[2]):
             if self._was_warned:
                 return Finding("unanswered", "Nothing was run that supports an answer.")

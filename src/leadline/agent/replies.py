@@ -8,6 +8,8 @@ from typing import Any
 import sqlglot
 from sqlglot.errors import SqlglotError
 
+from leadline.core.model import encodable
+
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
 _SQL_TAGS = "sql|sqlite|duckdb|postgres|postgresql|pgsql|mysql|mariadb|trino|bql"
@@ -85,7 +87,8 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
     text, decoder, position = spoken(text), json.JSONDecoder(strict=False), 0
     while (position := text.find("{", position)) >= 0:
         try:
-            found, position = decoder.raw_decode(text, position)
+            found, end = decoder.raw_decode(text, position)
+            found, position = json.loads(encodable(json.dumps(found, ensure_ascii=False))), end
         except (ValueError, RecursionError):
             position += 1
         else:
@@ -94,6 +97,6 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
 
 def labelled(text: str, label: str) -> str | None:
     """Return what follows `Label:` on the last line that begins so."""
-    pattern = rf"^[ \t*#-]*{label}[ \t*]*:[ \t*]*(.+)$"
+    pattern = rf"^[ \t*#-]*{label}[ \t*]*:[ \t*]*+(.+)$"
     found: list[str] = re.findall(pattern, spoken(text), re.IGNORECASE | re.MULTILINE)
-    return found[-1].strip() if found else None
+    return found[-1].strip().removesuffix("**") if found else None

@@ -1,10 +1,12 @@
 """The Retrieve step, which is MAC-SQL: select a sub-schema, write SQL, repair it, vote."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leadline.agent import emptiness, selector
 from leadline.agent.compact import compact_messages, doubts, guess, read_compact
+from leadline.agent.dialects import dialect_for, without_backticks
 from leadline.agent.grounding import reject_made_up_output
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.mend import mend, to_dialect
@@ -18,19 +20,23 @@ from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure, Rows
 from leadline.core.tables import Table
 
-WIDEST_TABLE = 60
-WIDEST_COMPACT_TABLE = 30
+_WIDEST_TABLE = 60
+_WIDEST_COMPACT_TABLE = 30
 _REPLY_TOKENS = 2_000
 _COMPACT_REPLY_TOKENS = 200
+_STRING = re.compile(r"'(?:[^']|'')+'")
+
+
+def widest_table(inquiry: Inquiry) -> int:
+    return _WIDEST_COMPACT_TABLE if inquiry.coder.profile.compact else _WIDEST_TABLE
 
 
 def outline(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
-    width = WIDEST_COMPACT_TABLE if inquiry.coder.profile.compact else WIDEST_TABLE
-    return inquiry.survey.outline(" ".join([task, *inquiry.hints]), tables, width=width)
+    return inquiry.survey.outline(inquiry.with_hints(task), tables, width=widest_table(inquiry))
 
 
 def retrieve(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> Solution:
-    asked = " ".join([task, *inquiry.hints])
+    asked = inquiry.with_hints(task)
     shown = outline(inquiry, task, tables)
     if selector.is_needed(inquiry, shown):
         linked = inquiry.survey.with_values(asked, shown, examples=False)
@@ -53,8 +59,8 @@ class Writing:
 
     def __post_init__(self) -> None:
         self._compact = self.inquiry.coder.profile.compact
-        self._dialect = self.inquiry.survey.dialect(shown.table for shown in self.shown)
-        self._asked = " ".join([self.task, *self.inquiry.hints])
+        self._dialect = self.inquiry.survey.shared_dialect(shown.table for shown in self.shown)
+        self._asked = self.inquiry.with_hints(self.task)
         self._outcomes: dict[str, Attempt] = {}
         wanted = _COMPACT_REPLY_TOKENS if self._compact else _REPLY_TOKENS
         self.reply_tokens = reply_room(self.inquiry.coder, wanted)
@@ -87,7 +93,7 @@ class Writing:
             return unusable("The reply was cut off.", "Reason briefly, then give the query.")
         if declined := declined_in(reply.text):
             return Attempt("", declined)
-        written = sql_of(reply.text, "sqlite" if self._compact else self._dialect)
+        written = sql_of(reply.text, "sqlite" if self._compact else self._dialect or "sqlite")
         if self._compact and written:
             written = read_compact(written, self.shown, today=self.inquiry.today)
         if not written:
@@ -97,11 +103,18 @@ class Writing:
         return self._outcomes[written]
 
     def _execute(self, written: str) -> Attempt:
-        sql = self._mended(written, snap=True)
-        outcome = self._run(sql)
-        if isinstance(outcome, Failure) and (unsnapped := self._mended(written, snap=False)) != sql:
-            # A snapped literal is a stored value, which the error would echo to the model.
-            outcome = self._run(unsnapped)
+        dialect = self._dialect or dialect_for(self.inquiry, written)
+        given = written if self._dialect or dialect == "mysql" else without_backticks(written)
+        sql = self._mended(given, dialect, snap=True)
+        outcome = self._run(sql, dialect)
+        # A snapped literal is a stored value, which an error or a heading would echo to the model.
+        if isinstance(outcome, Failure):
+            if (unsnapped := self._mended(given, dialect, snap=False)) != sql:
+                outcome = self._run(unsnapped, dialect)
+        elif snapped := {text[1:-1] for text in _STRING.findall(sql) if text not in written}:
+            names = outcome.table.column_names
+            plain = [name for name in names if not any(text in name for text in snapped)]
+            outcome = self.inquiry.gateway.screen_headings(outcome, written, *plain)
         if isinstance(outcome, Failure):
             return Attempt(written, outcome)
         if outcome.query and (made_up := reject_made_up_output(self.inquiry, outcome.query)):
@@ -111,15 +124,15 @@ class Writing:
         doubted = doubts(self._asked, sql, self.shown, self.inquiry.today) if self._compact else ()
         return Attempt(written, outcome, explanation, doubted)
 
-    def _run(self, sql: str) -> Rows | Failure:
+    def _run(self, sql: str, dialect: str) -> Rows | Failure:
         if self._compact:
-            sql = to_dialect(sql, self.candidates, self._dialect)
-        outcome = self.inquiry.gateway.perform(RunSql(sql, self._dialect))
+            sql = to_dialect(sql, self.candidates, dialect)
+        outcome = self.inquiry.gateway.perform(RunSql(sql, dialect))
         assert isinstance(outcome, Rows | Failure)
         return outcome
 
-    def _mended(self, sql: str, *, snap: bool) -> str:
-        dialect = "sqlite" if self._compact else self._dialect
+    def _mended(self, sql: str, target: str, *, snap: bool) -> str:
+        dialect = "sqlite" if self._compact else target
         if "mend" not in self.inquiry.without and (tables := self._in_play(sql, dialect)):
             values = self.inquiry.survey.stored_values if snap else lambda table, column: ()
             mended = mend(sql, dialect=dialect, tables=tables, values=values)

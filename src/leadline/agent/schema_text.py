@@ -12,7 +12,8 @@ _LONGEST_COLUMN_NOTE = 240
 _NUMERIC_TYPE = re.compile("int|real|floa|doub|dec|num|bool", re.IGNORECASE)
 
 
-def schema_text(tables: Sequence[ShownTable], dialect: str) -> str:
+def schema_text(tables: Sequence[ShownTable], dialect: str | None) -> str:
+    """Without a `dialect`, each table is marked with its own, and quoted for it."""
     lines = [line for shown in tables for line in _table_lines(shown, dialect)]
     if joins := list(dict.fromkeys(_joins(tables, dialect))):
         lines += ["Joins:", *joins]
@@ -24,9 +25,10 @@ def quoted(dialect: str, *parts: str) -> str:
     return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
 
 
-def _table_lines(shown: ShownTable, dialect: str) -> Iterator[str]:
-    table = shown.table
-    facts = [*shown.remarks, _note(table.description, _LONGEST_TABLE_NOTE)]
+def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
+    table, dialect = shown.table, shared or shown.dialect
+    mark = f"dialect {shown.dialect}" if shown.dialect and not shared else ""
+    facts = [mark, *shown.remarks, _note(table.description, _LONGEST_TABLE_NOTE)]
     if table.row_estimate:
         facts.append(f"about {table.row_estimate} rows")
     if hidden := len(table.columns) - len(shown.columns):
@@ -52,10 +54,11 @@ def _column_facts(shown: ShownColumn) -> list[str]:
     return facts
 
 
-def _joins(tables: Sequence[ShownTable], dialect: str) -> Iterator[str]:
+def _joins(tables: Sequence[ShownTable], shared: str | None) -> Iterator[str]:
     """List only the keys whose columns are shown at both ends."""
     by_id = {shown.table.id: shown for shown in tables}
     for near in tables:
+        dialect = shared or near.dialect
         for key in near.table.foreign_keys:
             far = by_id.get(key.table)
             if far and _shows(near, key.columns) and _shows(far, key.references):

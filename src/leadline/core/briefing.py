@@ -26,3 +26,5 @@ class ShownTable:
     """The columns in play, which may be fewer than the table has."""
     remarks: tuple[str, ...] = ()
     """What the catalog knows about choosing it, such as being deprecated."""
+    dialect: str = ""
+    """Its source's dialect. A result has none."""

@@ -10,7 +10,7 @@ from leadline.catalog import rank_texts, relevant_columns
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.errors import BadInput, QueryFailed, QueryTimedOut, Refused
 from leadline.core.layout import LaidOut
-from leadline.core.matching import link_values
+from leadline.core.matching import link_values, rare_stems, stems
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Column, Hit, Table
 from leadline.gateway import probes
@@ -22,9 +22,13 @@ _SAMPLE_TIMEOUT_S = 5
 _SAMPLE_LIFE_S = 600
 _FULLY_READ_ROWS = 1_000_000
 _FULL_READ_S = 1.0
+_SMALL_CATALOG = 40
+_MOST_HOLDERS = 2
+_HOLDER_SEARCH_S = 2.0
 # Examples only help: a slow view, or a catalog without rows, is still worth showing.
 _UNSAMPLED = (BadInput, QueryFailed, QueryTimedOut, Refused)
 _LABELS = re.compile(r"(enum|set)\s*\('.*'\)", re.IGNORECASE | re.DOTALL)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BULKY_TYPES = ("blob", "bytea", "binary", "json", "xml", "geometry", "map", "struct")
 
 
@@ -46,6 +50,46 @@ class Survey:
             reasons=[list(hit.reasons) for hit in hits],
         )
         return hits
+
+    def holders(self, question: str, found: Sequence[Table], *, width: int) -> list[Table]:
+        """Find the tables of a small catalog that hold a name which `found` does not explain.
+
+        The catalog indexes no values, so a search misses a table that only "Hamilton" points at.
+        """
+        if not len(found) < self._resources.catalog.count() <= _SMALL_CATALOG:
+            return []
+        if self._gateway.cells.left == 0:
+            return []
+        schema = _name_stems(found)
+        explained = set(schema)
+
+        def explains_more(table: Table, columns: Sequence[Column]) -> bool:
+            before = len(explained)
+            for sample in self._samples(table, columns).values():
+                named = link_values(question, sample.texts, schema=schema)
+                explained.update(rare_stems(" ".join(named)))
+            return len(explained) > before
+
+        for table in found:
+            explains_more(table, relevant_columns(question, table, width))
+        if (names := rare_stems(question)) <= explained:
+            return []
+        holders: list[Table] = []
+        ends, ids = time.monotonic() + _HOLDER_SEARCH_S, {table.id for table in found}
+        for hit in self._resources.search(question, k=_SMALL_CATALOG):
+            if names <= explained or len(holders) == _MOST_HOLDERS or time.monotonic() > ends:
+                break
+            texts = probes.text_columns(hit.table)
+            if hit.table.id not in ids and explains_more(hit.table, texts):
+                holders.append(hit.table)
+                self._gateway.trail.add(
+                    "find",
+                    f"Found {hit.table.name}, by a value that the question names",
+                    query=question,
+                    tables=[hit.table.id],
+                    reasons=[["holds a value that the question names"]],
+                )
+        return holders
 
     def refuse_if_withheld(self, question: str) -> None:
         """Asked for what the role may not see, say so, rather than that there is no such data."""
@@ -70,6 +114,7 @@ class Survey:
                 self.shortest_path(table),
                 tuple(map(ShownColumn, relevant_columns(question, table, width))),
                 () if table.source == WORKBENCH else catalog.remarks(table, guard.visible),
+                "" if table.source == WORKBENCH else self._resources.dialect_of(table.source),
             )
             for table in map(self.without_values, tables)
         )
@@ -98,12 +143,14 @@ class Survey:
             for shown in tables
         ]
 
+        schema = _name_stems(shown.table for shown in tables)
+
         def released(shown: ShownTable, column: Column, values: Sequence[str]) -> tuple[str, ...]:
             what = f"values of {shown.table.id}.{column.name}"
             return tuple(values) if cells.spend(what, list(values), keep=reserve) else ()
 
         def matched(shown: ShownTable, column: Column, sample: ColumnSample) -> ShownColumn:
-            named = link_values(question, sample.texts) if sample.texts else []
+            named = link_values(question, sample.texts, schema=schema) if sample.texts else []
             return ShownColumn(column, (), released(shown, column, named), True, sample.has_nulls)
 
         def exemplified(shown: ShownTable, each: ShownColumn, sample: ColumnSample) -> ShownColumn:
@@ -149,11 +196,15 @@ class Survey:
         free = (end for end in ends if tuple(part.casefold() for part in end) not in taken)
         return next(free, table.path)
 
-    def dialect(self, tables: Iterable[Table]) -> str:
-        """Tables of several sources are joined in DuckDB, so their query is written for it."""
-        sources = {table.source for table in tables} - {WORKBENCH}
+    def shared_dialect(self, tables: Iterable[Table]) -> str | None:
+        """Return the dialect of these tables' sources, or None where they differ."""
+        sources = {table.source for table in tables} - {WORKBENCH} or {WORKBENCH}
         dialects = set(map(self._resources.dialect_of, sources))
-        return dialects.pop() if len(dialects) == 1 else "duckdb"
+        return dialects.pop() if len(dialects) == 1 else None
+
+    def dialect(self, tables: Iterable[Table]) -> str:
+        """Name the dialect of a query over all these tables. Where they differ, DuckDB runs it."""
+        return self.shared_dialect(tables) or self._resources.dialect_of(WORKBENCH)
 
     def conventions(self, tables: Iterable[Table]) -> list[str]:
         sources = self._resources.sources
@@ -206,3 +257,8 @@ class Survey:
                 with suppress(*_UNSAMPLED), self._gateway.sampling(query, table, left) as batches:
                     (samples[index],) = sample_columns(batches, SAMPLE_ROWS)
         return samples
+
+
+def _name_stems(tables: Iterable[Table]) -> set[str]:
+    names = (name for table in tables for name in (table.name, *table.column_names))
+    return stems(_HUMP.sub(" ", " ".join(names)))
