@@ -8,11 +8,13 @@ from functools import lru_cache
 from tantivy import Query
 
 from leadline.catalog.entries import number
+from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.lookalikes import Visible, lookalikes_of
 from leadline.catalog.names import namespace
-from leadline.catalog.profiles import Profile
+from leadline.catalog.profiles import Profile, code
 from leadline.catalog.snapshot import (
     EVERY_TABLE,
+    TEXT_FIELDS,
     Snapshot,
     Tag,
     among,
@@ -53,11 +55,22 @@ class Pool:
     """The candidates for one question. A family of date shards is one candidate."""
 
     def __init__(
-        self, scopes: Sequence[Scope], boosts: Mapping[str, float], visible: Visible | None
+        self,
+        scopes: Sequence[Scope],
+        boosts: Mapping[str, float],
+        lexicon: Lexicon,
+        visible: Visible | None,
     ) -> None:
         self._scopes = scopes
-        self._words = matching(boosts, _FIELD_WEIGHTS)
-        self._terms = frozenset(boosts)
+        self._words = matching(
+            {
+                (field, term): boost * _FIELD_WEIGHTS[field]
+                for term, boost in boosts.items()
+                for field, count in zip(TEXT_FIELDS, lexicon.frequency(term), strict=True)
+                if count
+            }
+        )
+        self._codes = frozenset(map(code, boosts))
         self._visible = visible
         self._by_family: dict[tuple[Snapshot, int], Candidate] = {}
         self._seen: dict[tuple[Snapshot, int], Candidate | None] = {}
@@ -105,8 +118,11 @@ class Pool:
 
     def _take_best(self, near: Candidate, chosen: Query, count: int) -> None:
         scope = next(scope for scope in self._scopes if scope.snapshot is near.snapshot)
-        ranked = Query.const_score_query(chosen, 1.0).or_should_match(self._words)
-        self._take(scope, within(ranked, chosen), count)
+        # Ranking costs far more than counting, and is needless where all of them will be taken.
+        if near.snapshot.tally(chosen) > count:
+            ranked = Query.const_score_query(chosen, 1.0).or_should_match(self._words)
+            chosen = within(ranked, chosen)
+        self._take(scope, chosen, count)
 
     def _take(
         self,
@@ -142,7 +158,7 @@ class Pool:
         if (candidate := self._seen[snapshot, key]) is None:
             return False
         # The index may have offered it for the sake of a hidden column.
-        if candidate.stripped and not blindly and self._terms.isdisjoint(candidate.profile.terms()):
+        if candidate.stripped and not (blindly or self._codes & candidate.profile.all_codes()):
             return False
         self._by_family[snapshot, shards] = candidate
         return True

@@ -135,8 +135,8 @@ class Catalog:
         read = read_question(question, state.lexicon)
         sense = None
         if self._has_vectors(state, needed=read.familiarity < _UNFAMILIAR):
-            read = read.with_synonyms(state.thesaurus.synonyms(read))
             sense = Sense(read.text, scopes, state.embeddings)
+            read = read.with_synonyms(state.thesaurus.synonyms(read))
         return Search(read, scopes, state.lexicon, sense, visible)
 
     def remarks(self, table: Table, visible: Visible | None = None) -> tuple[str, ...]:

@@ -1,19 +1,39 @@
 """Where each of a question's terms occurs in each candidate table."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leadline.catalog.names import namespace
-from leadline.catalog.profiles import Profile
+from leadline.catalog.profiles import NEXT_COLUMN, Profile, Wording, code, codes
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
-_OTHER, _NEXT_COLUMN, _NEXT_TABLE = -1, -2, -3
+_NEXT_TABLE = codes("/")
+_TABLE_BREAK, _COLUMN_BREAK = code("/"), code(NEXT_COLUMN)
+
+
+class _Wanted:
+    """The codes of a question's terms."""
+
+    def __init__(self, terms: Sequence[str]) -> None:
+        self._codes = np.array(list(map(code, terms)), np.uintc)
+        self._order = np.argsort(self._codes)
+        # Most codes can be ruled out by their low bits, which is quicker than a search.
+        self._likely = np.zeros(1 << 16, np.bool_)
+        self._likely[self._codes.astype(np.uint16)] = True
+
+    def find(self, coded: NDArray[np.uintc]) -> tuple[Integers, Integers]:
+        """Return the positions that hold a term, and which term each is."""
+        at = np.flatnonzero(self._likely.take(coded.astype(np.uint16)))
+        terms = self._order.take(
+            self._codes.searchsorted(coded[at], sorter=self._order), mode="clip"
+        )
+        exact = self._codes[terms] == coded[at]
+        return at[exact], terms[exact]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,27 +43,37 @@ class Occurrences:
     table: Integers
     part: Integers
     term: Integers
+    position: Integers
+    """Consecutive where two terms stand side by side in one part."""
     part_lengths: Integers
     """How many terms each part has. A part is a column, or else a table's whole field."""
     parts_per_table: Integers
 
     @classmethod
-    def scan(cls, fields: Sequence[str], numbers: Mapping[str, int]) -> "Occurrences":
-        tokens = " / ".join(fields).split()
-        codes = {**numbers, "|": _NEXT_COLUMN, "/": _NEXT_TABLE}
-        coded = np.fromiter(map(codes.get, tokens, repeat(_OTHER)), np.intp, len(tokens))
-        breaks = np.flatnonzero(coded <= _NEXT_COLUMN)
-        table_of_part = np.concatenate([[0], np.cumsum(coded[breaks] == _NEXT_TABLE)])
-        found = np.flatnonzero(coded >= 0)
+    def scan(cls, fields: Sequence[bytes], wanted: _Wanted) -> "Occurrences":
+        coded = np.frombuffer(_NEXT_TABLE.join(fields), np.uintc)
+        breaks = np.flatnonzero((coded == _TABLE_BREAK) | (coded == _COLUMN_BREAK))
+        table_of_part = np.concatenate([[0], np.cumsum(coded[breaks] == _TABLE_BREAK)])
+        found, terms = wanted.find(coded)
         part = np.searchsorted(breaks, found)
-        lengths = np.diff(breaks, prepend=-1, append=len(tokens)) - 1
-        return cls(table_of_part[part], part, coded[found], lengths, np.bincount(table_of_part))
+        lengths = np.diff(np.concatenate([[-1], breaks, [len(coded)]])) - 1
+        return cls(table_of_part[part], part, terms, found, lengths, np.bincount(table_of_part))
 
     def counts(self, terms: int) -> Floats:
         """Return how often each table holds each term."""
         tables = len(self.parts_per_table)
         flat = np.bincount(self.table * terms + self.term, minlength=tables * terms)
         return flat.reshape(tables, terms).astype(np.float64)
+
+    def pairs(self, first: Integers, second: Integers) -> Floats:
+        """Mark, for each table, which of these pairs of terms it holds side by side."""
+        at = np.flatnonzero(np.diff(self.position) == 1)
+        found, pair = np.nonzero(
+            (self.term[at, None] == first) & (self.term[at + 1, None] == second)
+        )
+        held = np.zeros((len(self.parts_per_table), len(first)))
+        held[self.table[at[found]], pair] = 1
+        return held
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,35 +92,48 @@ class Evidence:
     joins: Floats
     """For each pair of candidates, how surely the first refers to the second."""
 
-    @classmethod
-    def gather(
-        cls, profiles: Sequence[Profile], terms: Sequence[str], rarity: Callable[[str], float]
-    ) -> "Evidence":
-        numbers = {term: number for number, term in enumerate(terms)}
-        schemas: dict[str, int] = {}
-        return cls(
-            name=Occurrences.scan([each.name for each in profiles], numbers),
-            place=Occurrences.scan([each.place for each in profiles], numbers),
-            columns=Occurrences.scan([each.columns for each in profiles], numbers),
-            description=Occurrences.scan([each.description for each in profiles], numbers),
-            notes=Occurrences.scan([each.notes for each in profiles], numbers),
-            name_rarity=np.array([sum(map(rarity, each.subject.split())) for each in profiles]),
-            schema=np.array(
-                [schemas.setdefault(namespace(each.id), len(schemas)) for each in profiles]
-            ),
-            joins=_joins(profiles),
+
+class Gatherer:
+    """Gathers the evidence on a growing list of candidates."""
+
+    def __init__(self, terms: Sequence[str], rarity: Callable[[str], float]) -> None:
+        self._wanted = _Wanted(terms)
+        self._rarity = rarity
+        self._name_rarity: list[float] = []
+        self._schemas: dict[str, int] = {}
+        self._schema: list[int] = []
+        self._offering: dict[str, list[int]] = {}
+        self._wants: list[list[str]] = []
+
+    def gather(self, profiles: Sequence[Profile]) -> Evidence:
+        """`profiles` starts with those of the last call."""
+        known = len(self._schema)
+        for row, profile in enumerate(profiles[known:], known):
+            self._name_rarity.append(sum(map(self._rarity, profile.subject.split())))
+            self._schema.append(self._schemas.setdefault(namespace(profile.id), len(self._schemas)))
+            self._wants.append(profile.wants.split())
+            for handle in profile.offers.split():
+                self._offering.setdefault(handle, []).append(row)
+        return Evidence(
+            **{
+                field: Occurrences.scan([getattr(each, field) for each in profiles], self._wanted)
+                for field in Wording._fields
+            },
+            name_rarity=np.array(self._name_rarity),
+            schema=np.array(self._schema),
+            joins=self._joins(),
         )
 
-
-def _joins(profiles: Sequence[Profile]) -> Floats:
-    offering: dict[str, list[int]] = {}
-    for row, profile in enumerate(profiles):
-        for handle in profile.offers.split():
-            offering.setdefault(handle, []).append(row)
-    joins = np.zeros((len(profiles), len(profiles)))
-    for row, profile in enumerate(profiles):
-        for handle in offering.keys() & profile.wants.split():
-            for target in offering[handle]:
-                joins[row, target] = max(joins[row, target], len(offering[handle]) ** -0.5)
-    np.fill_diagonal(joins, 0)
-    return joins
+    def _joins(self) -> Floats:
+        links = [
+            (row, target, len(targets) ** -0.5)
+            for row, wants in enumerate(self._wants)
+            for targets in filter(None, map(self._offering.get, wants))
+            for target in targets
+            if target != row
+        ]
+        joins = np.zeros((len(self._wants), len(self._wants)))
+        if links:
+            rows, columns, sureness = zip(*links, strict=True)
+            np.maximum.at(joins, (rows, columns), sureness)
+        return joins

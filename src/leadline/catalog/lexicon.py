@@ -1,5 +1,6 @@
 """The catalog's own vocabulary: how rare a term is, and how else a word is spelt there."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -116,20 +117,17 @@ class Lexicon:
         term = stem(word)
         if len(term) < _SHORTEST_PART:
             return []
+        forwards, backwards = self._long_name_terms
         heads = {word, word.removesuffix("s"), term}
         found = [
             compound
-            for compound in self._name_terms
-            if term[:_SHORTEST_PART] in compound
-            and (
-                (compound.endswith(term) and self._is_part(stem(compound.removesuffix(term))))
-                or any(
-                    compound.startswith(head) and self._is_part(compound.removeprefix(head))
-                    for head in heads
-                )
-            )
+            for head in heads
+            for compound in _starting_with(head, forwards)
+            if self._is_part(compound.removeprefix(head))
         ]
-        return sorted(found, key=self.rarity)[:_MOST_COMPOUNDS]
+        ending = (each[::-1] for each in _starting_with(term[::-1], backwards))
+        found += [each for each in ending if self._is_part(stem(each.removesuffix(term)))]
+        return sorted(sorted(set(found)), key=self.rarity)[:_MOST_COMPOUNDS]
 
     def _is_part(self, term: str) -> bool:
         return len(term) >= _SHORTEST_PART and self.names(term)
@@ -158,9 +156,15 @@ class Lexicon:
         return sorted(set(found))
 
     @cached_property
-    def _name_terms(self) -> list[str]:
-        terms = (term for each in self._snapshots for term in each.terms("name", ""))
-        return sorted(term for term in set(terms) if len(term) >= 2 * _SHORTEST_PART - 1)
+    def _long_name_terms(self) -> tuple[list[str], list[str]]:
+        """Sorted, as they are written and then written backwards."""
+        terms = {term for each in self._snapshots for term in each.terms("name", "")}
+        long = [term for term in terms if len(term) >= 2 * _SHORTEST_PART - 1]
+        return sorted(long), sorted(term[::-1] for term in long)
+
+
+def _starting_with(prefix: str, ordered: Sequence[str]) -> Sequence[str]:
+    return ordered[bisect_left(ordered, prefix) : bisect_left(ordered, prefix + "\U0010ffff")]
 
 
 def _one_slip_from(text: str, terms: Collection[str]) -> list[str]:

@@ -1,7 +1,9 @@
 """What embeddings add to one search: nearby tables, and words of like meaning in any language."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -42,9 +44,8 @@ class Thesaurus:
             for word in filter(is_embeddable, question.topic_words)
         }
         if new := [word for word in written.values() if word not in known]:
-            vectors = self._vectors(new)
-            found = [store.nearest(vectors, _NEAREST_WORDS) for store in self._stores]
-            for word, *nearest in zip(new, *found, strict=True):
+            for word, vector in zip(new, self._vectors(new), strict=True):
+                nearest = (store.nearest(vector, _NEAREST_WORDS) for store in self._stores)
                 cosines = {other: cosine for each in nearest for other, cosine in each.items()}
                 known[word] = self._forms(word.lower(), cosines)
         return {word: known[as_written] for word, as_written in written.items()}
@@ -57,8 +58,8 @@ class Thesaurus:
         for store in self._stores:
             absent = np.flatnonzero(~vectors.any(axis=1)).tolist()
             vectors[absent] = store.get(words[at] for at in absent)
-        absent = np.flatnonzero(~vectors.any(axis=1)).tolist()
-        vectors[absent] = encoder.load().encode([words[at] for at in absent])
+        if absent := np.flatnonzero(~vectors.any(axis=1)).tolist():
+            vectors[absent] = encoder.load().encode([words[at] for at in absent])
         return vectors
 
     def _forms(self, word: str, cosines: Mapping[str, float]) -> list[Form]:
@@ -84,8 +85,15 @@ class Sense:
     ) -> None:
         self._scopes = scopes
         self._embeddings = embeddings
-        self._vector = encoder.load().encode([question])[0]
         self._cosines: dict[str, float] = {}
+        # The model releases the interpreter, so the search by words goes on meanwhile.
+        worker = ThreadPoolExecutor(1)
+        self._encoded = worker.submit(lambda: encoder.load().encode([question])[0])
+        worker.shutdown(wait=False)
+
+    @property
+    def _vector(self) -> encoder.Vectors:
+        return cast(encoder.Vectors, self._encoded.result())
 
     @cached_property
     def nearest(self) -> dict[Snapshot, list[int]]:
@@ -105,7 +113,7 @@ class Sense:
             known.update(pair for pair in zip(gists, cosines.tolist(), strict=True) if pair[1])
         # These were just changed, or the policy hides some of their columns.
         lacking = list({each.profile.gist for each in candidates} - known.keys())
-        if len(lacking) <= _MOST_EMBEDDED_ON_THE_SPOT:
+        if 0 < len(lacking) <= _MOST_EMBEDDED_ON_THE_SPOT:
             cosines = encoder.load().encode(lacking) @ self._vector
             known.update(zip(lacking, cosines.tolist(), strict=True))
         average = sum(known.values()) / max(len(known), 1)
@@ -114,7 +122,7 @@ class Sense:
     def _nearest_in(self, scope: Scope) -> list[int]:
         tables = self._embeddings[scope.snapshot].tables
         if scope.part is None:
-            return [int(key) for key in tables.nearest(self._vector[None], _NEAREST_TABLES)[0]]
+            return [int(key) for key in tables.nearest(self._vector, _NEAREST_TABLES)]
         gists = list(set(scope.snapshot.find(scope.part, None, "gist")))
         cosines = tables.get(map(str, gists)) @ self._vector
         return [gists[at] for at in np.argsort(-cosines)[:_NEAREST_TABLES] if cosines[at] > 0]

@@ -18,12 +18,16 @@ _PLAIN_MARKS = {
     **dict.fromkeys(("tmp", "temporary"), "temporary"),
 }
 """Marks that are seldom anything else, unlike `stage`, `base` or `test`, with what each means."""
+_MAY_BE_MARKED = re.compile("|".join(_PLAIN_MARKS))
+"""Far quicker than reading the name, which every candidate would need."""
 _VERSION = re.compile(r"\bv(?:ersion )?(\d{1,6})\b", re.IGNORECASE)
 _MOST_LISTED = 3
 
 
 def is_sidelined(table_id: str, question: Question) -> bool:
     """Say whether a name marks a working table of a kind that the question does not mention."""
+    if not _MAY_BE_MARKED.search(table_id.lower()):
+        return False
     kinds = {_PLAIN_MARKS[mark] for mark in marks_of(table_id) if mark in _PLAIN_MARKS}
     return bool(kinds) and kinds.isdisjoint(_kinds_mentioned(question))
 

@@ -1,68 +1,104 @@
 """The searchable form of a table: all that ranking needs, without decoding the table itself."""
 
 import json
+from array import array
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
+from zlib import crc32
 
 from leadline.catalog import keys
 from leadline.catalog.names import namespace, subject_terms
 from leadline.catalog.words import name_terms, name_words, prose_terms
 from leadline.core.tables import Table
 
+NEXT_COLUMN = "|"
 _GIST_WORDS = 26
 _GIST_DESCRIPTION_WORDS = 12
 
 
-class Profile(NamedTuple):
-    """Each field but `id` and `gist` holds terms, separated by spaces."""
+class Wording(NamedTuple):
+    """A table's terms, separated by spaces."""
 
-    id: str
     name: str
-    subject: str
-    """From the name, without marks such as `fct` or `v2`."""
     place: str
     """From the database and schema."""
     columns: str
-    """From the column names, with ` | ` between columns."""
+    """From the column names, with `NEXT_COLUMN` between columns."""
     description: str
     notes: str
     """From the columns' descriptions, each term once."""
+
+    @classmethod
+    def of(cls, table: Table) -> "Wording":
+        notes = map(_note_terms, dict.fromkeys(column.description for column in table.columns))
+        return cls(
+            name=" ".join(name_terms(table.name)),
+            place=" ".join(dict.fromkeys(name_terms(namespace(table.id)))),
+            columns=f" {NEXT_COLUMN} ".join(map(_column_terms, table.column_names)),
+            description=" ".join(prose_terms(table.description)),
+            notes=" ".join(dict.fromkeys(chain.from_iterable(notes))),
+        )
+
+
+class Profile(NamedTuple):
+    """Its first fields are those of `Wording`, as `codes`, which numpy can search."""
+
+    name: bytes
+    place: bytes
+    columns: bytes
+    description: bytes
+    notes: bytes
+    id: str
+    subject: str
+    """The name's terms, without marks such as `fct` or `v2`."""
     offers: str
     wants: str
-    """See `keys`. A handle is qualified by its namespace, and written without spaces."""
+    """See `keys`. Handles are qualified by their namespace, and separated by spaces."""
     gist: str
     """The table in a few plain words, for a sentence embedding."""
 
     @classmethod
-    def of(cls, table: Table) -> "Profile":
+    def of(cls, table: Table, wording: Wording | None = None) -> "Profile":
         holder = namespace(table.id)
         name = name_terms(table.name)
-        notes = map(_note_terms, dict.fromkeys(column.description for column in table.columns))
         offers = [f"{holder}/{handle}" for handle in keys.offered(table)]
         wants = [f"{holder}/{handle}" for handle in chain(*keys.wanted(table).values())]
-        return cls(
-            id=table.id,
-            name=" ".join(name),
-            subject=" ".join([term for term in name if term in subject_terms(table.name)] or name),
-            place=" ".join(dict.fromkeys(name_terms(holder))),
-            columns=" | ".join(map(_column_terms, table.column_names)),
-            description=" ".join(prose_terms(table.description)),
-            notes=" ".join(dict.fromkeys(chain.from_iterable(notes))),
-            offers=_handles([table.id, *offers]),
-            wants=_handles([*(key.table for key in table.foreign_keys), *wants]),
-            gist=_gist(table),
+        return cls._make(
+            [
+                *map(codes, wording or Wording.of(table)),
+                table.id,
+                " ".join([term for term in name if term in subject_terms(table.name)] or name),
+                _handles([table.id, *offers]),
+                _handles([*(key.table for key in table.foreign_keys), *wants]),
+                _gist(table),
+            ]
         )
 
-    def terms(self) -> list[str]:
-        return f"{self.name} {self.place} {self.columns} {self.description} {self.notes}".split()
+    def all_codes(self) -> set[int]:
+        return codes_in(self.name + self.place + self.columns + self.description + self.notes)
 
-    def encode(self) -> bytes:
-        return json.dumps(self).encode()
+    def encode(self) -> list[bytes]:
+        return [*self[:5], json.dumps(self[5:]).encode()]
 
     @classmethod
-    def decode(cls, stored: bytes) -> "Profile":
-        return cls(*json.loads(stored))
+    def decode(cls, stored: Sequence[bytes]) -> "Profile":
+        return cls._make([*stored[:5], *json.loads(stored[5].decode())])
+
+
+@lru_cache(maxsize=1 << 12)
+def code(term: str) -> int:
+    return crc32(term.encode())
+
+
+def codes(terms: str) -> bytes:
+    """Pack the `code` of each term as a C unsigned int."""
+    return array("I", list(map(crc32, terms.encode().split()))).tobytes()
+
+
+def codes_in(packed: bytes) -> set[int]:
+    return set(array("I", packed))
 
 
 @lru_cache(maxsize=1 << 17)

@@ -64,6 +64,8 @@ class Mention:
 class Question:
     text: str
     mentions: tuple[Mention, ...]
+    phrases: tuple[tuple[str, str], ...]
+    """The terms that it says side by side, apart from filler."""
     identifiers: frozenset[str]
     """Its dotted or underscored names, in lower case, and their last parts."""
     familiarity: float
@@ -80,8 +82,7 @@ class Question:
 
     def spells_out(self, table_id: str) -> bool:
         """Say whether the question writes a table's name as only a name would be written."""
-        dotted = f".{table_id.casefold()}"
-        return any(dotted.endswith(f".{name}") for name in self.identifiers)
+        return any(f".{table_id.casefold()}".endswith(f".{name}") for name in self.identifiers)
 
     def with_synonyms(self, synonyms: Mapping[str, Sequence[Form]]) -> "Question":
         mentions = tuple(
@@ -111,7 +112,10 @@ def read_question(text: str, lexicon: Lexicon) -> Question:
     written = _IDENTIFIER.findall(text.casefold())
     names = {*written, *(name.rpartition(".")[2] for name in written)}
     identifiers = frozenset(name for name in names if "_" in name or "." in name)
-    return Question(text, tuple(mentions), identifiers, _familiarity(mentions, lexicon))
+    terms = {each.forms[0].term for each in mentions}
+    said = pairwise(stem(word) for word in spoken if word not in FILLER)
+    phrases = tuple(dict.fromkeys(pair for pair in said if terms.issuperset(pair)))
+    return Question(text, tuple(mentions), phrases, identifiers, _familiarity(mentions, lexicon))
 
 
 def _familiarity(mentions: Sequence[Mention], lexicon: Lexicon) -> float:

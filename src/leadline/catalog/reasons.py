@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from leadline.catalog.lexicon import Spelling
-from leadline.catalog.profiles import Profile
+from leadline.catalog.profiles import Profile, code, codes_in
 from leadline.catalog.question import Mention, Question, Role
 from leadline.catalog.words import name_terms
 from leadline.core.tables import Table
@@ -25,7 +25,7 @@ def matches(question: Question, table: Table, profile: Profile) -> Iterator[str]
     mentions = [mention for mention in mentions if mention not in in_columns]
     for label, terms in (
         ("schema matches", profile.place),
-        ("description mentions", f"{profile.description} {profile.notes}"),
+        ("description mentions", profile.description + profile.notes),
     ):
         if found := _found(mentions, terms):
             yield f"{label} {_words(found)}"
@@ -48,12 +48,12 @@ def joins(table: Table, better: Sequence[Table]) -> Iterator[str]:
             return
 
 
-def _found(mentions: Sequence[Mention], terms: str) -> dict[Mention, tuple[str, bool]]:
+def _found(mentions: Sequence[Mention], terms: bytes) -> dict[Mention, tuple[str, bool]]:
     """Map each mention that occurs to the term it occurs as, and whether that is inexact."""
-    present = set(terms.split())
+    present = codes_in(terms)
     found = {}
     for mention in mentions:
-        if form := next((form for form in mention.forms if form.term in present), None):
+        if form := next((form for form in mention.forms if code(form.term) in present), None):
             found[mention] = form.term, form.spelling in _INEXACT
     return found
 

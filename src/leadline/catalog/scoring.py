@@ -16,6 +16,8 @@ LEXICAL_WEIGHTS = {
     "name_share": 0.9,
     "place": 2.1,
     "whole_columns": 0.6,
+    "column_phrases": 1.4,
+    "schema_phrases": 2.0,
     "spelt_out": 2.0,
     "schema_match": -0.6,
     "schema_names": 1.0,
@@ -32,6 +34,8 @@ HYBRID_WEIGHTS = {
     "name_share": 0.8,
     "place": 1.2,
     "whole_columns": 0.4,
+    "column_phrases": 1.4,
+    "schema_phrases": 2.0,
     "spelt_out": 2.0,
     "schema_names": 0.3,
     "schema_columns": 1.3,
@@ -89,6 +93,8 @@ class Terms:
     strength: Floats
     """For each of `terms`, how surely the question says it."""
     rarity: Floats
+    phrases: Integers
+    """Two rows: the first and the second term of each phrase."""
 
     @classmethod
     def of(cls, question: Question, lexicon: Lexicon) -> "Terms":
@@ -113,6 +119,9 @@ class Terms:
             starts=np.array(starts, np.intp),
             strength=np.array(list(strength.values())),
             rarity=np.array([lexicon.rarity(term) for term in strength]),
+            phrases=np.array(
+                [[numbers[each[at]] for each in question.phrases] for at in (0, 1)], np.intp
+            ),
         )
 
     def boosts(self) -> dict[str, float]:
@@ -169,13 +178,14 @@ def measure(
         "schema_names": _schema_best(named, schema).sum(axis=1),
         "schema_columns": _schema_best(whole_columns, schema).sum(axis=1),
     }
+    asked = max(terms.by_mention(np.ones((1, count))).sum(), _TINY)
+    signals |= _in_phrases(terms, evidence, width, asked)
     standing = matches.sum(axis=1) + named.sum(axis=1) / 2
     signals |= _among_neighbours(matches, standing, schema)
     signals |= _through_joins(matches, standing, evidence)
     if meaning is not None:
         # One vector says less about one table the more things a question asks for.
-        asked = terms.by_mention(np.ones((1, count))).sum()
-        signals["meaning"] = meaning * min(1, _SHORT_QUESTION / max(asked, _TINY))
+        signals["meaning"] = meaning * min(1, _SHORT_QUESTION / asked)
         signals["schema_meaning"] = _schema_best(meaning, schema)
     return signals
 
@@ -196,6 +206,19 @@ def _column_share(terms: Terms, evidence: Evidence) -> Floats:
     share_of_column = said / np.maximum(found.part_lengths, 1)
     np.maximum.at(shares, (found.table, found.term), share_of_column[found.part])
     return shares
+
+
+def _in_phrases(terms: Terms, evidence: Evidence, width: Floats, asked: float) -> dict[str, Floats]:
+    """Measure how much of the question a name repeats word for word, as in `promo_total_id`."""
+    weight = terms.rarity[terms.phrases].min(axis=0) ** _RARITY_POWER / asked
+    in_name = evidence.name.pairs(*terms.phrases) * weight
+    in_columns = evidence.columns.pairs(*terms.phrases) * weight / width
+    return {
+        "column_phrases": np.sqrt(in_columns.sum(axis=1)),
+        "schema_phrases": _schema_best(np.maximum(in_name, in_columns), evidence.schema).sum(
+            axis=1
+        ),
+    }
 
 
 def _among_neighbours(matches: Floats, standing: Floats, schema: Integers) -> dict[str, Floats]:
@@ -234,6 +257,6 @@ def _through_joins(matches: Floats, standing: Floats, evidence: Evidence) -> dic
 
 def _schema_best(values: Floats, schema: Integers) -> Floats:
     """Give each table the highest value in its schema."""
-    best = np.zeros((schema.max() + 1, *values.shape[1:]))
-    np.maximum.at(best, schema, values)
-    return best[schema]
+    order = np.argsort(schema)
+    starts = np.searchsorted(schema[order], np.arange(schema.max() + 1))
+    return np.maximum(np.maximum.reduceat(values[order], starts), 0)[schema]

@@ -9,7 +9,7 @@ import numpy as np
 from leadline.catalog import lookalikes, reasons
 from leadline.catalog.candidates import Candidate, Pool, Scope
 from leadline.catalog.entries import number
-from leadline.catalog.evidence import Evidence, Floats
+from leadline.catalog.evidence import Evidence, Floats, Gatherer
 from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.lookalikes import Usage, Visible
 from leadline.catalog.meaning import Sense
@@ -65,11 +65,11 @@ class Search:
         visible: Visible | None,
     ) -> None:
         self._question = question
-        self._lexicon = lexicon
         self._sense = sense
         self._visible = visible
         self._terms = Terms.of(question, lexicon)
-        self._pool = Pool(scopes, self._terms.boosts(), visible)
+        self._gatherer = Gatherer(self._terms.terms, lexicon.rarity)
+        self._pool = Pool(scopes, self._terms.boosts(), lexicon, visible)
 
     def hits(self, k: int) -> list[Hit]:
         if (ranking := self.rank(k)) is None:
@@ -112,7 +112,7 @@ class Search:
     def _score(self) -> Ranking:
         candidates = self._pool.candidates
         profiles = [candidate.profile for candidate in candidates]
-        evidence = Evidence.gather(profiles, self._terms.terms, self._lexicon.rarity)
+        evidence = self._gatherer.gather(profiles)
         spelt_out = np.array([self._question.spells_out(each.id) for each in profiles], np.float64)
         meaning = self._sense.cosines(candidates) if self._sense else None
         signals = measure(self._terms, evidence, spelt_out, meaning)
@@ -120,8 +120,8 @@ class Search:
 
     def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
         """Take the best k, once twins are spread out and lookalikes have given way."""
-        twins: dict[tuple[str, str], int] = {}
-        choices = []
+        twins: dict[tuple[str, bytes], int] = {}
+        choices: list[_Choice] = []
         for row in ranking.best_first():
             profile = ranking.candidates[row].profile
             shape = namespace(profile.id), profile.columns

@@ -16,13 +16,13 @@ from leadline.catalog.names import database, family, subject
 from leadline.catalog.profiles import Profile
 from leadline.core.tables import ForeignKey, Table
 
-FORMAT = 3
+FORMAT = 4
 """Names the index's folder. Raise it when the layout, the terms or the profiles change."""
 STATE = "state"
 """Tags the one document that is not a table. It holds the source's fingerprint."""
 TEXT_FIELDS = ("name", "columns", "notes")
 
-_CACHED_TABLES = 2_048
+_CACHED_TABLES, _CACHED_PROFILES = 2_048, 16_384
 _MOST_TARGETS = 200
 _MOST_NAMESAKES = 40
 
@@ -82,13 +82,12 @@ def among(field: str, numbers: Iterable[int]) -> Query:
     )
 
 
-def matching(terms: Mapping[str, float], fields: Mapping[str, float]) -> Query:
-    """Score tables by BM25 over weighted terms and fields."""
+def matching(boosts: Mapping[tuple[str, str], float]) -> Query:
+    """Score tables by BM25 over weighted pairs of a field and a term."""
     return Query.boolean_query(
         [
-            (Occur.Should, Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), a * b))
-            for term, a in terms.items()
-            for field, b in fields.items()
+            (Occur.Should, Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), boost))
+            for (field, term), boost in boosts.items()
         ]
     )
 
@@ -107,7 +106,7 @@ class Snapshot:
         self.fingerprint = self._stored(state[0], "entry").decode() if state else None
         self.count = searcher.num_docs - len(state)
         self.entry = lru_cache(_CACHED_TABLES)(self._entry)
-        self.profile = lru_cache(_CACHED_TABLES)(self._profile)
+        self.profile = lru_cache(_CACHED_PROFILES)(self._profile)
         self.linked = lru_cache(_CACHED_TABLES)(self._linked)
         self.shards = lru_cache(_CACHED_TABLES)(self._shards)
         self.namesakes = lru_cache(_CACHED_TABLES)(self._namesakes)
@@ -185,7 +184,7 @@ class Snapshot:
         return Entry.decode(self._stored(self._address(key), "entry"))
 
     def _profile(self, key: int) -> Profile:
-        return Profile.decode(self._stored(self._address(key), "profile"))
+        return Profile.decode(self._searcher.doc(self._address(key)).get_all("profile"))
 
     def _address(self, key: int) -> tantivy.DocAddress:
         (address,) = self._addresses(among("key", [key]), 1)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from leadline.catalog.entries import Entry, number
 from leadline.catalog.lineage import tables_read
 from leadline.catalog.names import family, namespace
-from leadline.catalog.profiles import Profile
+from leadline.catalog.profiles import NEXT_COLUMN, Profile, Wording
 from leadline.catalog.snapshot import SCHEMA, STATE, Snapshot, Tag, subject_of, tagged
 from leadline.core.errors import StorageFailed
 from leadline.core.folders import private_folder
@@ -139,7 +139,8 @@ def _having_key(key: int) -> tantivy.Query:
 
 def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Document:
     table = entry.table
-    profile = Profile.of(table)
+    wording = Wording.of(table)
+    profile = Profile.of(table, wording)
     last_parts = {table.name, *table.native[-1:]}
     read_names = {path.rpartition(".")[2] for path in (*table.upstream, *entry.reads)}
     tags = [
@@ -153,9 +154,9 @@ def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Doc
     if (shards := family(table.id)) != table.id:
         tags.append(tagged(Tag.SHARD, f"{number(shards)}/{table.id}"))
     document = tantivy.Document(
-        name=f"{profile.name} {profile.place}",
-        columns=profile.columns.replace("|", ""),
-        notes=f"{profile.description} {profile.notes}",
+        name=f"{wording.name} {wording.place}",
+        columns=wording.columns.replace(NEXT_COLUMN, ""),
+        notes=f"{wording.description} {wording.notes}",
         tags=tags,
     )
     document.add_integer("key", key)
@@ -165,6 +166,7 @@ def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Doc
     document.add_integer("namespace", number(namespace(table.id)))
     document.add_integer("gist", number(profile.gist))
     document.add_bytes("id", table.id.encode(errors="surrogatepass"))
-    document.add_bytes("profile", profile.encode())
+    for part in profile.encode():
+        document.add_bytes("profile", part)
     document.add_bytes("entry", entry.encode())
     return document
