@@ -11,6 +11,29 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def _running(kind):
+    # Imported here, so that a run without servers does not wait for their drivers.
+    from tests.support import servers
+
+    with getattr(servers, kind)() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _running("Postgres")
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    yield from _running("MySql")
+
+
+@pytest.fixture(scope="session")
+def trino():
+    yield from _running("Trino")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Give every test a private home, and none of the developer's keys or settings."""

@@ -10,7 +10,7 @@ import pytest
 
 from leadline.agent.mend import to_dialect
 from leadline.core.tables import Column, Table
-from tests.support import servers
+from tests.support.bare import new_name
 
 COLUMNS = {
     "id": "INTEGER",
@@ -20,13 +20,14 @@ COLUMNS = {
     "units": "INTEGER",
     "price": "DECIMAL(8,2)",
     "paid": "BOOLEAN",
+    "note": "VARCHAR(9)",
 }
 TABLES = [Table("db.sale", tuple(Column(*column) for column in COLUMNS.items()))]
 ROWS = [
-    (1, "North", "7", "2024-01-07", 7, 2.5, True),
-    (2, "North", "12", "2024-02-29", 2, 10.75, False),
-    (3, "South", "7", "2024-11-18", 5, 4.0, True),
-    (4, "South", "30", "2025-03-01", 0, 1.25, True),
+    (1, "North", "7", "2024-01-07", 7, 2.5, True, "'gift'"),
+    (2, "North", "12", "2024-02-29", 2, 10.75, False, "NULL"),
+    (3, "South", "7", "2024-11-18", 5, 4.0, True, "'late'"),
+    (4, "South", "30", "2025-03-01", 0, 1.25, True, "'void'"),
 ]
 QUERIES = [
     "SELECT strftime('%Y-%m', sold) AS m, SUM(units * price) FROM sale GROUP BY m ORDER BY m",
@@ -55,6 +56,8 @@ QUERIES = [
     "SELECT COUNT(*) FROM sale WHERE paid = 1",
     'SELECT "Shop Name", COUNT(*) FROM sale GROUP BY id',
     "SELECT code, MAX(price) FROM sale",
+    "SELECT note, MAX(price) FROM sale",
+    "SELECT id FROM sale WHERE (',' || replace(note, ', ', ',') || ',') LIKE '%,late,%'",
     'SELECT "Shop Name", code, MIN(units) FROM Sale GROUP BY SALE."shop name"',
     "SELECT code, SUM(units) AS n FROM sale GROUP BY code HAVING n > 1 ORDER BY n + 1 DESC",
     "SELECT max(units, 3), iif(units > 2, 'many', 'few') FROM sale",
@@ -66,7 +69,7 @@ def script(dialect):
     columns = ", ".join(f"{quote}{name}{quote} {kind}" for name, kind in COLUMNS.items())
     day = "" if dialect == "sqlite" else "DATE"
     rows = ", ".join(
-        f"({a}, '{b}', '{c}', {day} '{d}', {e}, {f}, {g})" for a, b, c, d, e, f, g in ROWS
+        f"({a}, '{b}', '{c}', {day} '{d}', {e}, {f}, {g}, {h})" for a, b, c, d, e, f, g, h in ROWS
     )
     real = columns.replace("DECIMAL(8,2)", "REAL") if dialect == "sqlite" else columns
     return f"CREATE TABLE sale ({real});\nINSERT INTO sale VALUES {rows}"
@@ -80,10 +83,9 @@ def engine(request):
             connection.execute(script(dialect))
             yield dialect, lambda sql: connection.execute(sql).fetchall()
         return
-    kinds = {"postgres": servers.Postgres, "mysql": servers.MySql, "trino": servers.Trino}
-    with kinds[dialect]() as server:
-        server.create("db", script(dialect))
-        yield dialect, lambda sql: server.execute(sql, "db")
+    server, database = request.getfixturevalue(dialect), new_name()
+    server.create(database, script(dialect))
+    yield dialect, lambda sql: server.execute(sql, database)
 
 
 def comparable(rows):

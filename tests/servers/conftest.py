@@ -6,7 +6,6 @@ import pytest
 
 from leadline.sources.servers import open_server
 from leadline.sources.servers.trino.source import TrinoSource
-from tests.support import servers
 from tests.support.bare import new_name
 
 DRIVER_SETTINGS = ("PG", "MYSQL_", "TRINO_USER", "TRINO_PASSWORD")
@@ -18,24 +17,6 @@ def no_driver_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(DRIVER_SETTINGS):
             monkeypatch.delenv(name)
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with servers.Postgres() as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def mysql():
-    with servers.MySql() as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def trino():
-    with servers.Trino() as server:
-        yield server
 
 
 @pytest.fixture(scope="session", params=["postgres", "mysql", "trino"])
