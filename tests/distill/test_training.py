@@ -4,6 +4,7 @@ import random
 from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -15,6 +16,7 @@ from leadline.distill.packing import Pack, pack, tokenize
 from leadline.distill.recipe import Recipe
 from leadline.distill.records import COMPACT, Record, write_records
 from leadline.models import open_model
+from leadline.models.local.adapter import read_adapter
 from tests.support.needs import missing
 
 RECIPE = Recipe(
@@ -74,6 +76,25 @@ def test_a_run_resumes_where_it_stopped(training, trained):
 
     assert after.losses[:-1] == before.losses
     assert after.losses[-1] < before.losses[0] / 4
+
+
+def test_records_added_to_a_finished_run_are_learnt(training, tmp_path):
+    recipe = replace(RECIPE, epochs=1)
+    training.train(RECORDS[:1], tmp_path, recipe)
+
+    assert training.train(RECORDS, tmp_path, recipe).records == 2
+    assert training.train(RECORDS, tmp_path, recipe).records == 2
+
+
+def test_an_adapter_finds_its_base_from_any_folder(training, tmp_path, monkeypatch):
+    from huggingface_hub import hf_hub_download
+
+    base = Path(hf_hub_download(RECIPE.base, "model.safetensors")).parent
+    monkeypatch.chdir(base.parent)
+
+    training.train(RECORDS, tmp_path, replace(RECIPE, base=base.name, epochs=1))
+
+    assert read_adapter(tmp_path).base == str(base.resolve())
 
 
 def test_another_run_is_not_overwritten(training, trained):

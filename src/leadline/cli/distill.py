@@ -1,5 +1,6 @@
 """distill export and distill train."""
 
+import random
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -27,7 +28,7 @@ _USUAL = Recipe()
 
 
 @dataclass(frozen=True)
-class BenchmarkOptions:
+class QuestionOptions:
     questions: Annotated[
         Path | None,
         Option(metavar="FILE", help="Questions with gold SQL. By default, the training split."),
@@ -49,10 +50,10 @@ def export(
         Origin, Argument(help="Verified trails, a benchmark, or generated examples.")
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The JSONL file to write.")],
-    chosen: BenchmarkOptions,
+    chosen: QuestionOptions,
     folder: Annotated[Path | None, Argument(help="The benchmark's folder.")] = None,
     compact: Annotated[
-        bool, Option("--compact", help="Use the compact prompt, for models under 1B.")
+        bool, Option("--compact", help="Use the compact prompt, for a small model.")
     ] = False,
     memory: MemoryFile = None,
 ) -> None:
@@ -65,7 +66,7 @@ def export(
     elif folder or chosen.questions or chosen.teacher:
         raise BadInput(f"{origin} takes no folder, questions or teacher.", remedy="Leave them out.")
     elif origin == "trails":
-        records = _trails(memory, chosen.limit, compact)
+        records = _trails(memory, chosen, compact)
     else:
         from leadline.distill.everyday import everyday_records
 
@@ -79,7 +80,7 @@ def export(
     say(f"Wrote {', '.join(f'{n:,} {task}' for task, n in counts.items())} records to {out}.")
 
 
-def _trails(memory: Path | None, limit: int | None, compact: bool) -> Iterator["Record"]:
+def _trails(memory: Path | None, chosen: QuestionOptions, compact: bool) -> Iterator["Record"]:
     from leadline.analyst.memory import Memory
     from leadline.cli.settings import load_settings
     from leadline.cli.terminal import TerminalProgress
@@ -88,16 +89,18 @@ def _trails(memory: Path | None, limit: int | None, compact: bool) -> Iterator["
 
     home, settings = default_home(), load_settings()
     saved = Memory(memory or settings.get("memory"), home=home, role=settings.get("role"))
-    if not (ids := saved.verified_trails()[:limit]):
+    if not (ids := saved.verified_trails()):
         raise BadInput(
             f"{saved.path} holds no verified trail.",
             remedy="After a good answer, run `leadline verify`.",
         )
+    if chosen.limit and chosen.limit < len(ids):
+        ids = random.Random(chosen.seed).sample(ids, chosen.limit)
     return from_trails(ids, compact=compact, home=home, progress=TerminalProgress())
 
 
 def _benchmark(
-    name: str, folder: Path | None, chosen: BenchmarkOptions, compact: bool
+    name: str, folder: Path | None, chosen: QuestionOptions, compact: bool
 ) -> Iterator["Record"]:
     from leadline.cli.terminal import TerminalProgress
     from leadline.core.folders import default_home, private_folder

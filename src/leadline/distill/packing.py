@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -32,18 +33,15 @@ class Pack:
 def tokenize(record: Record, tokenizer: Any) -> Example:
     """Render a record with the model's own chat template, as it will be in use."""
     *asked, answer = (asdict(message) for message in record.messages)
-    prompt = tokenizer.apply_chat_template(asked, tokenize=False, add_generation_prompt=True)
-    whole = tokenizer.apply_chat_template([*asked, answer], tokenize=False)
-    reply = whole.removeprefix(prompt).rstrip() if whole.startswith(prompt) else None
+    render = partial(tokenizer.apply_chat_template, tokenize=False, enable_thinking=False)
+    prompt, whole = render(asked, add_generation_prompt=True), render([*asked, answer])
+    ending = whole.removeprefix(prompt).rstrip() if whole.startswith(prompt) else ""
+    reply = ending or answer["content"] + tokenizer.eos_token
     return Example(
         record.digest,
         asked[0]["content"],
         tuple(tokenizer.encode(prompt, add_special_tokens=False)),
-        tuple(
-            tokenizer.encode(
-                reply or answer["content"] + tokenizer.eos_token, add_special_tokens=False
-            )
-        ),
+        tuple(tokenizer.encode(reply, add_special_tokens=False)),
     )
 
 

@@ -1,6 +1,7 @@
 """Trains a LoRA adapter. A run that is stopped goes on from its last checkpoint."""
 
 import json
+import math
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -12,9 +13,11 @@ from typing import Any
 import peft
 import torch
 import transformers
+from jinja2 import TemplateError
+from safetensors import SafetensorError
 from safetensors.torch import save_file
 
-from leadline.core.errors import BadInput, ModelFailed
+from leadline.core.errors import BadInput, ModelFailed, StorageFailed
 from leadline.core.folders import drafted
 from leadline.core.progress import SILENT, Progress
 from leadline.distill import int8
@@ -54,16 +57,18 @@ def train(
     run = _Run(folder, recipe, compact=kinds.pop())
     examples = run.examples(records, progress)
     history = run.history
-    if history.losses:
+    if run.share_done(examples) >= 1:
+        progress.notice("This run is over. To train on, raise --epochs or --minutes.")
+    elif history.losses:
         progress.notice(f"Resuming after step {len(history.losses)}.")
     saved_at, saved_steps = history.seconds, len(history.losses)
     with progress.task("Training", total=1.0) as advance:
-        advance(done := run.share_done(len(examples)))
+        advance(done := run.share_done(examples))
         for packs in run.batches(examples):
             if done >= 1:
                 break
             run.step(packs, recipe.rate_at(done))
-            before, done = done, run.share_done(len(examples))
+            before, done = done, run.share_done(examples)
             advance(done - before)
             if history.seconds - saved_at >= CHECKPOINT_EVERY_S:
                 run.save()
@@ -114,7 +119,13 @@ class _Run:
 
     def examples(self, records: Sequence[Record], progress: Progress) -> list[Example]:
         limit = self._recipe.max_tokens
-        every = (tokenize(record, self._tokenizer) for record in records)
+        try:
+            every = [tokenize(record, self._tokenizer) for record in records]
+        except TemplateError as error:
+            raise BadInput(
+                f"The chat template of {self._recipe.base} refuses a record: {error}.",
+                remedy="Name a --base that takes a system message.",
+            ) from error
         kept = [example for example in every if len(example.prompt + example.reply) <= limit]
         if not kept:
             raise BadInput(f"Every record is over {limit} tokens.", remedy="Raise --max-tokens.")
@@ -122,9 +133,11 @@ class _Run:
             progress.notice(f"Left out {len(records) - len(kept)} records over {limit} tokens.")
         return kept
 
-    def share_done(self, examples: int) -> float:
+    def share_done(self, examples: Sequence[Example]) -> float:
         history, recipe = self.history, self._recipe
-        by_records = (history.epoch + len(history.seen) / examples) / recipe.epochs
+        digests = {example.digest for example in examples}
+        this_epoch = len(digests.intersection(history.seen)) / len(digests)
+        by_records = (history.epoch + this_epoch) / recipe.epochs
         by_time = history.seconds / 60 / recipe.minutes if recipe.minutes else 0.0
         return min(1.0, max(by_records, by_time))
 
@@ -141,6 +154,9 @@ class _Run:
                     batch = []
             if batch:
                 yield batch
+            if history.epoch + 1 == self._recipe.epochs:
+                # The last epoch stays open, for records that are added later.
+                return
             history.epoch, history.seen = history.epoch + 1, []
 
     def step(self, packs: Sequence[Pack], rate: float) -> None:
@@ -148,10 +164,17 @@ class _Run:
         examples = [example for member in packs for example in member.examples]
         tokens = sum(len(example.reply) for example in examples)
         total = 0.0
-        for member in packs:
-            loss = summed_loss(self._model, member) / tokens
-            loss.backward()
-            total += loss.item()
+        try:
+            for member in packs:
+                loss = summed_loss(self._model, member) / tokens
+                loss.backward()
+                total += loss.item()
+        except torch.OutOfMemoryError as error:
+            remedy = "Lower --batch or --max-tokens, or raise --skip-layers."
+            raise ModelFailed("Training ran out of memory.", remedy=remedy) from error
+        if not math.isfinite(total):
+            remedy = "Start again in another folder, with a lower --learning-rate."
+            raise ModelFailed("The loss is no longer a number.", remedy=remedy)
         torch.nn.utils.clip_grad_norm_(self._weights, 1.0)
         self._optimizer.param_groups[0]["lr"] = rate
         self._optimizer.step()
@@ -162,6 +185,15 @@ class _Run:
         self.history.seconds += time.monotonic() - started
 
     def save(self) -> None:
+        try:
+            self._write()
+        except (OSError, RuntimeError, SafetensorError) as error:
+            raise StorageFailed(
+                f"Cannot save the run in {self._folder}: {error}.",
+                remedy="Check that the folder is writable with room, and run the command again.",
+            ) from error
+
+    def _write(self) -> None:
         adapter = peft.get_peft_model_state_dict(self._model, save_embedding_layers=False)
         checkpoint = {
             "version": CHECKPOINT_VERSION,
@@ -194,10 +226,13 @@ def _load(recipe: Recipe) -> tuple[Any, Any]:
     has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
     register_packed_attention()
     transformers.logging.disable_progress_bar()
+    # The adapter records this name, and is used from other folders.
+    folder = Path(recipe.base).expanduser()
+    place = str(folder.resolve()) if folder.is_dir() else recipe.base
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.base)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(place)
         base = transformers.AutoModelForCausalLM.from_pretrained(
-            recipe.base,
+            place,
             dtype=torch.bfloat16 if has_bfloat16 else torch.float32,
             attn_implementation=PACKED_ATTENTION,
         )
