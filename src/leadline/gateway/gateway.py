@@ -30,8 +30,9 @@ from leadline.core.tables import Table
 from leadline.core.trail import Trail
 from leadline.core.values import rows_of
 from leadline.gateway import probes
+from leadline.gateway.currencies import vetted
 from leadline.gateway.disclosure import CellBudget
-from leadline.gateway.ledger import Books, vetted
+from leadline.gateway.ledger import Books, Rehearsed, TryEntry
 from leadline.gateway.passages import relevant_passages
 from leadline.gateway.resources import Resources
 from leadline.gateway.wikipedia import opening_paragraph
@@ -63,7 +64,7 @@ class Gateway:
         self._earlier = set(self.results)
         self._cancel = cancel or threading.Event()
 
-    def perform(self, action: Action) -> Observation:
+    def perform(self, action: Action | TryEntry) -> Observation:
         """Carry out an action. A failure that another attempt could avoid is an observation."""
         started = time.perf_counter()
         try:
@@ -154,9 +155,9 @@ class Gateway:
 
     def documents(self) -> list[Document]:
         found = [each for source in self.resources.sources.values() for each in source.documents()]
-        return [each for each in found if all(map(self._is_unrestricted, each.annotates))]
+        return [each for each in found if all(map(self.is_unrestricted, each.annotates))]
 
-    def _is_unrestricted(self, id: str) -> bool:
+    def is_unrestricted(self, id: str) -> bool:
         guard, table = self.resources.guard, self.resources.catalog.get(id)
         if table is None or (seen := guard.visible(table)) is None:
             return False
@@ -196,12 +197,14 @@ class Gateway:
     def deadline(self) -> Deadline:
         return Deadline(self.policy.limits.timeout_s, self._cancel)
 
-    def _dispatch(self, action: Action) -> Observation:
+    def _dispatch(self, action: Action | TryEntry) -> Observation:
         match action:
             case RunSql():
                 return self._run(self.check(action.sql, action.dialect))
             case RunBql():
                 return Books(self).query(action.bql)
+            case TryEntry():
+                return Books(self).try_entry(action)
             case RunPython():
                 return self._run_python(action.code)
             case Formula():
@@ -236,10 +239,9 @@ class Gateway:
         dialect = self.resources.dialect_of(table.source)
         size = table.row_estimate
         if size is None and not probes.reads_little(probe):
-            with self.sampling(
-                probes.size_check(table), table, self.policy.limits.timeout_s
-            ) as rows:
-                size = int(sum(batch.column(0)[0].as_py() for batch in rows if batch.num_rows))
+            counting = probes.size_check(table)
+            with self.sampling(counting, table, self.policy.limits.timeout_s) as batches:
+                size = int(sum(each.column(0)[0].as_py() for each in batches if each.num_rows))
         bounded = (size or 0) > probes.SCAN_ROWS and not probes.reads_little(probe)
         query = self.check(probes.build(probe, table, dialect, bounded=bounded), dialect)
         in_part = f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
@@ -307,9 +309,13 @@ class Gateway:
         if self._cancel.is_set():
             raise Cancelled
 
-    def _record(self, action: Action, observation: Observation, seconds: float) -> None:
+    def _record(self, action: Action | TryEntry, observation: Observation, seconds: float) -> None:
         detail: dict[str, object] = {"intent": action.intent, "arguments": asdict(action)}
+        if isinstance(action, TryEntry):
+            detail.update(code=action.entry)
         match observation:
+            case Rehearsed():  # It has no digest, since a replay has nothing to compare.
+                outcome = "the ledger loads with it"
             case Rows(name, result, _, code):
                 outcome = f"{result.row_count:,} row{'s' * (result.row_count != 1)} as {name}"
                 detail.update(name=name, code=code, rows=result.row_count, digest=result.digest)
