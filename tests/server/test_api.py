@@ -11,8 +11,9 @@ import httpx
 import pytest
 import xlsxwriter
 
+from leadline.core.policy import Disclosure, Policy
 from leadline.server import limits
-from leadline.server.web import downloads
+from leadline.server.web import downloads, views
 from tests.support.scripted import ScriptedModel
 from tests.support.serving import ENDLESS, bearer, by_question, serving
 
@@ -120,6 +121,25 @@ def test_answers_and_uploads_outlast_the_server(start, model):
         assert sql(api, "SELECT SUM(target) FROM targets")["rows"] == [[30]]
         ask(api, "Orders by status?", follows=first["trail_id"])
         assert f"Answered by: {BY_STATUS}" in model.prompts[-1]
+
+
+def test_a_follow_up_after_a_restart_shows_the_model_no_corrected_value(start, model, monkeypatch):
+    written = "SELECT COUNT(*) FROM orders WHERE status = 'REFUNDED'"
+    monkeypatch.setitem(REPLIES, "Orders sent back?", written)
+    blind = {"roles": {SALES: None}, "policy": Policy(disclosure=Disclosure(max_cells=0))}
+    with start(**blind) as api:
+        first = ask(api, "Orders sent back?")
+    with start(**blind) as api:
+        ask(api, "Orders by status?", follows=first["trail_id"])
+    assert "'refunded'" in first["sql"]
+    assert "Orders sent back?" in model.prompts[-1] and "refunded" not in model.prompts[-1]
+
+
+def test_an_unexpected_fault_has_a_detail_too(api, monkeypatch):
+    sql(api, BY_STATUS)
+    monkeypatch.setattr(views, "listed", lambda trail: 1 / 0)
+    failed = api.get("/api/answers")
+    assert (failed.status_code, "its log" in failed.json()["detail"]) == (500, True)
 
 
 def test_rows_are_paged_and_exact(api, home):

@@ -1,5 +1,6 @@
 import shutil
 import threading
+import zipfile
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -136,6 +137,22 @@ def test_paging_and_download_on_a_narrow_screen(page):
     page.get_by_label("Search tables").fill("paid orders")
     page.get_by_title("shop.paid_orders").click()
     expect(page.locator(".related")).to_contain_text(["Built fromshop.orders"])
+
+
+def test_a_workbook_is_downloaded_or_the_page_says_why_not(page, replies):
+    replies["Orders in cents?"] = "SELECT MAX(total) + 1234567890000 FROM orders"
+    turn = ask(page, "Orders in cents?")
+    expect(turn.locator("td")).to_have_text(["1,234,567,891,200.25"])
+    with page.expect_download() as download:
+        turn.get_by_role("button", name="Download Excel").click()
+    assert download.value.suggested_filename.endswith(".xlsx")
+    assert zipfile.is_zipfile(download.value.path())
+
+    replies["All notes at once?"] = "SELECT GROUP_CONCAT(note || note || note) AS n FROM notes"
+    ask(page, "All notes at once?")
+    expect(turn.locator("td")).to_contain_text("canary")
+    turn.get_by_role("button", name="Download Excel").click()
+    expect(turn.get_by_role("alert")).to_contain_text("does not fit")
 
 
 def test_uploaded_markup_stays_text_and_ids_keep_every_digit(page, replies):

@@ -1,3 +1,4 @@
+import json
 import signal
 import socket
 import subprocess
@@ -36,6 +37,18 @@ def test_serve_prints_a_url_that_works_and_stops_on_ctrl_c(shop):
             server.send_signal(signal.SIGINT)
     assert url.startswith("http://127.0.0.1:")
     assert (answer.json()["rows"], server.returncode) == ([[4]], 0)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_mcp_stops_on_ctrl_c_while_stdin_is_open(shop):
+    command = [sys.executable, "-m", "leadline", "mcp", "-s", shop]
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as server:
+        ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+        print(json.dumps(ping), file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert server.wait(timeout=120) == -signal.SIGINT
 
 
 def test_a_taken_port_and_a_short_token_are_explained(shop):

@@ -1,6 +1,7 @@
 """serve and mcp."""
 
 import secrets
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -92,7 +93,9 @@ def mcp(
         _serve_http(partial(http_app, renew_s=renew_s), announcement, arguments, http, _MCP_PORT)
         return
     # A client waits only seconds for a server to start, so indexing is left to the first call.
-    with Office(arguments, [arguments["role"]]) as office, suppress(KeyboardInterrupt):
+    with Office(arguments, [arguments["role"]]) as office:
+        # A KeyboardInterrupt would wait for the thread that reads stdin, until its next line.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         stdio_server(office.seats[arguments["role"]], renew_s=renew_s).run()
 
 

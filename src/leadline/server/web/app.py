@@ -52,4 +52,8 @@ def web_app(office: Office, tokens: Sequence[Token], hosts: Iterable[str] = ()) 
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
         return JSONResponse({"detail": f"{' '.join(problems)} See /openapi.json."}, 422)
 
+    @app.exception_handler(Exception)
+    def unexpected(request: Request, error: Exception) -> JSONResponse:
+        return JSONResponse({"detail": asking.OWN_FAULT}, 500)
+
     return Door(app, tokens, hosts)

@@ -26,6 +26,7 @@ from leadline.server.web.service import Caller, Service, Shared
 from leadline.server.web.views import AnswerView, view
 
 router = APIRouter(prefix="/api", tags=["Asking"])
+OWN_FAULT = "Leadline hit a fault of its own; see its log."
 _log = logging.getLogger(__name__)
 _LINES = "application/x-ndjson"
 
@@ -78,7 +79,7 @@ async def ask_and_watch(asked: Question, seat: Caller, service: Shared) -> Strea
             yield f'{{"answer": {answer.result().model_dump_json()}}}\n'
         except Exception:
             _log.exception("A question failed")
-            yield json.dumps({"detail": "Leadline hit a fault of its own; see its log."}) + "\n"
+            yield json.dumps({"detail": OWN_FAULT}) + "\n"
         finally:
             answer.cancel()
 

@@ -23,7 +23,12 @@ export async function request(path, { json, ...options } = {}) {
     headers["Content-Type"] = "application/json";
     Object.assign(options, { method: "POST", body: JSON.stringify(json) });
   }
-  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(unreachable);
+  return fetched(`/api/${path}`, { ...options, headers });
+}
+
+/** Like `fetch`, but any failure is an error that says what to do. */
+export async function fetched(url, options) {
+  const response = await fetch(url, options).catch(unreachable);
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("unauthorised"));
   const { detail } = await response.json().catch(() => ({}));

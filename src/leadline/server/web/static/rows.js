@@ -1,9 +1,10 @@
 // A result's paged table, its chart and its downloads.
 
-import { call, request } from "./api.js";
+import { call, fetched, request } from "./api.js";
 import { button, counted, el, fill, grouped, problem } from "./dom.js";
 
 const PAGE_ROWS = 10;
+const HELD_MS = 60_000;
 const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet", json: "JSON" };
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
@@ -40,7 +41,10 @@ export function resultTable(answer) {
   async function download(format) {
     try {
       const { url } = await call(`answers/${answer.trail_id}/link?format=${format}`, { method: "POST" });
-      el("a", { href: url, download: "" }).click();
+      // Excel may be unable to hold the rows, and a browser would not say why a download failed.
+      const href = format === "xlsx" ? await held(url) : url;
+      el("a", { href, download: `leadline-${answer.trail_id.slice(0, 15)}.${format}` }).click();
+      fill(trouble);
     } catch (error) {
       fill(trouble, problem(error));
     }
@@ -68,6 +72,12 @@ export function resultTable(answer) {
   );
 }
 
+async function held(url) {
+  const href = URL.createObjectURL(await (await fetched(url)).blob());
+  setTimeout(() => URL.revokeObjectURL(href), HELD_MS);
+  return href;
+}
+
 function tableRows(rows, numeric) {
   const writers = numeric.map((_, index) => writerFor(rows.map((row) => row[index])));
   const cell = (value, index) =>
@@ -82,7 +92,7 @@ function tableRows(rows, numeric) {
 /** Floats lose the noise in their last digits, and cents line up. Whole numbers may be ids. */
 function writerFor(values) {
   const plain = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
-  const tidy = (value) => (Number.isInteger(value) ? value : Number(value.toPrecision(12)));
+  const tidy = (value) => Number(Math.abs(value) < 1e10 ? value.toPrecision(12) : value.toFixed(2));
   const numbers = values.filter((value) => typeof value === "number").map(tidy);
   const hasCents =
     numbers.some((value) => /\.\d\d$/.test(value)) &&
