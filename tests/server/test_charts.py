@@ -37,6 +37,9 @@ def chart_of(home):
         ({"stars": [1, 2, 3], "n": [5, 9, 2]}, "Bar chart of n by stars"),
         ({"x": [0.5, 1.5, float("inf")], "y": [2, 1, 3]}, "Scatter plot of y against x"),
         ({"price": list(range(30))}, "Histogram of price"),
+        ({"k": ["a", "b"], "orders_per_year": [2010, 90]}, "Bar chart of orders_per_year by k"),
+        ({"k": ["a", "b"], "sales_year": [52_000, 9]}, "Bar chart of sales_year by k"),
+        ({"k": ["a", "b"], "avg_rank": [1.5, 3.0]}, "Bar chart of avg_rank by k"),
     ],
 )
 def test_the_shape_chooses_the_chart(chart_of, columns, description):

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import MAXYEAR, UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -31,6 +31,7 @@ _COMPARABLE_RATIO = 8
 _LONGEST_LABEL = 80
 _IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|key|code|zip|rowid|rank))$|[a-z]I[dD]$")
 _YEAR_NAME = re.compile(r"(?i)(?:^|[\W_])(?:year|yr)$|^year\b")
+_OF_A_YEAR = re.compile(r"(?i)[\W_](?:per|last|this|next|prior|previous|current)[\W_](?:year|yr)$")
 _ISO_TIME = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d.*)?)?")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[- ]?[QHW]\d\d?|-\d\d)?")
 _SERIES_COLOURS = "#1f8a9e #e0913a #7a6fd0 #5aa469 #d2607a #8a97a3 #b9a23a #4f7fd9"
@@ -113,9 +114,12 @@ def save_chart(spec: Spec, path: Path) -> None:
 def _field(name: str, values: Sequence[object]) -> _Field:
     name, present = _label(name), [value for value in values if value is not None]
     labels = [_label(value) for value in values]
-    if _IDENTIFIER.search(name) or not present:
+    numbers = [_finite(value) or 0.0 for value in present if _is_number(value)]
+    is_whole = all(number.is_integer() for number in numbers)
+    if not present or (is_whole and _IDENTIFIER.search(name)):
         return _Field(name, "identifier", labels)
-    if all(map(_is_number, present)) and not _YEAR_NAME.search(name):
+    is_year = is_whole and _names_a_year(name) and all(abs(each) <= MAXYEAR for each in numbers)
+    if len(numbers) == len(present) and not is_year:
         return _Field(name, "measure", [_finite(value) for value in values])
     instants = [_instant(value) for value in values]
     if len(instants) - instants.count(None) == len(present):
@@ -284,6 +288,11 @@ def _leading(measures: Sequence[_Field]) -> _Field:
         if values in (sorted(values), sorted(values, reverse=True)):
             return measure
     return measures[-1]
+
+
+def _names_a_year(name: str) -> bool:
+    """`order_year` does, and `orders_last_year` does not."""
+    return bool(_YEAR_NAME.search(name)) and not _OF_A_YEAR.search(name)
 
 
 def _is_number(value: object) -> bool:
