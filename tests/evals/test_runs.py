@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from leadline.analyst import desk
 from leadline.cli.app import app
 from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.model import Profile
@@ -199,3 +200,23 @@ def test_bad_input_exits_with_2(leadline, tmp_path, words, problem):
 
     assert result.exit_code == 2
     assert problem in result.stderr
+
+
+def test_a_mistyped_memory_file_stops_the_run_before_it_is_scored(leadline, tmp_path):
+    memory = benchmarks.write(tmp_path / "memory.toml", "[[term]]\nnmae = 'pet'")
+
+    result = leadline("spider", benchmarks.spider(tmp_path / "spider"), "--memory", memory)
+
+    assert (result.exit_code, "nmae" in result.stderr) == (2, True)
+
+
+def test_an_interrupted_run_prints_one_object_too(tmp_path, monkeypatch):
+    def interrupt(prompt):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(desk, "open_model", lambda spec, **_: ScriptedModel(interrupt))
+    folder = benchmarks.spider(tmp_path / "spider")
+
+    result = CliRunner().invoke(app, ["eval", "spider", str(folder), "--json"])
+
+    assert (result.exit_code, json.loads(result.stdout)["error"]) == (130, "Cancelled.")

@@ -44,6 +44,10 @@ class Memory:
         similar = (Example(asked[index], queries[index]["sql"]) for index, _ in ranked)
         return tuple(example for example in similar if may_run(example.sql))[:_EXAMPLES]
 
+    def check(self) -> None:
+        """Raise BadInput if the file cannot be read."""
+        self._read()
+
     def verified_trails(self) -> list[str]:
         return [query["trail"] for query in self._entries("query") if "trail" in query]
 
@@ -64,7 +68,7 @@ class Memory:
         }
         try:
             with FileLock(private_folder(self._home) / "memory.lock"):
-                self._read()
+                self.check()
                 document = tomlkit.parse(self._text() or f"version = {FORMAT_VERSION}\n")
                 queries = document.setdefault("query", tomlkit.aot())
                 for index, old in reversed(list(enumerate(queries))):

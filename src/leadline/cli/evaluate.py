@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +11,8 @@ from typer import Argument, Option
 
 from leadline.cli.command import command
 from leadline.cli.options import AsJson, DataOptions, ModelOptions, analyst_arguments
-from leadline.core.errors import BadInput, LeadlineError
+from leadline.cli.present import explained
+from leadline.core.errors import BadInput
 
 _HOSTED_WORKERS = 4
 
@@ -86,12 +87,16 @@ def evaluate(
 
     try:
         if benchmark == "catalog":
+            given = {**asdict(exam), **asdict(method), **asdict(run), "limit": None}
+            for name in filter(given.get, given):
+                flag = f"--{name.replace('_', '-')}"
+                say(f"{flag} changes nothing: catalog only searches.", "yellow", stderr=True)
             figures = _search(folder, exam.limit, k, embeddings)
         else:
             figures = _ask(benchmark, folder, exam, models, method, run)
-    except LeadlineError as error:
+    except (Exception, KeyboardInterrupt) as raised:
         if as_json:
-            print_json({"total": 0, "correct": 0, "error": str(error)})
+            print_json({"total": 0, "correct": 0, "error": str(explained(raised))})
         raise
     if as_json:
         print_json(figures)

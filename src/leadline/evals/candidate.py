@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.analyst import Analyst, Answer
-from leadline.core.errors import BadInput, ModelFailed
+from leadline.core.errors import ModelFailed
 from leadline.core.model import Model
 from leadline.core.policy import Disclosure, Policy
 from leadline.core.progress import Progress
@@ -34,11 +34,6 @@ class Candidate:
         home: Path,
         progress: Progress,
     ) -> None:
-        if not model.profile.plans and (exam.suite.checks_claims or method.strategy == "explore"):
-            raise BadInput(
-                f"{model.name} cannot plan, which this run needs.",
-                remedy="Name a stronger model with --model.",
-            )
         self._suite, self._home = exam.suite, home
         self._asking: dict[str, Any] = {
             "strategy": method.strategy,
@@ -102,9 +97,5 @@ class Candidate:
 
 def _pooled(exam: Exam, export: Path, home: Path) -> list[Path]:
     """Every database stands in for its copy at once, so that one index serves any sample."""
-    if not exam.suite.scores_sql:
-        raise BadInput(
-            f"{exam.suite.name} has no databases to find in a catalog.", remedy="Drop --within."
-        )
     databases = sorted({each.database for each in exam.questions if each.database.is_file()})
     return [export_without(export, [path.stem for path in databases], home), *databases]

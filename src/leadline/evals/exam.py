@@ -1,11 +1,12 @@
 """What a run asks, and by which method it is answered."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from leadline.core.errors import BadInput
+from leadline.core.model import Model
 from leadline.evals.questions import Question, Suite, draw
 
 
@@ -21,6 +22,38 @@ class Method:
     within: Path | None = None
     """A catalog export, among whose tables the benchmark's databases must be found."""
     memory: Path | None = None
+
+    def check(self, suite: Suite, planner: Model) -> None:
+        """Raise BadInput if a run could not use this method."""
+        if not planner.profile.plans and (suite.checks_claims or self.strategy == "explore"):
+            raise BadInput(
+                f"{planner.name} cannot plan, which this run needs.",
+                remedy="Name a stronger model with --model.",
+            )
+        if suite.checks_claims and self.strategy == "plain":
+            raise BadInput(
+                f"{suite.name} has no plain baseline, since only the planner gives verdicts.",
+                remedy="Drop --plain.",
+            )
+        if self.within and not suite.scores_sql:
+            raise BadInput(
+                f"{suite.name} has no databases to find in a catalog.", remedy="Drop --within."
+            )
+
+    def idle(self, suite: Suite, coder: Model) -> Iterator[str]:
+        """Name the options that change nothing, lest their figures be read as a measurement."""
+        is_plain = self.strategy == "plain"
+        if suite.checks_claims and self.strategy == "direct":
+            yield "--strategy direct changes nothing: claims always go to the planner."
+        if (self.samples or 1) > 1 and (is_plain or "vote" in self.without):
+            yield "--samples changes nothing: this run takes no vote."
+        for mechanism in self.without:
+            if is_plain:
+                yield f"--without {mechanism} changes nothing: --plain has no {mechanism}."
+            elif coder.profile.compact and mechanism in ("selector", "decomposer"):
+                yield f"--without {mechanism} changes nothing: {coder.name} has no {mechanism}."
+            elif mechanism == "vote" and coder.profile.samples == 1:
+                yield f"--without vote changes nothing: {coder.name} votes only with --samples."
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from leadline.analyst.memory import Memory
 from leadline.core.folders import default_home, private_folder
 from leadline.core.model import Model
 from leadline.core.progress import SILENT, Progress
@@ -37,6 +38,11 @@ def evaluate(
         strategy=method.strategy or ("direct" if exam.suite.scores_sql else "auto"),
         without=tuple(sorted(set(method.without))),
     )
+    method.check(exam.suite, model)
+    # A mistyped file would fail every question, and each would be recorded as wrong.
+    Memory(method.memory, home=folder, role=None).check()
+    for remark in method.idle(exam.suite, coder or model):
+        progress.notice(remark)
     settings = _settings(exam, model, coder, method)
     path = records or folder / _new_name(exam.suite)
     file = RecordFile(path, settings)
