@@ -37,6 +37,7 @@ def column(folder, cells, name="value", separator="\t", options=None):
         ("£3k", "3000"),
         ("3 m", "3"),
         ("1.5E+03", "1500"),
+        ("1.2345678E7", "12345678"),
         ("１２３", "123"),
         ("12²", "12"),
         ("17[3]", "17"),
@@ -227,3 +228,54 @@ def test_two_digit_years_are_not_silently_put_in_the_future(tmp_path):
 
 def test_a_percent_sign_in_some_rows_is_reported(tmp_path):
     assert "percent sign" in column(tmp_path, ["50%", "0.25", "10%"])[0].notices
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "other"),
+    [
+        (["1,250.00 CR", "89.70 DR", "0.00"], ["1250", "-89.7", "0"], "negative"),
+        (["₹500Cr", "₹20 Dr."], ["500", "-20"], "negative"),
+        (["12,50 € (Cr)", "3,00 € (Dr)"], ["12.5", "-3"], "negative"),
+        (["40.00", "15.50 DR"], ["40", "-15.5"], "negative"),
+        (["-40.00", "15.50 CR"], ["-40", "15.5"], "negative"),
+        (["(40.00) DR", "15.50 CR"], ["-40", "15.5"], "negative"),
+        (["0.00", "15.50 CR"], ["0", "15.5"], "negative"),
+        (["40.00", "9.99", "15.50CR"], ["40", "9.99", "-15.5"], "positive"),
+    ],
+)
+def test_credits_and_debits_get_a_sign(tmp_path, cells, values, other):
+    loaded, read = column(tmp_path, cells)
+    assert read == list(map(Decimal, values))
+    assert loaded.rows(select="value_text") == [(cell,) for cell in cells]
+    assert f"--read value.credits={other}" in loaded.notices
+    settled, read = column(tmp_path, cells, options={"credits": other})
+    assert read[1:] != list(map(Decimal, values[1:]))
+    assert not settled.notices
+
+
+@pytest.mark.parametrize("cells", [["2DR", "4DR"], ["₹5 Cr", "₹1.2 Cr"], ["5.00 DR", "-2.00 DR"]])
+def test_doubtful_credits_and_debits_stay_text(tmp_path, cells):
+    loaded, values = column(tmp_path, cells)
+    assert values == cells
+    assert "CR or DR" in loaded.notices
+
+
+def test_a_total_has_the_sign_of_its_column(tmp_path):
+    text = "day,what,paid\n2024-01-05,tea,4.00\n2024-01-06,refund,9.00 CR\n,Total,5.00 CR\n"
+    loaded = load_text(tmp_path, text)
+    assert loaded.rows(select="sum(paid)") == loaded.rows("t_totals", "paid") == [(-5,)]
+
+
+def test_dates_that_may_start_with_the_year_are_reported(tmp_path):
+    cells = ["24/01/05", "24/02/06", "24/03/17"]
+    assert "--read dates=ymd" in column(tmp_path, cells)[0].notices
+    loaded, values = column(tmp_path, cells, options={"dates": "ymd"})
+    assert (values[0], loaded.notices) == (date(2024, 1, 5), "")
+    assert not column(tmp_path, ["05/01/24", "06/02/24", "17/03/24"])[0].notices
+
+
+def test_numbers_that_may_be_dates_are_reported(tmp_path):
+    loaded, values = column(tmp_path, ["45316", "45325"], "ordered")
+    assert values == [45316, 45325]
+    assert "--read ordered.type=date" in loaded.notices
+    assert not column(tmp_path, ["5", "45325"], "ordered")[0].notices

@@ -22,6 +22,11 @@ _DATE_NAME = re.compile(
     r"|datum|дата|日期|日付|날짜|ed[_ ](?:at|on)$|^(?:day|created|updated|due|born|hired)$",
     re.IGNORECASE,
 )
+_EVENT_NAME = re.compile(
+    r"ordered|shipped|delivered|received|joined|posted|opened|closed|started|ended|modified"
+    r"|expires|expiry|deadline|start|end|when|week|month|period",
+    re.IGNORECASE,
+)
 _BIRTH_NAME = re.compile(r"birth|(?:\b|_)(?:dob|born)(?:\b|_)|geburt|naissance|nacimiento", re.I)
 _MOST_EXACT_PLACES = 9
 _DOUBTFUL_YEAR = 2050
@@ -35,6 +40,8 @@ class Reading:
     type: str = "VARCHAR"
     convention: str = ""
     """The decimal mark of a number, or the order of a date's parts."""
+    credits: str = ""
+    """The sign of an amount marked CR, where the column has CR or DR marks."""
     percent_as_fraction: bool = False
     from_numbers: bool = False
     """Whether a number in this date column is a date too."""
@@ -64,7 +71,7 @@ class Reading:
 
     def _number(self, cell: Cell) -> Decimal | None:
         number = number_in(cell)
-        value = number.under(self.convention) if number else None
+        value = number.under(self.convention, self.credits) if number else None
         if number and value is not None and self.percent_as_fraction and number.unit == "%":
             return value.scaleb(-2)
         return value
@@ -103,7 +110,10 @@ def decide(name: str, survey: Survey, habits: Habits, options: ReadOptions) -> R
     if wanted == "date" or (not wanted and _holds_dates(name, survey)):
         return _date_reading(name, survey, habits, options)
     if wanted == "number" or _holds_numbers(name, survey):
-        return _number_reading(name, survey, habits, options)
+        reading = _number_reading(name, survey, habits, options)
+        if reading.kind is Kind.NUMBER and survey.signs.keys() - {""}:
+            return _with_sides(reading, name, survey, options)
+        return reading
     if survey.truths == survey.present:
         return Reading(Kind.TRUTH, "BOOLEAN")
     return Reading()
@@ -133,6 +143,10 @@ def _numbers_are_dates(name: str, survey: Survey) -> bool:
         return False
     if not named and survey.dates < survey.numbers:
         return False
+    return _could_be_dates(survey)
+
+
+def _could_be_dates(survey: Survey) -> bool:
     compact = survey.lowest >= 1900_00_00 and survey.highest < 2100_00_00
     serial = survey.lowest >= (10_000 if survey.dates else 20_000) and survey.highest < 60_000
     return (compact or serial) and all(map(date_from_number, (survey.lowest, survey.highest)))
@@ -171,6 +185,12 @@ def _number_reading(name: str, survey: Survey, habits: Habits, options: ReadOpti
     mixed = len(units) > 1 or ("%" in units and survey.units["%"] < survey.numbers and not fraction)
     if mixed and not doubt and not forced:
         doubt = "has a percent sign in some rows only, so its numbers may not be comparable."
+    plain = not (doubt or forced or units) and survey.whole == survey.present
+    if plain and _EVENT_NAME.fullmatch(name) and _could_be_dates(survey):
+        doubt = (
+            "holds numbers that may be dates, as 45292 or 20240101 is 1 January 2024. If they "
+            f"are, pass {flag(name, 'type', 'date')}."
+        )
     number_type = _number_type(survey, survey.places[mark] + 2 * fraction)
     rounded = number_type == "DOUBLE" and survey.beyond_double
     return Reading(
@@ -182,6 +202,37 @@ def _number_reading(name: str, survey: Survey, habits: Habits, options: ReadOpti
         keeps_text=bool(misfits or survey.annotated or mixed or rounded),
         description=_unit_note(units, mixed=mixed, fraction=fraction),
         doubt=doubt,
+    )
+
+
+def _with_sides(reading: Reading, name: str, survey: Survey, options: ReadOptions) -> Reading:
+    """Give a sign to amounts marked CR and DR. Those without a mark keep their own."""
+    credits, doubt = options.get("credits"), ""
+    sides = survey.signs.keys() - {""}
+    if any(len(survey.signs[side]) > 1 for side in sides):
+        return Reading(doubt="has a minus sign on some of its CR or DR amounts, so it stays text.")
+    if not credits:
+        money = len(sides) == 2 or survey.places[reading.convention] == 2
+        if not money and options.get("type") != "number":
+            # 4DR is a kind of car, and 5 Cr is five crore.
+            return Reading(
+                doubt="has numbers that end in CR or DR, and stays text. If they are credits or "
+                f"debits, pass {flag(name, 'credits', 'positive')} or "
+                f"{flag(name, 'credits', 'negative')}."
+            )
+        # A card statement leaves its charges unmarked, so its credits count against them.
+        against = sides == {"CR"} and survey.signs.get("") == {False}
+        credits, other = ("negative", "positive") if against else ("positive", "negative")
+        doubt = (
+            f"has amounts marked CR or DR: CR was read as {credits} and DR as {other}. For the "
+            f"reverse, pass {flag(name, 'credits', other)}."
+        )
+    about = "Credits (CR) are negative." if credits == "negative" else "Debits (DR) are negative."
+    return replace(
+        reading,
+        credits=credits,
+        description=f"{reading.description} {about}".strip(),
+        doubt=" It ".join(filter(None, (reading.doubt, doubt))),
     )
 
 
@@ -233,7 +284,12 @@ def _date_reading(name: str, survey: Survey, habits: Habits, options: ReadOption
             f"holds numbers that were read as dates, as 45292 or 20240101 is 1 January 2024. To "
             f"keep the numbers, pass {flag(name, 'type', 'number')}."
         )
-    elif survey.latest_short_year[order] >= _DOUBTFUL_YEAR and not births:
+    elif not options.get("dates") and _may_start_with_year(survey, order):
+        doubt = (
+            f"was read with the year last, though a date like 24/01/05 could start with it. Pass "
+            f"{flag('', 'dates', 'ymd')} or {flag('', 'dates', order)} to settle it."
+        )
+    elif max(survey.short_years[order], default=0) >= _DOUBTFUL_YEAR and not births:
         doubt = "has two-digit years, and those up to 68 were read as in this century: 55 is 2055."
     return Reading(
         Kind.DATE,
@@ -245,6 +301,12 @@ def _date_reading(name: str, survey: Survey, habits: Habits, options: ReadOption
         keeps_text=bool(misfits or survey.annotated or unchecked),
         doubt=doubt,
     )
+
+
+def _may_start_with_year(survey: Survey, order: str) -> bool:
+    """Whether the dates also fit with the year first, and then fall in far fewer years."""
+    years = survey.short_years
+    return survey.fits["ymd"] == survey.dates and 0 < 2 * len(years["ymd"]) <= len(years[order])
 
 
 def _unsettled_dates(why: str) -> Reading:

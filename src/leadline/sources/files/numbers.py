@@ -14,9 +14,16 @@ class Number(NamedTuple):
     unit: str = ""
     annotated: bool = False
     """Whether the cell says more than the value and unit do, as `12 (est.)` and `3rd` do."""
+    side: str = ""
+    """CR or DR, where the cell marks a credit or a debit."""
 
-    def under(self, mark: str) -> Decimal | None:
-        return self.comma if mark == "comma" else self.point
+    def under(self, mark: str, credits: str = "") -> Decimal | None:
+        """Return the value. A debit is negative, unless `credits` says that credits are."""
+        value = self.comma if mark == "comma" else self.point
+        if not value or not self.side:
+            return value
+        negative = self.side == ("CR" if credits == "negative" else "DR")
+        return value.copy_abs().copy_negate() if negative else value.copy_abs()
 
 
 CURRENCY = (
@@ -40,11 +47,12 @@ _CODE = re.compile(r"0\d+|\d{16,}|\+\d(?: ?\d){8,}")
 _WRITTEN = re.compile(
     rf"""(?P<before>[-+( ]*) (?P<currency>{CURRENCY})? (?P<between>[-+( ]*)
     (?P<digits>[0-9](?:[0-9.,' ]*[0-9])?|[.,][0-9]+)
-    (?P<exponent>e[-+]?[0-9]{{1,2}}|[eE][-+][0-9]{{1,3}}|(?<=[.,][0-9])E[0-9]{{1,2}})?
+    (?P<exponent>e[-+]?[0-9]{{1,2}}|[eE][-+][0-9]{{1,3}}|E[0-9]{{1,2}})?
     (?:[.,]-|\.)? (?P<closed>[ ]?\))?
     (?:[ ]?(?P<scale>(?i:{"|".join(_SCALES)}))|(?(currency)[ ]?(?P<short>[kKmMbB])|(?!)))?
     (?:[ ]?(?P<unit>{CURRENCY}|{MEASURE.replace(" ", "[ ]")}))?
     (?P<after>[ ]?\)|-)?
+    (?:[ ]?(?P<side>(?i:[cd]r\.?|\([cd]r\.?\))))?
     (?P<note>(?:st|nd|rd|th)?(?:[ ]?(?:\[[^\]]*\]|\([^()]*\)|[*†‡§¶\#]))*|[ ][bepru]{{1,2}})""",
     re.VERBOSE,
 )
@@ -72,6 +80,8 @@ def parse_number(text: str) -> Number | None:
     signs = found["before"] + found["between"] + (found["closed"] or "") + (found["after"] or "")
     if signs.count("(") != signs.count(")") or signs.count("-") + signs.count("+") > 1:
         return None
+    if re.fullmatch(r"\d+E\d+", found["digits"] + (found["exponent"] or "")):
+        return None  # 12E3 is a code, though 1.2E3 is a number.
     power = int((found["exponent"] or "e0")[1:])
     power += _SCALES.get((found["scale"] or "").lower(), 0)
     power += _MONEY_SCALES.get((found["short"] or "").lower(), 0)
@@ -84,7 +94,9 @@ def parse_number(text: str) -> Number | None:
     if point is None and comma is None:
         return None
     unit = found["unit"] or found["currency"] or ""  # In `$5 CAD`, the code says more.
-    return Number(point, comma, unit.removesuffix("s") if unit[3:] else unit, bool(found["note"]))
+    singular = unit.removesuffix("s") if len(unit) > 3 else unit
+    side = (found["side"] or "").strip("().").upper()
+    return Number(point, comma, singular, annotated=bool(found["note"] or side), side=side)
 
 
 def _tidied(text: str) -> str:

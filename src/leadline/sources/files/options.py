@@ -10,6 +10,7 @@ from itertools import combinations
 from leadline.core.errors import BadInput
 
 _ACCEPTED = {
+    "credits": ("positive|negative", "positive or negative"),
     "dates": ("dmy|mdy|ymd", "dmy, mdy or ymd"),
     "decimal": ("point|comma", "point or comma"),
     "delimiter": (r'tab|[^\w"\r\n]', "one character, or tab"),
@@ -40,6 +41,12 @@ class ReadOptions:
 
     def within(self, *names: str) -> "ReadOptions":
         return ReadOptions(self.settings, self.place + tuple(n.casefold() for n in names if n))
+
+    def overriding(self, settings: Mapping[tuple[str, str], str]) -> "ReadOptions":
+        """Put these settings in place of any that were given for the same thing, in any scope."""
+        replaced = {setting for _, setting in settings}
+        kept = {key: value for key, value in self.settings.items() if key[1] not in replaced}
+        return ReadOptions({**kept, **settings}, self.place)
 
     def get(self, setting: str) -> str:
         """Return the value whose scope names this place most closely, or an empty string."""

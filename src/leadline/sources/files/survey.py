@@ -1,6 +1,6 @@
 """Counts what a column's cells could be, in one pass and in constant memory."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, time
@@ -31,6 +31,8 @@ class Survey:
     bare: int = 0
     """Numbers written with digits alone, or as 12.0."""
     units: Counter[str] = field(default_factory=Counter)
+    signs: defaultdict[str, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    """Whether the numbers other than 0 are written as negative, by their side: CR, DR or none."""
     places: Counter[str] = field(default_factory=Counter)
     """The most decimal places, by decimal mark."""
     beyond_double: bool = False
@@ -42,8 +44,8 @@ class Survey:
     dotted: int = 0
     timed: int = 0
     zoned: int = 0
-    latest_short_year: Counter[str] = field(default_factory=Counter)
-    """Among the years written with two digits, by the order of a date's parts."""
+    short_years: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """The years written with two digits, by the order of a date's parts."""
 
     fits: Counter[str] = field(default_factory=Counter)
     """How many cells can be read under each decimal mark and each order of a date's parts."""
@@ -88,6 +90,8 @@ class Survey:
         self.annotated += count * number.annotated
         if number.unit:
             self.units[number.unit] += count
+        if written := number.point or number.comma:
+            self.signs[number.side].add(written < 0)
         for mark, value in (("point", number.point), ("comma", number.comma)):
             if value is not None:
                 self.fits[mark] += count
@@ -119,6 +123,6 @@ class Survey:
         for order, value in readings.items():
             self.fits[order] += count
             if moment.short_year:
-                self.latest_short_year[order] = max(self.latest_short_year[order], value.year)
+                self.short_years[order].add(value.year)
         if moment.dmy and moment.mdy and moment.dmy != moment.mdy:
             self.doubts["/"] += count
