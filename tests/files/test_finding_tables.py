@@ -257,3 +257,36 @@ def test_a_sheet_of_words_under_a_header_is_a_table(tmp_path):
         "Reviews": [["Review"], *[["The food came late and cold"]] * 3],
     }
     assert load_workbook(tmp_path, sheets).ids == ["t.Tasks", "t.Poll", "t.Reviews"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Al,Sales,Oslo\nBo,Legal,Rome\nCy,Sales,Oslo\n",
+        "AB-102,red\nCD-377,blue\nEF-410,red\n",
+    ],
+)
+def test_words_that_recur_below_are_no_header(tmp_path, text):
+    loaded = load_text(tmp_path, text)
+    assert loaded.rows() == [tuple(line.split(",")) for line in text.splitlines()]
+    assert "--read header=1" in loaded.notices
+
+
+@pytest.mark.parametrize(
+    ("text", "setting"),
+    [
+        ("Al,Sales\nBo,Legal\nCy,Sales\n", "header=none"),
+        ("Game,Report\nHome,Report\nAway,Report\n", "header=none"),
+        ("yes\nno\nyes\nyes\n", "header=none"),
+        ("Sales,Al\nSales,Bo\nLegal,Cy\n", "header=none"),
+        ("Sales,Oslo\nLegal,Rome\nSales,Oslo\n", "header=none"),
+        ("AB-102,red\nCD-377,blue\nEF-410,green\n", "header=none"),
+        ("Report,Staff\nAuthor,Jo\n\nname,team\nAl,Sales\nBo,Legal\n", "header=4"),
+        ("name,team\nAl,Sales\nBo,Sales\n", ""),
+        ("Q1,Q2\nA1,B2\nA3,B1\n", ""),
+    ],
+)
+def test_a_header_of_words_is_doubted_only_on_evidence(tmp_path, text, setting):
+    loaded = load_text(tmp_path, text)
+    assert loaded.names() == text.partition("\n")[0].split(",")
+    assert setting in loaded.notices if setting else not loaded.notices

@@ -9,7 +9,7 @@ from leadline.sources.files.headers import SAMPLE_ROWS, figure_columns, find_hea
 from leadline.sources.files.totals import is_total_label
 
 _LOOKAHEAD = 20
-_LONGEST_PREAMBLE = 12
+LONGEST_PREAMBLE = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +136,7 @@ def _is_dense(rows: Sequence[Row]) -> bool:
 def _is_preamble(block: Block, following: Block) -> bool:
     """Whether a first block is a list of facts, such as an account's number and balance."""
     wide = [row for row in block.rows if row.size > 1]
-    if len(block.rows) > _LONGEST_PREAMBLE or block.rows[-1].number >= following.rows[0].number:
+    if len(block.rows) > LONGEST_PREAMBLE or block.rows[-1].number >= following.rows[0].number:
         return False
     if any(row.size > 2 for row in wide):
         return False

@@ -7,7 +7,7 @@ from statistics import median
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import labels
-from leadline.sources.files.blocks import Block, find_blocks, whole_block
+from leadline.sources.files.blocks import LONGEST_PREAMBLE, Block, find_blocks, whole_block
 from leadline.sources.files.cells import FIGURES, Kind, Row, column_letters, kind_of
 from leadline.sources.files.headers import (
     Header,
@@ -16,6 +16,7 @@ from leadline.sources.files.headers import (
     find_header,
     has_figures,
     headings,
+    signs_of_a_record,
 )
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.totals import find_totals, is_total_label
@@ -175,7 +176,7 @@ def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
     table.range = f"{first}{spanned[0].number}:{last}{spanned[-1].number}"
     if body:
         if not options.get("header"):
-            _doubt_header(table)
+            _doubt_header(table, block.rows[header.start :])
         if footnotes and _may_be_records(footnotes, body[-1]):
             table.doubts.append(
                 f"ends with text that was read as a footnote, from row {footnotes[0].number}. If "
@@ -187,7 +188,8 @@ def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
     return table
 
 
-def _doubt_header(table: Extract) -> None:
+def _doubt_header(table: Extract, rows: Sequence[Row]) -> None:
+    """Say where the choice of header is in doubt. `rows` start with the header, if any."""
     first = table.rows[0]
     worded = all(kind_of(cell) is Kind.TEXT for cell in first.cells)
     if not table.header_rows:
@@ -200,6 +202,26 @@ def _doubt_header(table: Extract) -> None:
             f"has only words in row {first.number}, which was read as data. If it is part of the "
             f"header, pass {flag('', 'header', f'{table.header_rows[0]}-{first.number}')}."
         )
+    elif table.certain or len(table.header_rows) > 1:
+        return
+    elif signs_of_a_record(rows):
+        table.doubts.append(
+            f"has cells in row {rows[0].number} like those below, but that row was read as the "
+            f"header. If it is data, pass {flag('', 'header', 'none')}."
+        )
+    elif later := _after_preamble(rows):
+        table.doubts.append(
+            f"has an empty row near its top, and row {rows[0].number} was read as the header. If "
+            f"the table starts below the gap, pass {flag('', 'header', str(later.number))}."
+        )
+
+
+def _after_preamble(rows: Sequence[Row]) -> Row | None:
+    """Return the row after the only gap, if what is above it could be a few facts in pairs."""
+    gaps = [at for at, row in enumerate(rows) if at and row.after_gap]
+    if len(gaps) != 1 or not 1 < gaps[0] < min(len(rows) - gaps[0], LONGEST_PREAMBLE):
+        return None
+    return rows[gaps[0]] if all(row.size <= 2 for row in rows[: gaps[0]]) else None
 
 
 def _may_be_records(notes: Sequence[Row], above: Row) -> bool:

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from string import ascii_letters, digits
 
 from leadline.sources.files.cells import (
     FIGURES,
+    Cell,
     Kind,
     Row,
     as_text,
@@ -22,6 +24,7 @@ SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 5
 _NOTHING = (Kind.EMPTY, Kind.MISSING)
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|https?://\S+")
+_SHAPES = str.maketrans(ascii_letters + digits, "a" * len(ascii_letters) + "9" * len(digits))
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|[mM]|bn|[kK]"
     r"|(?:in )?(?:thousand|[mb]illion)s?)"
@@ -79,7 +82,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     wide = next(at for at, row in enumerate(sample) if row.size > 1 and 2 * row.size > usual)
     anchor = _words_above_figures(sample, figures, usual)
     if anchor is None:
-        if (figures and _is_data(sample[wide], figures)) or _has_addresses(sample[wide:]):
+        if (figures and _is_data(sample[wide], figures)) or signs_of_a_record(sample[wide:]) > 1:
             return Header(wide, wide, wide)
         anchor = wide
     start, end = anchor, anchor + 1
@@ -126,7 +129,38 @@ def _header_of_a_list(rows: Sequence[Row], figures: Mapping[int, Kind]) -> Heade
     gaps = [at for at, row in enumerate(rows) if at and row.after_gap]
     titled = len(gaps) == 1 and gaps[0] <= 3 and " " in rows[0].text and len(rows) > gaps[0] + 1
     at = gaps[0] if titled else 0
-    return Header(at, at, at) if _has_addresses(rows[at:]) else Header(at, at + 1, at + 1)
+    end = at if signs_of_a_record(rows[at:]) > 1 else at + 1
+    return Header(at, end, end)
+
+
+def signs_of_a_record(rows: Sequence[Row]) -> int:
+    """Count the columns in which a first row of words looks like a record.
+
+    One may be chance, as a column of links called Report under the name Report is.
+    """
+    if _has_addresses(rows):
+        return 2
+    first, *below = rows[:SAMPLE_ROWS]
+    if first.cells[0] == "":
+        return 0
+    # A header may be repeated at a page break, and the row under it may be more of the header.
+    alike = [row for row in below if row.cells == first.cells and first.size > 1]
+    stacked = [row for row in below[:1] if row.cells[0] == first.cells[0] and first.size > 1]
+    below = [row for row in below if row not in alike and row not in stacked]
+    signs = 0
+    for index in first.filled:
+        cell = first.cells[index]
+        others = [row.cells[index] for row in below if row.cells[index] != ""]
+        if kind_of(cell) is Kind.TEXT:
+            signs += cell in others or _is_code_like(cell, others)
+    return signs or int(bool(alike or stacked))
+
+
+def _is_code_like(cell: Cell, others: Sequence[Cell]) -> bool:
+    """Whether a cell has digits and letters just where the others have them, as codes do."""
+    shape = as_text(cell).translate(_SHAPES)
+    alike = (as_text(other).translate(_SHAPES) == shape for other in others)
+    return shape.count("9") > 1 and len(others) > 1 and all(alike)
 
 
 def _has_addresses(rows: Sequence[Row]) -> bool:
