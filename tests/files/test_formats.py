@@ -13,7 +13,7 @@ import pytest
 
 from leadline.core.errors import BadInput
 from leadline.core.layout import LaidOut
-from leadline.sources.files import holds_data, limits
+from leadline.sources.files import holds_data, limits, loader
 from leadline.sources.files.loader import Loader
 from tests.support.files import load, load_text, load_workbook
 
@@ -59,6 +59,8 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path, encoding, dialect):
         ("t.csv", 'sep=;\na;b\n"x, y";2\n'),
         ("t.csv", '"a" , "b"\n"x, y" , 2\n'),
         ("t.csv", "Sales, net\nShops, all\na;b\nx, y;2,0\n"),
+        ("t.csv", 'a,b\n"=""x, y""",="2"\n'),
+        ("t.csv", 'a,b\n"x, y\0",2\n'),
         ("t.txt", "a\tb\nx, y\t2\n"),
         ("t.xls", "a\tb\nx, y\t2\n"),
         ("t.JSON", '[{"a": "x, y", "b": 2}]'),
@@ -81,6 +83,23 @@ def test_a_guessed_encoding_is_reported_and_can_be_named(tmp_path):
 
 def test_valid_utf8_is_never_read_as_something_else(tmp_path):
     assert load_text(tmp_path, "a,b\n†‡§™,−5\n").rows() == [("†‡§™", -5)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "gb18030"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_sample_that_ends_inside_a_character(tmp_path, monkeypatch, encoding, shift):
+    monkeypatch.setattr(loader, "_SAMPLED_BYTES", 1000)
+    words = "我们的销售额在北京和上海都有很大的增长" * 5
+    text = " " * shift + json.dumps([{"a": words}] * 20, ensure_ascii=False)
+    assert load_text(tmp_path, text, "t.json", encoding).rows() == [(words,)] * 20
+
+
+def test_json_keeps_what_stands_beside_its_rows(tmp_path):
+    document = {"columns": ["n"], "index": ["p", "q"], "data": [[1], [2]], "unit": "kg"}
+    loaded = load_text(tmp_path, json.dumps(document), "t.json")
+    assert (loaded.rows(), loaded.documents) == ([(1, "p"), (2, "q")], {"t notes": "unit: kg"})
+    numbered = load_text(tmp_path, json.dumps(document | {"index": [0, 1]}), "t.json")
+    assert numbered.names() == ["n"]
 
 
 def test_nested_json_is_flattened_exactly(tmp_path):
@@ -203,6 +222,8 @@ def test_bad_files_name_the_cause(tmp_path, name, content, cause):
         ("a,b,c\nx,y,1\nx,y, z,2\nx,y,3\n", "more cells than headings in row 3"),
         ("a,b,c\n1,2,3\n4,5", "may be truncated"),
         ("a,b,c\n", "no rows"),
+        ('"a,b"\n"x,1"\n"y,2"\n', "read as one column"),
+        ("a   b\nx   1\nyy  2\n", "read as one column"),
     ],
 )
 def test_suspect_rows_are_reported(tmp_path, text, notice):

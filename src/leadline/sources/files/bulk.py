@@ -16,7 +16,8 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from leadline.core.tables import Table
-from leadline.sources.files.cells import Kind, Row, as_text, trimmed
+from leadline.sources.ddl import quoted
+from leadline.sources.files.cells import PADDING, Kind, Row, as_text, trimmed
 from leadline.sources.files.columns import Reading
 from leadline.sources.files.extract import Extract
 from leadline.sources.files.store import (
@@ -24,7 +25,6 @@ from leadline.sources.files.store import (
     Store,
     TypedColumn,
     counted,
-    quoted,
     text_names,
     type_columns,
 )
@@ -207,8 +207,10 @@ def _create(
 
 def _trimmed(field: str) -> str:
     # trim() is slow, and few cells need it.
-    untidy = f"prefix({field}, ' ') OR suffix({field}, ' ') OR strlen({field}) > length({field})"
-    tidied = f"nullif(nfc_normalize(trim(replace({field}, chr(160), ' '))), '')"
+    ends = " OR ".join(f"suffix({field}, chr({ord(end)}))" for end in " \t\r\n\0")
+    untidy = f"{field} < '!' OR {ends} OR strlen({field}) > length({field})"
+    padding = " || ".join(f"chr({ord(character)})" for character in PADDING)
+    tidied = f"nullif(nfc_normalize(trim(replace({field}, chr(160), ' '), {padding})), '')"
     return f"CASE WHEN {untidy} THEN {tidied} ELSE {field} END"
 
 

@@ -22,7 +22,8 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?:\.0+)?(?:\s*(?:\(.*\)|\[.*\]|\*+))?")
-_INVISIBLE = "\ufeff\u200b\0"
+PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b\0"
+"""Spaces of every kind, and what is invisible."""
 TRUTHS = ("true", "false")
 
 
@@ -75,7 +76,7 @@ def filled_rows(rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         if not row.size:
             gap = True
-        elif not _is_ruled(row):
+        elif not is_ruled(row):
             row.after_gap = gap or row.after_gap
             kept.append(row)
             gap = False
@@ -91,7 +92,8 @@ def squared(rows: list[Row], label: str, at_least: int = 0) -> list[Row]:
     return rows
 
 
-def _is_ruled(row: Row) -> bool:
+def is_ruled(row: Row) -> bool:
+    """Whether a row holds nothing but ruled lines, or nothing at all."""
     return all(
         cell == "" or (isinstance(cell, str) and len(cell) > 2 and not cell.strip("-=_+:|` "))
         for cell in row.cells
@@ -100,8 +102,8 @@ def _is_ruled(row: Row) -> bool:
 
 def trimmed(text: str) -> str:
     if text.isascii():
-        return text.strip()
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip(_INVISIBLE).strip()
+        return text.strip(PADDING)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(PADDING)
 
 
 def readable(text: str) -> str:

@@ -23,6 +23,7 @@ _DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"
 _END_OF_FILE = "\x1a"  # Older accounting systems still write it.
 _DECLARED = re.compile(r'"?sep=(.)"?\W*?[\r\n]', re.IGNORECASE)
+_QUOTED_FORMULA = re.compile(r'="([^"]*)"')  # How exports keep Excel from dropping zeros.
 _TIGHT_SEPARATOR = re.compile(r"[^\d\s][\t;,|]\S")
 _SNIFFED_ROWS = 300
 
@@ -56,7 +57,9 @@ def encoding_of(data: bytes) -> str:
     # Bytes are almost never valid UTF-8 by chance, though the library may rank a code page first.
     utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
     best = matches.best()
-    return "utf_8" if not best or (utf8 and not best.encoding.startswith("utf")) else best.encoding
+    if best is None:
+        raise UnicodeError("No encoding fits.")
+    return "utf_8" if utf8 and not best.encoding.startswith("utf") else best.encoding
 
 
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
@@ -69,7 +72,7 @@ def is_utf8(encoding: str) -> bool:
 
 def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
     """Choose the dialect for this text, which is the `whole` file or else its first part."""
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
     declared = _DECLARED.match(text)
     delimiter = {"tab": "\t"}.get(delimiter, delimiter) or (declared[1] if declared else "")
     usual = Dialect(delimiter or _likeliest_delimiter(text))
@@ -106,10 +109,15 @@ def read_rows(lines: Iterable[str], dialect: Dialect, label: str) -> Iterator[Ro
                 continue
             if number == 1 and _DECLARED.match(dialect.delimiter.join(record) + "\n"):
                 continue
-            cells: list[Cell] = list(map(trimmed, record))
+            cells: list[Cell] = list(map(_cell, record))
             yield Row(number, cells, indent=indent_of(record[0]) if record else 0)
     except csv.Error as error:
         raise _malformed(label, number + 1, str(error)) from error
+
+
+def _cell(field: str) -> str:
+    formula = field.startswith("=") and _QUOTED_FORMULA.fullmatch(field)
+    return trimmed(formula[1] if formula else field)
 
 
 def _lines(text: str) -> io.StringIO:
@@ -164,7 +172,7 @@ def _malformed(label: str, row: int, reason: str) -> BadInput:
     if "field limit" in reason:
         return BadInput(
             f"Row {row} of {label} has a cell over the limit of "
-            f"{limits.LINE_BYTES // limits.MEGABYTE} MB.",
+            f"{limits.CELL_BYTES // limits.MEGABYTE} MB.",
             remedy="Look for a quotation that is never closed.",
         )
     return BadInput(

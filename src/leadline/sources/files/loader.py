@@ -43,13 +43,11 @@ class Loader:
         self._store = Store(connection, name)
         self._name = table_id(name)
         self._options = options
-        self._in_folder = False
 
     def load(self, root: Path, files: Sequence[Path], progress: Progress) -> None:
-        self._in_folder = root.is_dir()
         size = sum(path.stat().st_size for path in files)
         with progress.task(f"Reading {readable(root.name)}", size, in_bytes=True) as advance:
-            if not self._in_folder:
+            if not root.is_dir():
                 self._load_file(root, self._origin(root, root.name, self._name))
             elif partitioned(root, files):
                 self._load_parquet(files, self._origin(root, root.name, self._name), hive=True)
@@ -135,9 +133,7 @@ class Loader:
     def _encoding(self, start: bytes, *, whole: bool, origin: Origin) -> str:
         if given := origin.options.get("encoding"):
             return given
-        # A sample must not end inside a character.
-        lines, newline, rest = start.rpartition(b"\n")
-        encoding = encoding_of(start if whole or not lines or b"\0" in rest else lines + newline)
+        encoding = encoding_of(start if whole else _whole_characters(start))
         if not encoding.startswith("utf"):
             other = "cp1250" if encoding == "cp1252" else "cp1252"
             self._store.contents.doubts.append(
@@ -182,6 +178,12 @@ class Loader:
                 f"({str(error).splitlines()[0]}).",
                 remedy="Export it again.",
             ) from error
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    """Cut where a character ends in every encoding: at a multiple of four, after a low byte."""
+    ends = (end for end in range(len(sample), 0, -4) if sample[end - 1] < ord("0"))
+    return sample[: next(ends, None)]
 
 
 def _is_delimited(start: bytes) -> bool:

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from decimal import Decimal
 from itertools import chain
 from typing import Any, TypeGuard
 
 from leadline.core.errors import BadInput
+from leadline.core.tables import distinct_names
 from leadline.sources.files import limits
 from leadline.sources.files.cells import (
     FIGURES,
@@ -58,12 +59,13 @@ def find_records(values: list[object]) -> tuple[dict[str, list[object]], str]:
         return {"": _under_header(document)}, ""
     if not isinstance(document, dict):
         return {"": [document]}, ""
+    if named_rows := _as_named_rows(document):
+        return named_rows
     if records := _as_one_table(document):
         return {"": records}, ""
     rest = {"_".join(path): value for path, value in _leaves(document, ())}
     tables = {key: value for key, value in rest.items() if _is_list_of_records(value)}
-    facts = "\n".join(f"{key}: {_cell(value)}" for key, value in rest.items() if key not in tables)
-    return (tables, facts) if tables else ({"": [document]}, "")
+    return (tables, _facts(rest, tables)) if tables else ({"": [document]}, "")
 
 
 class Flattener:
@@ -99,11 +101,27 @@ class Flattener:
         return Extract(headings, rows, certain=True)
 
 
+def _facts(fields: Mapping[str, object], used: Container[str]) -> str:
+    return "\n".join(f"{key}: {_cell(value)}" for key, value in fields.items() if key not in used)
+
+
+def _as_named_rows(document: dict[str, Any]) -> tuple[dict[str, list[object]], str] | None:
+    """Read an object with a list of column names and a list of rows, if it is one."""
+    key = "data" if "data" in document else "rows"
+    names, rows, index = document.get("columns"), document.get(key), document.get("index")
+    if not (isinstance(names, list) and isinstance(rows, list) and _is_grid([names, *rows])):
+        return None
+    used = ["columns", key]
+    if isinstance(index, list) and len(index) == len(rows):
+        used.append("index")
+        if index != list(range(len(rows))):
+            names = distinct_names([*names, "key"])
+            rows = [[*row, label] for row, label in zip(rows, index, strict=True)]
+    return {"": [dict(zip(names, row, strict=True)) for row in rows]}, _facts(document, used)
+
+
 def _as_one_table(document: dict[str, Any]) -> list[object]:
-    """Return the records of an object that is a table by rows, by columns or by keys, if it is."""
-    names, rows = document.get("columns"), document.get("data", document.get("rows"))
-    if isinstance(rows, list) and _is_grid([names, *rows]):
-        return [dict(zip(document["columns"], row, strict=True)) for row in rows]
+    """Return the records of an object that is a table by columns or by keys, if it is."""
     parts = list(document.values())
     if len(parts) < 2:
         return []

@@ -12,7 +12,15 @@ import duckdb
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import bulk, limits
-from leadline.sources.files.cells import Row, column_letters, filled_rows, squared
+from leadline.sources.files.cells import (
+    Cell,
+    Row,
+    as_text,
+    column_letters,
+    filled_rows,
+    is_ruled,
+    squared,
+)
 from leadline.sources.files.columns import Habits
 from leadline.sources.files.delimited import (
     NO_DELIMITER,
@@ -24,7 +32,7 @@ from leadline.sources.files.delimited import (
 )
 from leadline.sources.files.extract import Extract, extract_tables, trailing_notes
 from leadline.sources.files.headers import Heading, figure_columns
-from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.options import flag
 from leadline.sources.files.store import Origin, Store
 from leadline.sources.files.totals import is_total_label
 
@@ -48,7 +56,10 @@ def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> N
     if small:
         _load_small(store, text, dialect, origin)
     else:
-        _load_large(store, path, encoding, dialect, origin)
+        # Cells written as ="007" are unwrapped by `read_rows` alone.
+        formulas = any(start + '="' in text for start in (dialect.delimiter, "\n", '"'))
+        scannable = is_utf8(encoding) and not dialect.padded and not formulas
+        _load_large(store, path, encoding, dialect, origin, scannable=scannable)
 
 
 def _load_small(store: Store, text: str, dialect: Dialect, origin: Origin) -> None:
@@ -66,7 +77,8 @@ def _load_small(store: Store, text: str, dialect: Dialect, origin: Origin) -> No
             _note_surplus(table, [r.number for r in table.rows if widths[r.number] > named], named)
             last = table.rows[-1].number
             if last == records[-1].number and widths[last] < named and not text.endswith("\n"):
-                table.doubts.append(f"stops in the middle of row {last}, so it may be truncated.")
+                _note_truncation(table, last)
+            _note_unsplit(table)
         store.add_extract(table, origin)
 
 
@@ -87,31 +99,60 @@ def _note_surplus(table: Extract, long_rows: list[int], named: int) -> None:
         )
 
 
-def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origin: Origin) -> None:
+def _note_truncation(table: Extract, row: int) -> None:
+    table.doubts.append(f"stops in the middle of row {row}, so it may be truncated.")
+
+
+def _note_unsplit(table: Extract) -> None:
+    """Report columns that are lined up with spaces, or rows that are each quoted whole."""
+    if len(table.headings) > 1 or len(table.rows) < 2:
+        return
+    marks = (mark for mark in (",", ";", "|", "  ") if mark[0] in table.headings[0].name)
+    if any(all(mark in as_text(row.cells[0]) for row in table.rows) for mark in marks):
+        table.doubts.append(
+            "was read as one column, though each row seems to hold several values. If so, save "
+            "it with commas or tabs between them, and without quotation marks around whole rows."
+        )
+
+
+def _load_large(
+    store: Store, path: Path, encoding: str, dialect: Dialect, origin: Origin, *, scannable: bool
+) -> None:
     # Whatever needs the whole table in view is turned off, as the head is only a part of it.
-    settings = {**origin.options.settings, ("", "labels"): "keep", ("", "totals"): "keep"}
+    options = origin.options.overriding({("", "labels"): "keep", ("", "totals"): "keep"})
     with open_text(path, encoding) as file:
         records = _first_rows(read_rows(file, dialect, origin.file))
-    head_only = replace(origin, options=ReadOptions(settings, origin.options.place))
-    head = max(_tables(records, head_only), key=lambda table: len(table.rows))
+    widths = {row.number: len(row.cells) for row in records}
+    tables = _tables(records, replace(origin, options=options))
+    head = max(tables, key=lambda table: len(table.rows))
     start = head.rows[0].number if head.rows else records[-1].number + 1
     head.notes = [row for row in head.notes if row.number < start]
+    if head is not tables[0]:
+        top = min([start, *head.header_rows])
+        head.notes = filled_rows(row for row in records if row.number < top)
+        head.doubts.append(
+            f"has another table above row {top}. In a file of this size it is kept with the notes."
+        )
     head.set_aside = {kind: [n for n in rows if n < start] for kind, rows in head.set_aside.items()}
     head.range = head.range.rstrip("0123456789")
     width = len(records[0].cells)
+    named = max((widths[number] for number in head.header_rows), default=0)
 
     regular = head.header_rows == [1] and start == 2 and len(head.columns) == width
-    if regular and is_utf8(encoding) and not dialect.padded and _ends_plainly(path, dialect):
+    headers = [row.cells for row in records if row.number in head.header_rows and row.size > 1]
+    if regular and scannable and _ends_plainly(path, dialect):
         # DuckDB's reader is many times faster, but gives up on a ragged row.
         with suppress(duckdb.InvalidInputException):
-            bulk.write_large(store, head, _scan(path, dialect, width), head.columns, origin)
+            scan = _scan(path, dialect, width, headers)
+            bulk.write_large(store, head, scan, head.columns, origin)
             return
 
     with open_text(path, encoding) as file:
         rows = (row for row in read_rows(file, dialect, origin.file) if row.number >= start)
-        headers = [row.cells for row in records if row.number in head.header_rows]
-        body = (row for row in rows if row.size and row.cells not in headers)
-        widest = bulk.stage(store.connection, _without_tail(body, head, width, origin), width)
+        body = (row for row in rows if not is_ruled(row) and row.cells not in headers)
+        cut_below = 0 if _ends_a_line(path) else named
+        data = _without_tail(body, head, width, origin, cut_below)
+        widest = bulk.stage(store.connection, data, width)
     for index in sorted(set(range(widest)) - set(head.columns)):
         if store.connection.sql(f"SELECT count(c{index}) FROM {bulk.STAGED}").fetchall()[0][0]:
             head.doubts.append(
@@ -131,8 +172,18 @@ def _first_rows(rows: Iterator[Row]) -> list[Row]:
     return first + list(islice(rows, _HEAD_CELLS // max(width, 1)))
 
 
-def _scan(path: Path, dialect: Dialect, width: int) -> str:
+def _scan(path: Path, dialect: Dialect, width: int, headers: list[list[Cell]]) -> str:
+    """Select the rows that are neither empty nor the header again, as in files joined together."""
     fields = [f"c{index}" for index in range(width)]
+    kept = [f"coalesce({', '.join(fields)}) IS NOT NULL"]
+    for header in headers:
+        names = [bulk.literal(as_text(name).replace("\0", "")) for name in header]
+        cells = ", ".join(f"trim(coalesce({field}, ''), ' \ufeff')" for field in fields)
+        # trim() is slow, so a quicker test comes first.
+        kept.append(
+            f"CASE WHEN contains({fields[-1]}, {names[-1]}) "
+            f"THEN [{cells}] != [{', '.join(names)}] ELSE true END"
+        )
     quote = '"' if dialect.quoted else ""
     escape = "\\" if dialect.backslashes else quote
     columns = ", ".join(f"{field}: 'VARCHAR'" for field in fields)
@@ -140,15 +191,23 @@ def _scan(path: Path, dialect: Dialect, width: int) -> str:
         f"(FROM read_csv({bulk.file_pattern(path)}, auto_detect = false, header = true, "
         f"hive_partitioning = false, compression = 'none', columns = {{{columns}}}, "
         f"delim = {bulk.literal(dialect.delimiter)}, quote = '{quote}', escape = '{escape}') "
-        f"WHERE coalesce({', '.join(fields)}) IS NOT NULL)"
+        f"WHERE {' AND '.join(kept)})"
     )
+
+
+def _last_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(-min(_TAIL_BYTES, path.stat().st_size), io.SEEK_END)
+        return file.read()
+
+
+def _ends_a_line(path: Path) -> bool:
+    return _last_bytes(path).rstrip(b"\0").endswith((b"\n", b"\r"))
 
 
 def _ends_plainly(path: Path, dialect: Dialect) -> bool:
     """Whether the file's last lines are neither totals nor notes."""
-    with path.open("rb") as file:
-        file.seek(-min(_TAIL_BYTES, path.stat().st_size), io.SEEK_END)
-        lines = file.read().decode(errors="replace").splitlines()[1:]
+    lines = _last_bytes(path).decode(errors="replace").splitlines()[1:]
     ending = [line.split(dialect.delimiter) for line in lines if line.strip()][-3:]
     rows = [Row(0, [cell.strip(' "') for cell in cells]) for cells in ending]
     return not any(row.size == 1 < len(row.cells) or _is_total(row) for row in rows)
@@ -159,14 +218,20 @@ def _is_total(row: Row) -> bool:
     return len(words) == 1 and is_total_label(words[0])
 
 
-def _without_tail(rows: Iterable[Row], head: Extract, width: int, origin: Origin) -> Iterator[Row]:
-    """Yield the rows, less the totals and notes at their end, which are added to `head`."""
+def _without_tail(
+    rows: Iterable[Row], head: Extract, width: int, origin: Origin, cut_below: int
+) -> Iterator[Row]:
+    """Yield the rows, less the totals and notes at their end, which are added to `head`.
+
+    A last row with fewer cells than `cut_below` is reported as cut short.
+    """
     held: deque[Row] = deque()
     for row in rows:
         row.after_gap = bool(held) and row.number > held[-1].number + 1
         held.append(row)
         if len(held) > _TAIL_ROWS:
             yield held.popleft()
+    short = held[-1] if held and len(held[-1].cells) < cut_below else None
     tail = squared(list(held), origin.file, width)
     keep_notes = origin.options.get("notes") == "keep"
     for _ in range(0 if keep_notes else trailing_notes(tail, figure_columns(tail))):
@@ -175,4 +240,6 @@ def _without_tail(rows: Iterable[Row], head: Extract, width: int, origin: Origin
     while tail and _is_total(tail[-1]) and origin.options.get("totals") != "keep":
         head.totals.insert(0, tail.pop())
     head.set_aside["totals"] = [row.number for row in head.totals]
+    if tail and tail[-1] is short:
+        _note_truncation(head, short.number)
     yield from tail
