@@ -1,13 +1,17 @@
 import json
+import os
 import socket
 import subprocess
 import sys
+import time
 import uuid
 
 import duckdb
+import pyarrow as pa
 import pytest
 from typer.testing import CliRunner
 
+from leadline import Analyst
 from leadline.analyst import desk
 from leadline.cli.app import app
 from tests.support.scripted import ScriptedModel
@@ -55,6 +59,64 @@ def test_trails_are_listed_shown_replayed_and_verified(opened, home):
     run("verify")
     assert COUNT in (home / "memory.toml").read_text()
     assert "leadline trail" in run("trail", "../../etc", status=2).stderr
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+@pytest.mark.parametrize("query", [COUNT, "SELECT id, total, status AS id FROM orders"])
+def test_a_trail_exports_the_rows_that_were_given(tmp_path, shop, query, suffix):
+    run("sql", query, "-s", "shop.sqlite", "--out", f"then.{suffix}")
+    shop.unlink()
+    run("trail", "last", "--out", f"now.{suffix}")
+    assert (tmp_path / f"now.{suffix}").read_bytes() == (tmp_path / f"then.{suffix}").read_bytes()
+
+
+def test_a_trail_exports_nothing_over_a_source_or_without_rows(tmp_path):
+    (tmp_path / "few.csv").write_text("n\n1\n2\n")
+    run("sql", "SELECT SUM(n) FROM few", "-s", "few.csv")
+    assert "sources" in run("trail", "last", "--out", "few.csv", status=2).stderr
+    run("trail", "last", "--out", "rows.csv", "--replay", status=2)
+    run("sql", "DELETE FROM few", "-s", "few.csv", status=3)
+    assert "no rows" in run("trail", "last", "--out", "rows.csv", status=1).stderr
+    assert not (tmp_path / "rows.csv").exists()
+
+
+@pytest.mark.parametrize(("days", "status"), [(50, 1), (365, 0)])
+def test_a_trails_rows_last_as_long_as_its_policy_says(tmp_path, home, days, status):
+    (tmp_path / "policy.toml").write_text(f"[storage]\nretention_days = {days}")
+    run("sql", COUNT, "-s", "shop.sqlite", "--policy", "policy.toml")
+    (stored,) = (home / "results").glob("*.parquet")
+    os.utime(stored, (time.time() - 100 * 86_400,) * 2)
+    said = run("trail", "last", "--out", "rows.csv", status=status).stderr
+    assert ("expired" if status else "Wrote 1 row to") in said
+
+
+def test_a_replay_opens_what_the_trail_names_whatever_the_settings(tmp_path):
+    run("probe", "count", "demo.orders", "-s", "demo")
+    (tmp_path / "policy.toml").write_text('[access]\nrow_filters = { orders = "total > 100" }')
+    (tmp_path / "leadline.toml").write_text('policy = "policy.toml"')
+    assert "r1 is the same (1 row)" in run("trail", "last", "--replay").stdout
+    assert "other values" in run("trail", "--replay", "--policy", "policy.toml", status=1).stdout
+
+
+def test_a_replay_asks_for_a_file_in_place_of_a_frame(tmp_path):
+    with Analyst({"few": pa.table({"n": [1, 2]})}) as analyst:
+        analyst.sql("SELECT SUM(n) FROM few")
+    assert "data frame" in run("trail", "last", "--replay", status=2).stderr
+    (tmp_path / "few.csv").write_text("n\n1\n2\n")
+    run("trail", "last", "--replay", "-s", "few.csv")
+
+
+def test_out_says_so_when_there_is_nothing_to_write(monkeypatch):
+    unsure = ScriptedModel("Clarify: By what? | By money | By count")
+    monkeypatch.setattr(desk, "open_model", lambda spec, **_: unsure)
+    ended = run("ask", "Best orders?", "-s", "shop.sqlite", "--out", "rows.csv", status=1)
+    assert "Nothing was written to rows.csv" in ended.stderr
+
+
+def test_a_query_is_read_from_stdin():
+    words = ("sql", "-", "-s", "shop.sqlite", "--json")
+    assert json.loads(run(*words, stdin=f"\ufeff{COUNT}").stdout)["rows"] == [[4]]
+    assert "stdin" in json.loads(run(*words, stdin=b"SELECT '\xff'", status=2).stdout)["text"]
 
 
 def test_chat_answers_each_line(opened):
@@ -126,7 +188,20 @@ def test_a_flag_beats_the_environment_which_beats_the_settings(opened, tmp_path,
     assert opened == ["ollama:file", "ollama:environment", "ollama:flag"]
 
 
-@pytest.mark.parametrize("text", ['polcy = "p.toml"', 'sources = "shop.sqlite"', "model = "])
+def test_paths_in_the_settings_count_from_their_folder(opened, tmp_path, monkeypatch):
+    (tmp_path / "team" / "adapter").mkdir(parents=True)
+    settings = tmp_path / "team" / "leadline.toml"
+    settings.write_text(
+        'sources = ["../shop.sqlite"]\nmodel = "local:adapter"\ncoder = "local:org/repo"'
+    )
+    monkeypatch.setenv("LEADLINE_CONFIG", str(settings))
+    run("ask", "Orders?")
+    assert opened == [f"local:{tmp_path / 'team' / 'adapter'}", "local:org/repo"]
+
+
+@pytest.mark.parametrize(
+    "text", ['polcy = "p.toml"', 'sources = "shop.sqlite"', "model = ", "context_tokens = true"]
+)
 def test_mistyped_settings_are_an_error(tmp_path, text):
     (tmp_path / "leadline.toml").write_text(text)
     assert "leadline.toml" in run("tables", "-s", "shop.sqlite", status=2).stderr

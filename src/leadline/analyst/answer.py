@@ -57,6 +57,10 @@ class Answer:
         return cls(status, str(error), trail, error=error)
 
     @property
+    def trail_id(self) -> str:
+        return self.trail.id
+
+    @property
     def columns(self) -> tuple[str, ...]:
         return self._rows.result.column_names if self._rows else ()
 
@@ -88,7 +92,7 @@ class Answer:
             "verdict": self.verdict,
             "options": list(self.options),
             "notices": list(self.notices),
-            "trail_id": self.trail.id,
+            "trail_id": self.trail_id,
             "trail": steps,
             "usage": asdict(self.usage),
         }

@@ -1,14 +1,18 @@
-"""Runs a trail's actions again, with no model, and says which results have changed."""
+"""Going back to a trail, with no model: its actions run again, or its stored rows written out."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from leadline.analyst.desk import Desk
 from leadline.core.actions import action_from
-from leadline.core.errors import LeadlineError
+from leadline.core.errors import BadInput, LeadlineError
 from leadline.core.observations import Failure, Rows
+from leadline.core.policy import Storage
+from leadline.core.policy_file import load_policy
 from leadline.core.trail import Trail
 from leadline.gateway import Gateway
+from leadline.results import ResultStore, export
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,35 @@ class Replayed:
     rows_then: int
     rows_now: int | None = None
     error: str | None = None
+
+
+def sources_of(trail: Trail, home: Path) -> list[str]:
+    """Name a trail's sources so that their tables get the ids that they had."""
+    locations = trail.setup["sources"]
+    if not all(locations):
+        raise BadInput(
+            f"Trail {trail.id} read a data frame, which cannot be opened again.",
+            remedy="Save it to a file named after its table, and name each source with -s.",
+        )
+    # Opened by its path, the demo would be named after its file.
+    demo = (home / "demo").resolve()
+    return ["demo" if Path(each).resolve().parent == demo else each for each in locations]
+
+
+def save_rows(trail: Trail, path: Path, *, home: Path, policy: Path | None = None) -> int:
+    """Write every row of a trail's answer and return their number. No source is opened."""
+    if trail.outcome.get("status") != "answered" or not trail.outcome.get("result"):
+        raise LeadlineError(
+            f"Trail {trail.id} has no rows to write.",
+            remedy="Choose another with `leadline trail`.",
+        )
+    # Loading a result removes it if it is past its retention, which is the policy's to set.
+    named = policy or trail.setup["policy"]
+    storage = load_policy(Path(named), trail.role).storage if named else Storage()
+    store = ResultStore(home, replace(storage, url=""))
+    result = store.load(trail.outcome["result"])
+    export(store.batches(result), path)
+    return result.row_count
 
 
 def replay(desk: Desk, trail: Trail) -> list[Replayed]:

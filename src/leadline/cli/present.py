@@ -42,23 +42,19 @@ def deliver(
     """Do the work, show its outcome whatever it is, and exit with the status that fits."""
     from leadline.analyst import Analyst, Answer
     from leadline.analyst.charts import check_chart_path
-    from leadline.cli.terminal import print_json, say
+    from leadline.cli.terminal import print_json
     from leadline.core.trail import Trail
 
     answer = None
     try:
         arguments = analyst_arguments(data, models)
         if output.out:
-            _check_target(output.out, arguments["sources"])
+            check_target(output.out, arguments["sources"])
         if output.chart:
             check_chart_path(output.chart)
         with Analyst(**arguments) as analyst:
             answer = work(analyst)
-        if output.out and answer.status == "answered" and answer.columns:
-            answer.save(output.out)
-            say(f"Wrote {answer.row_count:,} rows to {output.out}.", stderr=True)
-        if output.chart and answer.status == "answered":
-            answer = _with_chart(answer, output.chart)
+        answer = _with_files(answer, output)
     except KeyboardInterrupt:
         if output.as_json:
             print_json(Answer.from_error(Cancelled(), Trail("", id="")).to_dict())
@@ -66,7 +62,7 @@ def deliver(
     except Exception as raised:
         if os.environ.get("LEADLINE_DEBUG") and not isinstance(raised, LeadlineError):
             raise
-        error = raised if isinstance(raised, LeadlineError) else unexpected(raised)
+        error = explained(raised)
         if answer is None:
             answer = Answer.from_error(error, Trail("", id=""))
         else:
@@ -79,8 +75,14 @@ def deliver(
     raise typer.Exit(_EXIT_STATUS.get(answer.status, failure))
 
 
+def explained(raised: Exception | KeyboardInterrupt) -> LeadlineError:
+    if isinstance(raised, KeyboardInterrupt):
+        return Cancelled()
+    return raised if isinstance(raised, LeadlineError) else unexpected(raised)
+
+
 def show(answer: "Answer") -> None:
-    from leadline.cli.terminal import print_table, say
+    from leadline.cli.terminal import counted, print_table, say
 
     if answer.status in ("refused", "failed"):
         say(f"{'Refused: ' * (answer.status == 'refused')}{answer.text}", "red", stderr=True)
@@ -94,7 +96,7 @@ def show(answer: "Answer") -> None:
         say()
         print_table(answer.columns, answer.rows[:_SHOWN_ROWS])
         if answer.row_count > _SHOWN_ROWS:
-            rest = f"{answer.row_count - _SHOWN_ROWS:,} more rows"
+            rest = counted(answer.row_count - _SHOWN_ROWS, "more row")
             say(
                 f"… and {rest}. All are in {answer.link}" if answer.link else f"… and {rest}.",
                 "dim",
@@ -113,6 +115,19 @@ def show_step(step: "Step") -> None:
         say(f"· {step.summary}", "dim", stderr=True)
 
 
+def _with_files(answer: "Answer", output: OutputOptions) -> "Answer":
+    from leadline.cli.terminal import counted, say
+
+    if answer.status != "answered" or not answer.columns:
+        # A file left by an earlier run must not pass for this one's.
+        unwritten = (f"Nothing was written to {to}." for to in (output.out, output.chart) if to)
+        return replace(answer, notices=(*answer.notices, *unwritten))
+    if output.out:
+        answer.save(output.out)
+        say(f"Wrote {counted(answer.row_count, 'row')} to {output.out}.", stderr=True)
+    return _with_chart(answer, output.chart) if output.chart else answer
+
+
 def _with_chart(answer: "Answer", path: Path) -> "Answer":
     """An answer that cannot be drawn is still an answer."""
     try:
@@ -124,7 +139,7 @@ def _with_chart(answer: "Answer", path: Path) -> "Answer":
 
 
 def _show_working(answer: "Answer") -> None:
-    from leadline.cli.terminal import say
+    from leadline.cli.terminal import counted, say
 
     if answer.sql:
         say()
@@ -134,22 +149,21 @@ def _show_working(answer: "Answer") -> None:
     for kind, group in groupby(answer.trail.steps, lambda step: step.kind):
         summaries = list(dict.fromkeys(step.summary for step in group))
         if kind == "sample":
-            summaries = [
-                f"Sampled the values of {len(summaries)} table{'s' * (len(summaries) > 1)}"
-            ]
+            summaries = [f"Sampled the values of {counted(len(summaries), 'table')}"]
         for summary in summaries:
             say(f"  {summary}", "dim")
     usage, agreement = answer.usage, answer.agreement
     facts = [
         f"Model {answer.model}",
-        f"{usage.calls} call{'s' * (usage.calls != 1)}",
+        counted(usage.calls, "call"),
         f"{usage.prompt_tokens + usage.completion_tokens:,} tokens",
         *([f"agreement {agreement.votes} of {agreement.total}"] if agreement else []),
     ]
     say(", ".join(facts), "dim")
 
 
-def _check_target(path: Path, sources: Sequence[str]) -> None:
+def check_target(path: Path, sources: Sequence[str]) -> None:
+    """Raise BadInput for a file that cannot be written, or that is one of the sources."""
     from leadline.results import check_export_path
 
     check_export_path(path)
@@ -157,5 +171,6 @@ def _check_target(path: Path, sources: Sequence[str]) -> None:
     for source in (Path(text).expanduser().resolve() for text in sources if "://" not in text):
         if target == source or (target.exists() and target.is_relative_to(source)):
             raise BadInput(
-                f"{path} is a source, and is never changed.", remedy="Name another file."
+                f"{path} is among the sources, which are never changed.",
+                remedy="Name another file.",
             )

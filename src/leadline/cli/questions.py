@@ -10,6 +10,7 @@ from typer import Argument, Option
 from leadline.cli.command import command
 from leadline.cli.options import DataOptions, ModelOptions, open_analyst
 from leadline.cli.present import OutputOptions, deliver, show, show_step
+from leadline.core.errors import BadInput, LeadlineError
 
 if TYPE_CHECKING:
     from leadline.analyst import Answer
@@ -68,15 +69,13 @@ def sql(
     output: OutputOptions,
 ) -> None:
     """Run a query through the guard, with no model."""
-    text = sys.stdin.read().lstrip("\ufeff") if query == "-" else query
-    deliver(lambda analyst: analyst.sql(text), output, data)
+    deliver(lambda analyst: analyst.sql(_piped() if query == "-" else query), output, data)
 
 
 @command
 def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
     """Ask questions and follow-ups, one a line."""
     from leadline.cli.terminal import say
-    from leadline.core.errors import LeadlineError
 
     with open_analyst(data, models) as analyst:
         conversation = analyst.conversation()
@@ -92,8 +91,8 @@ def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
                 elif line.startswith("/"):
                     say("Use /new or /quit, or /verify after an answer.", stderr=True)
                 elif line:
-                    options = dict(enumerate(last.options if last else (), 1))
-                    question = options.get(int(line), line) if line.isdecimal() else line
+                    numbered = enumerate(last.options if last else (), 1)
+                    question = next((text for n, text in numbered if str(n) == line), line)
                     last = conversation.ask(question, **asking.arguments())
                     show(last)
                     say()
@@ -101,6 +100,15 @@ def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
                 say("Cancelled.", stderr=True)
             except LeadlineError as error:
                 say(str(error), "red", stderr=True)
+
+
+def _piped() -> str:
+    try:
+        return sys.stdin.read().lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        raise BadInput(
+            f"The query on stdin is not {error.encoding} text.", remedy="Save it in that encoding."
+        ) from error
 
 
 def _line_reader() -> Callable[[], str]:

@@ -20,7 +20,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "dbt": (list, "a list of paths"),
     "read": (dict, "a table of texts"),
     "model_timeout": (int | float, "a number of seconds"),
-    "context_tokens": (int, "a number"),
+    "context_tokens": (int, "a whole number"),
 }
 
 
@@ -46,6 +46,10 @@ def load_settings() -> dict[str, Any]:
 
     for key in settings.keys() & {"policy", "memory"}:
         settings[key] = located(settings[key])
+    for key in settings.keys() & {"model", "coder"}:
+        provider, _, name = settings[key].partition(":")
+        if provider == "local" and name and (path.parent / name).exists():
+            settings[key] = f"local:{path.parent / name}"
     for key in settings.keys() & {"sources", "dbt"}:
         settings[key] = list(map(located, settings[key]))
     settings["read"] = {key: str(value) for key, value in settings.get("read", {}).items()}
@@ -58,7 +62,8 @@ def _check(path: Path, key: str, value: object) -> None:
         raise BadInput(f"{path} has an unknown key {key!r}.", remedy=f"Use {', '.join(nearest)}.")
     kind, described = _KINDS[key]
     items = value if isinstance(value, list) else []
-    if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
+    fits = isinstance(value, kind) and not isinstance(value, bool)
+    if not fits or not all(isinstance(item, str) for item in items):
         raise BadInput(f"In {path}, {key} is {value!r}.", remedy=f"Make it {described}.")
     if key == "version" and value != FORMAT_VERSION:
         raise BadInput(f"{path} is for a newer Leadline.", remedy="Upgrade Leadline.")
