@@ -136,6 +136,20 @@ def test_another_word_is_no_typo(written, real):
     assert mend(sql, dialect="sqlite", tables=tables, values=stored_values).sql == sql
 
 
+def test_a_value_that_the_sample_missed_is_not_respelt():
+    sql = "SELECT id FROM animal WHERE name IN ('Kikis', 'rio')"
+
+    result = mend(
+        sql,
+        dialect="sqlite",
+        tables=TABLES,
+        values=stored_values,
+        may_hold=lambda table, column, text: (column, text) == ("name", "Kikis"),
+    )
+
+    assert result.sql.endswith("IN ('Kikis', 'Rio')")
+
+
 def mended_on(column, values, sql):
     tables = [Table("t", (column,))]
     return mend(sql, dialect="duckdb", tables=tables, values=lambda table, name: values).sql

@@ -9,6 +9,9 @@ from leadline.core.matching import snap
 from leadline.core.tables import Table
 
 Values = Callable[[Table, str], Sequence[str]]
+"""A sample of a column's values."""
+MayHold = Callable[[Table, str, str], bool]
+"""Whether a column may hold a value that its sample lacks."""
 
 # Among more values than this, a near spelling may well be a value that the sample missed.
 MOST_VALUES_FOR_RESPELLING = 500
@@ -24,7 +27,9 @@ def compared_literals(tree: exp.Expr) -> Iterator[tuple[exp.Column, exp.Expr]]:
                 yield columns[0], side
 
 
-def snap_literals(tree: exp.Expr, schema: Schema, values: Values) -> Iterator[str]:
+def snap_literals(
+    tree: exp.Expr, schema: Schema, values: Values, may_hold: MayHold
+) -> Iterator[str]:
     tests = [(node, literal, schema.stored(node)) for node, literal in compared_literals(tree)]
     tested = {(found, literal.name) for _, literal, found in tests}
     for node, literal, found in tests:
@@ -42,6 +47,8 @@ def snap_literals(tree: exp.Expr, schema: Schema, values: Values) -> Iterator[st
             yield from _widen(literal, node, stored)
         # A query that also names the stored spelling is telling the two apart.
         elif written.strip() and (found, meant) not in tested:
+            if may_hold(table, column.name, written):
+                continue
             literal.replace(exp.Literal.string(meant))
             yield f"Read '{written}' as the stored value '{meant}'."
 

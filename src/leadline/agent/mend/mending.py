@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from leadline.agent.mend.columns import is_lost, place_columns
-from leadline.agent.mend.literals import Values, snap_literals
+from leadline.agent.mend.literals import MayHold, Values, snap_literals
 from leadline.agent.mend.names import correct_tables, quote_awkward_names, quote_keywords
 from leadline.agent.mend.scopes import Schema, is_stored, parse_query
 from leadline.core.tables import Table
@@ -19,7 +19,14 @@ class Mended:
     """One sentence for each change. They may quote stored values."""
 
 
-def mend(sql: str, *, dialect: str, tables: Sequence[Table], values: Values) -> Mended:
+def mend(
+    sql: str,
+    *,
+    dialect: str,
+    tables: Sequence[Table],
+    values: Values,
+    may_hold: MayHold = lambda table, column, text: False,
+) -> Mended:
     """Correct what can only have meant one thing, and return any other SQL as it came."""
     schema = Schema(tables)
     tree = parse_query(sql, dialect)
@@ -33,7 +40,7 @@ def mend(sql: str, *, dialect: str, tables: Sequence[Table], values: Values) -> 
     corrections += quote_keywords(tree, schema)
     corrections += correct_tables(tree, schema)
     corrections += place_columns(tree, schema)
-    corrections += snap_literals(tree, schema, values)
+    corrections += snap_literals(tree, schema, values, may_hold)
     if not corrections:
         return Mended(sql)
     return Mended(tree.sql(dialect, comments=False), tuple(dict.fromkeys(corrections)))
