@@ -1,6 +1,5 @@
 """From a resolved statement to the SQL that runs."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from sqlglot import exp
@@ -104,13 +103,13 @@ def _described(read: Iterable[Clearance], clearances: Clearances) -> tuple[Table
 
 def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     """Generate the SQL and read it back, so that a flaw in quoting cannot smuggle anything in."""
-    tables = _tables_in(tree)
+    tables = _tables_among(nodes_of(tree))
     sql = regenerate(tree, dialect)
     try:
-        echo = parse_text(sql, dialect)
+        echo = nodes_of(parse_text(sql, dialect))
         check_nodes(echo)
         check_functions(echo, engine_for(dialect), clearances.rules.functions)
-        faithful = _tables_in(echo) == tables
+        faithful = _tables_among(echo) == tables
     except Refused:
         faithful = False
     if not faithful:
@@ -122,6 +121,5 @@ def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     return sql
 
 
-def _tables_in(tree: exp.Expr) -> Counter[tuple[str, str, str]]:
-    tables = (node for node in nodes_of(tree) if type(node) is exp.Table)
-    return Counter((node.catalog, node.db, node.name) for node in tables)
+def _tables_among(nodes: Iterable[exp.Expr]) -> list[tuple[str, str, str]]:
+    return sorted((node.catalog, node.db, node.name) for node in nodes if type(node) is exp.Table)

@@ -25,7 +25,7 @@ from leadline.guard.scope import (
 from leadline.guard.stars import check_pattern, expand_star, is_star
 from leadline.guard.structure import not_understood
 from leadline.guard.syntax import WRITTEN
-from leadline.guard.trees import select_all, swap
+from leadline.guard.trees import quoted, select_all, swap
 
 MAX_COLUMNS = 20_000
 _QUERIES = (exp.Query, exp.Values, exp.Summarize)
@@ -102,7 +102,7 @@ class Binder:
         """Give each result column the name that the engine would take from the written text."""
         for select, index, name in self._names:
             projection = select.expressions[index]
-            alias = exp.Alias(alias=exp.to_identifier(name, quoted=True))
+            alias = exp.Alias(alias=quoted(name))
             swap(projection, alias)
             alias.set("this", projection)
 

@@ -17,6 +17,7 @@ from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding, Clearance, Shape, ends_with
 from leadline.guard.statement import not_a_read, read_statement
 from leadline.guard.structure import check_functions, check_nodes
+from leadline.guard.trees import nodes_of
 
 _FILE = re.compile(r"(?i)[/\\*]|\.(csv|tsv|parquet|(nd)?jsonl?|txt|xlsx?|db|duckdb|sqlite|gz|zst)$")
 _MAX_VIEW_DEPTH = 24
@@ -126,10 +127,10 @@ class Clearances:
         engine = self.engine_of(view)
         try:
             statement = read_statement(view.view_sql, engine.dialect)
-            check_nodes(statement.tree)
+            check_nodes(nodes_of(statement.tree))
             find = partial(self._under_view, view, (*within, view.id))
             traced = bind(statement.tree, statement.text, engine, find, in_view=True)
-            check_functions(traced.tree, engine, self.rules.functions)
+            check_functions(nodes_of(traced.tree), engine, self.rules.functions)
         except (Refused, RecursionError):
             return None
         shape = traced.shape

@@ -11,7 +11,7 @@ from leadline.guard.dialects import Engine, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.quoted_text import is_text
 from leadline.guard.scope import Field, Relation, Scope, permitted_names
-from leadline.guard.trees import swap
+from leadline.guard.trees import quoted, swap
 
 
 def denied_column(name: str, node: exp.Expr) -> Refused:
@@ -107,7 +107,7 @@ class ColumnResolver:
 
     def requalify(self, node: exp.Column, relation: Relation, split: int) -> None:
         """Make a reference go by its relation's one name, which an alias will give it."""
-        parts = [exp.to_identifier(relation.name, quoted=True), *node.parts[split:]]
+        parts = [quoted(relation.name), *node.parts[split:]]
         for key in ("this", "table", "db", "catalog"):
             node.set(key, parts.pop() if parts else None)
 

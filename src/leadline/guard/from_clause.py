@@ -13,6 +13,7 @@ from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.dialects import ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.scope import UNKNOWN, Field, Relation, Scope, Shape, Use, permitted_names
+from leadline.guard.trees import quoted
 
 if TYPE_CHECKING:
     from leadline.guard.binder import Binder
@@ -163,7 +164,7 @@ class FromClause:
             taken = [other.name for other in self._scope.relations]
             relation.name = distinct_names([*taken, name])[-1]
             if relation.name != name:
-                node.set("alias", exp.TableAlias(this=exp.to_identifier(relation.name, True)))
+                node.set("alias", exp.TableAlias(this=quoted(relation.name)))
         return relation
 
     def _reads(self, node: exp.Table, entry: exp.CTE) -> bool:

@@ -21,6 +21,7 @@ from leadline.guard.scope import Binding
 from leadline.guard.statement import Statement, read_statement
 from leadline.guard.structure import check_functions, check_nodes, check_types
 from leadline.guard.translation import translate
+from leadline.guard.trees import nodes_of
 from leadline.guard.validation import Validation
 
 _WORKBENCH_DIALECT = "duckdb"
@@ -113,7 +114,8 @@ class _Check:
             text = translate(regenerate(binding.tree, dialect), dialect, target)
             dialect = target
             statement, binding = self._read(text, dialect)
-        check_functions(binding.tree, engine_for(dialect), self._clearances.rules.functions)
+        granted = self._clearances.rules.functions
+        check_functions(nodes_of(binding.tree), engine_for(dialect), granted)
         if binding.mistake:
             raise binding.mistake
         return assemble(
@@ -123,7 +125,7 @@ class _Check:
     def _read(self, text: str, dialect: str) -> tuple[Statement, Binding]:
         engine = engine_for(dialect)
         statement = read_statement(text, dialect)
-        check_nodes(statement.tree)
+        check_nodes(nodes_of(statement.tree))
         check_types(statement.tree, engine, self._clearances.lookup)
         find = partial(self._clearances.find, engine=engine, results=self._results)
         return statement, bind(statement.tree, statement.text, engine, find)

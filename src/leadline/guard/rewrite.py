@@ -6,6 +6,7 @@ reference or pattern around it can reach the rest, however the engine reads them
 
 from collections.abc import Sequence, Set
 from copy import deepcopy
+from functools import reduce
 
 from sqlglot import exp
 
@@ -16,21 +17,26 @@ from leadline.guard.clearances import Clearances
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import parse_text
 from leadline.guard.structure import check_functions, check_nodes
-from leadline.guard.trees import nodes_of, select_all
+from leadline.guard.trees import nodes_of, quoted, select_all
 
 _AROUND_A_TABLE = ("alias", "joins", "pivots")
 
 
 def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> None:
     """Rewrite a query for one source, in place. `hide` is off inside a view's definition."""
-    restricted = [u for u in binding.uses if u.clearance.filtered or (hide and u.clearance.hidden)]
-    mentioned = names_in(binding.tree) if restricted else set()
+
+    def restricted(use: Use) -> bool:
+        return use.clearance.filtered or bool(hide and use.clearance.hidden)
+
+    mentioned = names_in(binding.tree) if any(map(restricted, binding.uses)) else set()
     rename_ctes(binding)
     for use in binding.uses:
-        point_at(use.node, use.clearance.table.native or use.clearance.table.path)
-    for use in restricted:
         clearance = use.clearance
+        if not restricted(use):
+            point_at(use.node, clearance.table.native or clearance.table.path)
+            continue
         names = needed_columns([use], mentioned, hide=hide)
+        _keep_name(use.node)
         around = {key: use.node.args.pop(key, None) for key in _AROUND_A_TABLE}
         if clearance.filtered and clearances.engine_of(clearance.table).dialect == "duckdb":
             # A sample of ten rows means ten permitted ones. Other engines sample only tables.
@@ -51,23 +57,22 @@ def permitted_rows(
     table = clearance.table
     node = node or exp.Table()
     own_name = (table.native or table.path)[-1]
-    node.set("alias", exp.TableAlias(this=_quoted(own_name)))
-    select = exp.Select(from_=exp.From(this=node))
+    declared = set(table.column_names)
+    columns: list[exp.Expr] = []
     for name in names:
         # Qualified, since SQLite would read a dropped column's name as a string.
-        column = exp.Column(this=_quoted(name), table=_quoted(own_name))
-        declared = name in table.column_names
-        select.append("expressions", column if declared else column.as_(_quoted(name)))
+        column = exp.Column(this=quoted(name), table=quoted(own_name))
+        columns.append(column if name in declared else column.as_(quoted(name)))
+    select = exp.Select(expressions=columns, from_=exp.From(this=node))
     if clearance.definition:
         definition = _copy_of(clearance.definition)
         confine(definition, clearances, hide=False)
-        alias = exp.TableAlias(
-            this=_quoted("_view"), columns=list(map(_quoted, table.column_names))
-        )
+        alias = exp.TableAlias(this=quoted("_view"), columns=list(map(quoted, table.column_names)))
         select.set("with_", exp.With(expressions=[exp.CTE(this=definition.tree, alias=alias)]))
-        point_at(node, ["_view"])
+        node.set("alias", exp.TableAlias(this=quoted(own_name)))
+        _set_path(node, ["_view"])
     else:
-        point_at(node, table.native or table.path)
+        _set_path(node, table.native or table.path)
     try:
         conditions = [row_filter(text, table, clearances) for text in clearance.filters]
     except Refused as error:
@@ -77,55 +82,66 @@ def permitted_rows(
             rule="row-filter",
             remedy="Ask the policy's owner to correct it.",
         ) from error
-    return select.where(*conditions, copy=False) if conditions else select
+    if conditions:
+        select.set("where", exp.Where(this=reduce(_both, conditions)))
+    return select
 
 
 def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     """Compile a filter. It is the policy owner's, so it may read what the role may not."""
     known = clearances.rules.compiled_filters
-    if (text, table) in known:
-        return known[text, table].copy()
+    if compiled := known.get((text, table)):
+        return compiled.copy()
     engine = clearances.engine_of(table)
     condition = parse_text(text, engine.dialect)
     if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
         raise InvalidQuery("It is not a condition.", rule="syntax")
     path = table.native or table.path
-    subject = exp.Table(this=_quoted(path[-1]))
-    holder = exp.Paren(this=condition)
+    subject = exp.Table(this=quoted(path[-1]))
+    where = exp.Where(this=condition)
     select = select_all(subject)
-    select.set("where", exp.Where(this=holder))
+    select.set("where", where)
 
     def find(node: exp.Table) -> Clearance:
         return Clearance(table if node is subject else clearances.beside(table, node))
 
-    check_nodes(select)
+    check_nodes(nodes_of(select))
     # Without its text, a double-quoted typo cannot pass for a string.
     binding = bind(select, "", engine, find)
-    check_functions(select, engine, clearances.rules.functions)
+    check_functions(nodes_of(select), engine, clearances.rules.functions)
     if binding.mistake:
         raise binding.mistake
     confine(binding, clearances)
+    resolved: exp.Expr = where.this.pop()
     if len(binding.uses) == 1:  # It depends on nothing else in the catalog.
-        known[text, table] = holder.copy()
-    return holder.pop()
+        known[text, table] = resolved.copy()
+    return resolved
 
 
 def rename_ctes(binding: Binding) -> None:
     """Rename WITH entries, so that no engine takes one for a table, or a table for one."""
     for number, entry in enumerate(binding.ctes, 1):
         name = f"_with_{number}"
-        entry.node.args["alias"].set("this", _quoted(name))
+        entry.node.args["alias"].set("this", quoted(name))
         for reader in entry.readers:
             point_at(reader, [name])
 
 
 def point_at(node: exp.Table, path: Sequence[str]) -> None:
     """Make a reference read another table, while the query knows it by the same name."""
+    _keep_name(node)
+    _set_path(node, path)
+
+
+def _keep_name(node: exp.Table) -> None:
     if not node.alias:
-        node.set("alias", exp.TableAlias(this=_quoted(node.name)))
+        node.set("alias", exp.TableAlias(this=quoted(node.name)))
+
+
+def _set_path(node: exp.Table, path: Sequence[str]) -> None:
     parts = list(path)
     for key in ("this", "db", "catalog"):
-        node.set(key, _quoted(parts.pop()) if parts else None)
+        node.set(key, quoted(parts.pop()) if parts else None)
 
 
 def names_in(tree: exp.Expr) -> set[str]:
@@ -147,6 +163,10 @@ def needed_columns(uses: Sequence[Use], mentioned: Set[str], *, hide: bool = Tru
     return needed + row_ids or offered[:1]
 
 
+def _both(first: exp.Expr, second: exp.Expr) -> exp.Expr:
+    return exp.And(this=exp.Paren(this=first), expression=exp.Paren(this=second))
+
+
 def _fenced(select: exp.Select, clearance: Clearance, clearances: Clearances) -> exp.Select:
     """Keep outer predicates off hidden rows, where an error could give their values away."""
     if clearance.filters:
@@ -166,7 +186,3 @@ def _copy_of(binding: Binding) -> Binding:
     }
     twins.update((id(use.clearance), use.clearance) for use in binding.uses)
     return deepcopy(binding, twins)
-
-
-def _quoted(name: str) -> exp.Identifier:
-    return exp.Identifier(this=name, quoted=True)

@@ -1,7 +1,7 @@
 """The allow-lists of node types and functions."""
 
 import re
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Set
 
 from sqlglot import exp
 
@@ -10,7 +10,6 @@ from leadline.core.tables import TableLookup
 from leadline.guard.dialects import ENGINES, Engine, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.statement import not_a_read
-from leadline.guard.trees import nodes_of
 
 _ALLOWED_NAMES = """
     Select Union Except Intersect Subquery With CTE RecursiveWithSearch From Join Lateral Table
@@ -49,9 +48,9 @@ _CATALOG_TYPE = re.compile(
 _TYPO_LIKENESS = 80
 
 
-def check_nodes(tree: exp.Expr) -> None:
+def check_nodes(nodes: Iterable[exp.Expr]) -> None:
     """Refuse any kind of node that is not known to be part of a plain query."""
-    for node in nodes_of(tree):
+    for node in nodes:
         # A Var is written out without quotes.
         if type(node) in _ALLOWED and (type(node) is not exp.Var or _WORDS.fullmatch(node.name)):
             continue
@@ -70,9 +69,9 @@ def not_understood(node: exp.Expr) -> Refused:
     )
 
 
-def check_functions(tree: exp.Expr, engine: Engine, granted: Set[str]) -> None:
+def check_functions(nodes: Iterable[exp.Expr], engine: Engine, granted: Set[str]) -> None:
     """Refuse any call that neither the engine's allow-list nor the policy names."""
-    for call in (node for node in nodes_of(tree) if type(node) is exp.Anonymous):
+    for call in (node for node in nodes if type(node) is exp.Anonymous):
         name, schema = ascii_lower(call.name), _schema_of(call)
         if schema and schema != engine.function_schema:
             name = f"{schema}.{name}"

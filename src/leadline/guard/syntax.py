@@ -6,7 +6,7 @@ and types, paths and orderings keep their spelling.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import cache, partial
 from typing import Any
 
@@ -37,10 +37,40 @@ _UNIT = re.compile(
 )
 _TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]]")
 _STARTS_AN_AMOUNT = (TokenType.NUMBER, TokenType.STRING, TokenType.L_PAREN)
+_ENDS_A_VALUE = {TokenType.COMMA, TokenType.FROM, TokenType.R_PAREN}
+_ENDS_A_FROM = {TokenType.WHERE, TokenType.GROUP_BY, TokenType.R_PAREN, TokenType.SENTINEL}
+_ENDS_AN_OPERAND = _ENDS_A_VALUE | _ENDS_A_FROM | {TokenType.EQ, TokenType.JOIN}
 _REREAD_TOKENS = 20_000
 
 
-class _FaithfulParser(Parser):
+class _Shortcuts(Parser):
+    """Skips rules that cannot match. The subqueries that a policy adds are mostly such cases."""
+
+    def _parse_expression(self) -> exp.Expr | None:
+        return self._column_before(_ENDS_A_VALUE) or super()._parse_expression()
+
+    def _parse_bitwise(self) -> exp.Expr | None:
+        return self._column_before(_ENDS_AN_OPERAND) or super()._parse_bitwise()
+
+    def _parse_wrapped_select(self, table: bool = False) -> exp.Expr | None:
+        return super()._parse_wrapped_select(table and self._curr.token_type != TokenType.SELECT)
+
+    def _parse_join(self, *args: Any, **kwargs: Any) -> exp.Join | None:
+        if self._curr.token_type in _ENDS_A_FROM:
+            return None
+        return super()._parse_join(*args, **kwargs)
+
+    def _column_before(self, ends: Set[TokenType]) -> exp.Expr | None:
+        """Parse `a` or `a.b`, if one of these tokens follows it."""
+        if self._curr.token_type not in self.IDENTIFIER_TOKENS:
+            return None
+        after = self._index + (3 if self._next.token_type == TokenType.DOT else 1)
+        if after < len(self._tokens) and self._tokens[after].token_type in ends:
+            return self._parse_column()
+        return None
+
+
+class _FaithfulParser(_Shortcuts):
     _reread = 0
 
     def _retreat(self, index: int) -> None:

@@ -4,9 +4,15 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+_PLAIN = frozenset({type(None), bool, str})
+
+
+def quoted(name: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=True)
+
 
 def table_at(path: Sequence[str]) -> exp.Table:
-    parts = (exp.to_identifier(part, quoted=True) for part in reversed(path))
+    parts = map(quoted, reversed(path))
     return exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
 
 
@@ -19,9 +25,11 @@ def nodes_of(tree: exp.Expr) -> list[exp.Expr]:
     nodes = [tree]
     for node in nodes:
         for value in node.args.values():
+            if type(value) in _PLAIN:
+                continue
             if isinstance(value, list):
                 nodes += [item for item in value if isinstance(item, exp.Expr)]
-            elif value is not None and isinstance(value, exp.Expr):
+            elif isinstance(value, exp.Expr):
                 nodes.append(value)
     return nodes
 
