@@ -133,3 +133,8 @@ def test_a_bad_path_is_refused_beforehand(tmp_path, name, message):
     (tmp_path / "folder.csv").mkdir()
     with pytest.raises(BadInput, match=message):
         check_export_path(tmp_path / name)
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (tmp_path / "pay.csv").touch(mode=0o600)
+    assert written(tmp_path, "pay.csv", EXACT).stat().st_mode & 0o777 == 0o600

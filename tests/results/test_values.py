@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from leadline.core.deadline import Deadline
+from leadline.core.display import cell_text
 from leadline.core.policy import Storage
 from leadline.core.values import as_text, jsonable, rows_of
 from leadline.results import ResultStore
@@ -87,3 +88,20 @@ def test_a_zoned_time_keeps_its_instant_and_offset():
 )
 def test_text(value, text):
     assert as_text(value) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (0.1 + 0.2, "0.3"),
+        (12_345_678_901.25, "12345678901.25"),
+        (1_234_567_890_123.4502, "1234567890123.45"),
+        (1_234_567_890_123.0, "1234567890123"),
+        (1e22, "1e+22"),
+        (float("nan"), "NaN"),
+        (float("-inf"), "-Infinity"),
+        (None, "NULL"),
+    ],
+)
+def test_a_shown_float_loses_its_noise_and_keeps_its_cents(value, text):
+    assert cell_text(value) == text

@@ -4,6 +4,7 @@ from datetime import date
 from decimal import Decimal
 from uuid import UUID
 
+import pyarrow as pa
 import pytest
 
 from leadline.core.deadline import Deadline
@@ -180,3 +181,9 @@ def test_runs_share_nothing_even_at_once(run):
     assert tables == [{"value": [n]} for n in range(12)]
     with pytest.raises(QueryFailed, match="NameError"):
         run("result")
+
+
+def test_an_interval_enters_as_a_timedelta_unless_it_counts_months(run):
+    rows = [{"wait": pa.MonthDayNano([0, 3, 3_600 * 10**9]), "term": pa.MonthDayNano([14, 0, 0])}]
+    code = "{'hours': rows[0]['wait'].total_seconds() / 3600, 'term': rows[0]['term']}"
+    assert run(code, tables={"rows": lambda: rows}) == {"hours": [73.0], "term": ["P14M"]}

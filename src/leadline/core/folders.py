@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -33,6 +33,8 @@ def drafted(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".draft-{secrets.token_hex(6)}{path.suffix}")
     try:
         yield draft
+        with suppress(OSError):  # What was private stays so. There may be no earlier file.
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         if draft.is_dir():

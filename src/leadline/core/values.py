@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_HUGEINT_PRECISION = 38
 
 
 def rows_of(table: pa.Table | pa.RecordBatch) -> list[tuple[object, ...]]:
@@ -73,6 +72,13 @@ def is_list(kind: pa.DataType) -> bool:
     return hasattr(kind, "value_field") or hasattr(kind, "key_field")
 
 
+def is_hugeint(kind: pa.DataType) -> bool:
+    """Say whether a type is the decimal in which DuckDB sends its integer sums."""
+    import pyarrow as pa
+
+    return bool(kind == pa.decimal128(38, 0))
+
+
 def _values(array: pa.Array) -> list[object]:
     import pyarrow as pa
 
@@ -82,7 +88,7 @@ def _values(array: pa.Array) -> list[object]:
     if pa.types.is_float32(kind):
         # Widening 0.1 directly would give 0.10000000149011612.
         return _values(array.cast(pa.string()).cast(pa.float64()))
-    if pa.types.is_decimal128(kind) and (kind.precision, kind.scale) == (_HUGEINT_PRECISION, 0):
+    if is_hugeint(kind):
         return [None if value is None else int(value) for value in array.to_pylist()]
     if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
         return _times(array)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from leadline.core import mixed
 from leadline.core.result import ColumnSummary
-from leadline.core.values import values_of
+from leadline.core.values import is_hugeint, is_list, values_of
 from leadline.results.hashing import Hashes, hash_column, mix
 
 _EXACT_DISTINCT = 131_072
@@ -65,8 +65,7 @@ def type_name(kind: pa.DataType) -> str:
     if pa.types.is_dictionary(kind):
         return type_name(kind.value_type)
     if pa.types.is_decimal(kind):
-        is_huge = (kind.precision, kind.scale) == (38, 0)
-        return "HUGEINT" if is_huge else f"DECIMAL({kind.precision},{kind.scale})"
+        return "HUGEINT" if is_hugeint(kind) else f"DECIMAL({kind.precision},{kind.scale})"
     if pa.types.is_timestamp(kind):
         return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
     if pa.types.is_map(kind):
@@ -74,7 +73,7 @@ def type_name(kind: pa.DataType) -> str:
     if pa.types.is_struct(kind):
         # Its field names may come from the data, so they are not part of the type.
         return "STRUCT"
-    if hasattr(kind, "value_field"):
+    if is_list(kind):
         return f"{type_name(kind.value_type)}[]"
     return next((name for test, name in _TYPE_NAMES.items() if test(kind)), str(kind).upper())
 

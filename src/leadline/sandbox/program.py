@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 from typing import cast
@@ -15,6 +16,7 @@ import pydantic_monty as monty
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import QueryFailed
+from leadline.core.values import as_text
 from leadline.sandbox.shapes import SCALARS, to_table
 
 Rows = list[dict[str, object]]
@@ -151,11 +153,15 @@ def _portable(value: object) -> object:
     """Values that the interpreter has no type for, such as UUIDs, enter it as text."""
     if isinstance(value, SCALARS):
         return value
+    if isinstance(value, pa.MonthDayNano):
+        if value.months or value.nanoseconds % 1_000:  # A month has no fixed length.
+            return as_text(value)
+        return timedelta(days=value.days, microseconds=value.nanoseconds // 1_000)
     if isinstance(value, dict):
         return {key: _portable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_portable(item) for item in value]
-    return str(value)
+    return as_text(value)
 
 
 def _read_printed(text: str) -> object:

@@ -1,6 +1,5 @@
 """Turn whatever a program returns into a table."""
 
-import json
 from collections.abc import Callable, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -11,6 +10,7 @@ import pyarrow as pa
 from pydantic_monty import MontyClassProxy, MontyNamedTuple
 
 from leadline.core.errors import QueryFailed
+from leadline.core.values import as_text
 
 SCALARS = (str, int, float, Decimal, date, time, timedelta, bytes, type(None))
 _MOST_VALUES = 2_000_000
@@ -123,13 +123,4 @@ def _array(cells: Sequence[Any]) -> pa.Array:
             return pa.array([None if cell is None else read(cell) for cell in cells])
         except (pa.ArrowException, ArithmeticError, TypeError, ValueError):
             continue
-    return pa.array([None if cell is None else _text(cell) for cell in cells], pa.string())
-
-
-def _text(cell: object) -> str:
-    if not isinstance(cell, list | tuple | dict):
-        return str(cell)
-    try:
-        return json.dumps(cell, default=str, ensure_ascii=False)
-    except TypeError:  # JSON has no key that is a date or a tuple.
-        return str(cell)
+    return pa.array([None if cell is None else as_text(cell) for cell in cells], pa.string())
