@@ -88,6 +88,7 @@ def test_an_unknown_role_is_an_error(written):
         ("[storage]\nlink_ttl_s = 9999999", "at most"),
         ("[storage]\nurl = 1", "text"),
         ("version = 2", "reads version 1"),
+        ("version = '1'", "without quotes"),
         ("[access", "not valid TOML"),
     ],
 )

@@ -70,13 +70,15 @@ def _read(path: Path) -> tuple[_Table, dict[str, _Table]]:
 
 
 def _parse(document: _Table) -> tuple[_Table, dict[str, _Table]]:
-    _check_keys(document, ["version", "roles", *_SECTIONS], "")
+    # First, since a later version may have keys that this one lacks.
     version = document.pop("version", VERSION)
-    if type(version) is not int or version != VERSION:
+    _require(type(version) is int, "version", "a whole number, without quotes")
+    if version != VERSION:
         raise BadInput(
-            f"version is {version!r}, and this Leadline reads version {VERSION}.",
+            f"version is {version}, and this Leadline reads version {VERSION}.",
             remedy="Upgrade Leadline, or correct the version.",
         )
+    _check_keys(document, ["version", "roles", *_SECTIONS], "")
     roles = _as_table(document.pop("roles", {}), "roles")
     return _sections(document, ""), {
         name: _sections(_as_table(role, f"roles.{name}"), f"roles.{name}.")
