@@ -21,6 +21,9 @@ from leadline.sources.export import CatalogExport
 RIVALS_ALLOWED = 3
 SHRINKAGE = 2e-4
 STEPS = 12
+# Few questions spell a name out. And the gold tables happen to lack descriptions, so a fit would
+# punish a table for having one.
+FIXED = ("spelt_out", "columns_spelt_out", "description_phrases", "description_share")
 
 
 def examples(catalog, questions, names):
@@ -37,7 +40,7 @@ def examples(catalog, questions, names):
                 yield weight, signals[gold], signals[~gold]
 
 
-def newton_step(weights, cases):
+def newton_step(weights, cases, free):
     gradient, curvature = SHRINKAGE * weights, SHRINKAGE * np.eye(len(weights))
     for weight, gold, others in cases:
         scores = others @ weights
@@ -49,7 +52,9 @@ def newton_step(weights, cases):
         spread = (others.T * shares) @ others - np.outer(typical, typical)
         gradient += weight * loses @ gaps
         curvature += weight * (loses.sum() * spread + (gaps.T * loses * (1 - loses)) @ gaps)
-    return np.linalg.solve(curvature, gradient)
+    step = np.zeros(len(weights))
+    step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
+    return step
 
 
 def main():
@@ -68,7 +73,7 @@ def main():
         cases = list(examples(catalog, questions, current))
     weights = np.array(list(current.values()))
     for _ in range(STEPS):
-        weights -= newton_step(weights, cases) / 2
+        weights -= newton_step(weights, cases, [name not in FIXED for name in current]) / 2
     print(dict(zip(current, weights.round(1).tolist(), strict=True)))
 
 

@@ -147,3 +147,39 @@ def test_texts_are_ranked_in_any_script_and_only_when_they_match():
     assert [at for at, _ in rank_texts("What was refunded?", texts, 5)] == [3, 0]
     assert [at for at, _ in rank_texts("销售额是多少", texts, 1)] == [1]
     assert rank_texts("the", texts, 5) == rank_texts("refund", [], 5) == []
+
+
+@pytest.mark.parametrize("written", ["promo_total_id", "promoTotalId", "p.PROMO_TOTAL_ID"])
+def test_a_column_that_the_question_spells_out_finds_its_table(catalog_of, written):
+    decoys = [table(f"s{n}.promo_totals", f"id total_{n} promo") for n in range(120)]
+    wanted = table("x.t9", "key cost begins ends promo_total_id")
+
+    best = catalog_of([*decoys, wanted]).search(f"Where is {written} kept?")[0]
+
+    assert (best.table.id, best.reasons[0]) == ("x.t9", "has the column promo_total_id")
+
+
+def test_words_side_by_side_beat_the_same_words_apart(catalog_of):
+    tables = [table("a", "price_net weight_gross"), table("b", "net_weight gross_price")]
+
+    assert ids(catalog_of([*filler(8), *tables]).search("the net weight"))[0] == "b"
+
+
+def test_a_short_description_stands_in_for_a_name_that_is_a_code(catalog_of):
+    titles = {
+        "T156": "Movement type, as used in a sales document header, a delivery or an invoice list",
+        "VBAK": "Sales document: header data",
+        "VBAP": "Sales document: item data",
+    }
+    tables = [table(name, f"mandt k{name}", description=text) for name, text in titles.items()]
+
+    assert ids(catalog_of([*filler(8), *tables]).search("sales document headers"))[0] == "VBAK"
+
+
+def test_each_tenants_copy_of_one_table_does_not_crowd_out_the_others(catalog_of):
+    columns = {"orders": "id total placed_on", "returns": "id reason"}
+    tables = [table(f"dw.t{n}.{name}", columns[name]) for n in range(12) for name in columns]
+
+    hits = catalog_of(tables).search("Total of orders placed, and any reason", k=4)
+
+    assert {hit.table.name for hit in hits} == {"orders", "returns"}

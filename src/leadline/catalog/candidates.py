@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from tantivy import Query
 
@@ -19,6 +20,7 @@ from leadline.catalog.snapshot import (
     Tag,
     among,
     having,
+    having_column,
     matching,
     within,
 )
@@ -115,6 +117,10 @@ class Pool:
     def add_named(self, names: Sequence[str]) -> None:
         for scope in self._scopes:
             self._take(scope, having(Tag.NAME, names), _MOST_NAMED)
+
+    def add_having_columns(self, spellings: Sequence[Sequence[str]]) -> None:
+        for scope, terms in product(self._scopes, spellings):
+            self._take(scope, within(self._words, having_column(terms)), _MOST_NAMED)
 
     def _take_best(self, near: Candidate, chosen: Query, count: int) -> None:
         scope = next(scope for scope in self._scopes if scope.snapshot is near.snapshot)

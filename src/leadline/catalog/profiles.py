@@ -76,6 +76,10 @@ class Profile(NamedTuple):
             ]
         )
 
+    def has_column(self, terms: Sequence[str]) -> bool:
+        edge = codes(NEXT_COLUMN)
+        return edge + codes(" ".join(terms)) + edge in edge + self.columns + edge
+
     def all_codes(self) -> set[int]:
         return codes_in(self.name + self.place + self.columns + self.description + self.notes)
 

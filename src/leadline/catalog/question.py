@@ -7,14 +7,16 @@ from enum import IntEnum
 from itertools import pairwise
 
 from leadline.catalog.lexicon import Form, Lexicon, Spelling
-from leadline.catalog.words import FILLER, stem, words
+from leadline.catalog.words import FILLER, name_terms, stem, words
 
 _MOST_CHARACTERS = 4_000
 _MOST_WORDS = 120
+_MOST_SPELLINGS = 8
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']{1,80}'|"[^"]{1,80}"|‘[^’]{1,80}’|“[^”]{1,80}”)(?!\w)""")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][^\W_]+\b")
 _ACRONYM = re.compile(r"\b[A-Z]{2}\b")
 _IDENTIFIER = re.compile(r"\w+(?:\.\w+)*")
+_COMPOUND = re.compile(r"\b(?=\w*(?:_|[a-z][A-Z]))\w+")
 _SORTING = re.compile(
     r"\b(?:(?:order|sort|group)ed by|(?:sort|group) by"
     r"|(?:(?:as|des)cending|alphabetic\w*|lexicograph\w*|(?:in|de)creasing|in) order)\b",
@@ -68,6 +70,8 @@ class Question:
     """The terms that it says side by side, apart from filler."""
     identifiers: frozenset[str]
     """Its dotted or underscored names, in lower case, and their last parts."""
+    spellings: tuple[tuple[str, ...], ...]
+    """The terms of each name of several words that it writes as one, such as `placedAt`."""
     familiarity: float
     """The share of its topic words that the catalog has in some spelling."""
 
@@ -115,7 +119,10 @@ def read_question(text: str, lexicon: Lexicon) -> Question:
     terms = {each.forms[0].term for each in mentions}
     said = pairwise(stem(word) for word in spoken if word not in FILLER)
     phrases = tuple(dict.fromkeys(pair for pair in said if terms.issuperset(pair)))
-    return Question(text, tuple(mentions), phrases, identifiers, _familiarity(mentions, lexicon))
+    compounds = dict.fromkeys(map(name_terms, _COMPOUND.findall(text)))
+    spellings = tuple(each for each in compounds if len(each) > 1)[:_MOST_SPELLINGS]
+    familiarity = _familiarity(mentions, lexicon)
+    return Question(text, tuple(mentions), phrases, identifiers, spellings, familiarity)
 
 
 def _familiarity(mentions: Sequence[Mention], lexicon: Lexicon) -> float:

@@ -15,8 +15,12 @@ _INEXACT = (Spelling.SYNONYM, Spelling.TRANSLATED, Spelling.CORRECTED)
 
 def matches(question: Question, table: Table, profile: Profile) -> Iterator[str]:
     """Say where each word of the question occurs, by the most telling place that has it."""
+    if spelt_out := list(filter(profile.has_column, question.spellings)):
+        named = [name for name in table.column_names if name_terms(name) in spelt_out]
+        yield f"has the column{'s' * (len(named) > 1)} {', '.join(named[:_MOST_LISTED])}"
     telling = [each for each in question.mentions if each.role is not Role.REQUEST]
-    mentions = telling or list(question.mentions)
+    said = set().union(*spelt_out)
+    mentions = [each for each in telling or question.mentions if each.forms[0].term not in said]
     if in_name := _found(mentions, profile.name):
         yield f"name matches {_words(in_name)}"
     mentions = [mention for mention in mentions if mention not in in_name]

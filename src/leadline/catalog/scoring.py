@@ -4,50 +4,58 @@ benchmarks/catalog_tune.py fits the weights. No signal measures a database's siz
 can only add to a score.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from leadline.catalog.evidence import Evidence, Floats, Integers
 from leadline.catalog.lexicon import Lexicon, Spelling
+from leadline.catalog.profiles import Profile
 from leadline.catalog.question import Question, Role
 
 LEXICAL_WEIGHTS = {
-    "name_share": 0.9,
-    "place": 2.1,
-    "whole_columns": 0.6,
-    "column_phrases": 1.4,
-    "schema_phrases": 2.0,
+    "name_share": 1.0,
+    "place": 2.5,
+    "whole_columns": 0.4,
+    "column_phrases": 1.6,
+    "schema_phrases": 6.2,
     "spelt_out": 2.0,
-    "schema_match": -0.6,
-    "schema_names": 1.0,
-    "schema_columns": 1.3,
-    "distinctive": 2.3,
-    "schema_distinctive": 2.3,
-    "complements": 2.3,
-    "leads_schema": 0.7,
-    "joined": 0.6,
-    "with_partner": 2.3,
-    "schema_pair": 1.7,
+    "columns_spelt_out": 3.0,
+    "description_phrases": 1.0,
+    "description_share": 2.0,
+    "schema_match": 1.6,
+    "schema_names": 1.3,
+    "schema_columns": 1.2,
+    "distinctive": 2.4,
+    "schema_distinctive": 2.8,
+    "complements": 2.2,
+    "leads_schema": 0.8,
+    "joined": 0.8,
+    "with_partner": 1.5,
+    "schema_pair": 0.7,
 }
 HYBRID_WEIGHTS = {
-    "name_share": 0.8,
-    "place": 1.2,
-    "whole_columns": 0.4,
-    "column_phrases": 1.4,
-    "schema_phrases": 2.0,
+    "name_share": 0.9,
+    "place": 1.5,
+    "whole_columns": 0.3,
+    "column_phrases": 1.6,
+    "schema_phrases": 6.4,
     "spelt_out": 2.0,
-    "schema_names": 0.3,
-    "schema_columns": 1.3,
-    "distinctive": 2.6,
-    "schema_distinctive": 2.6,
+    "columns_spelt_out": 3.0,
+    "description_phrases": 1.0,
+    "description_share": 2.0,
+    "schema_names": 0.4,
+    "schema_columns": 1.0,
+    "distinctive": 2.5,
+    "schema_distinctive": 2.8,
     "complements": 2.3,
-    "leads_schema": 0.7,
-    "joined": 0.8,
-    "with_partner": 2.0,
-    "schema_pair": 0.7,
-    "meaning": 4.4,
-    "schema_meaning": 6.8,
+    "leads_schema": 0.8,
+    "joined": 0.9,
+    "with_partner": 1.6,
+    "schema_pair": 0.5,
+    "meaning": 4.2,
+    "schema_meaning": 7.3,
 }
 _ROLE_WEIGHTS = {
     Role.TOPIC: 1.0,
@@ -76,7 +84,9 @@ _PARTIAL = 0.2
 """What a word is worth in a name whose other words the question lacks."""
 _SURE_JOIN = 0.3
 _CLEARLY_BETTER = 1.25
-_SHORT_QUESTION = 10
+_SHORT_QUESTION, _LONG_QUESTION = 10, 30
+"""In summed weights of words, each of which is worth two or three."""
+_SHORT_DESCRIPTION = 3
 _SLIGHT = 0.005
 _TINY = 1e-9
 
@@ -142,10 +152,19 @@ def total(signals: dict[str, Floats]) -> Floats:
     return np.asarray(np.sum([weight * signals[name] for name, weight in weights.items()], axis=0))
 
 
-def measure(
-    terms: Terms, evidence: Evidence, spelt_out: Floats, meaning: Floats | None
-) -> dict[str, Floats]:
-    """`spelt_out` marks the tables named verbatim; `meaning` holds cosines to the question."""
+def verbatim(question: Question, profiles: Sequence[Profile]) -> dict[str, Floats]:
+    """Mark the tables whose name, or whose columns' names, the question spells out."""
+    held = np.array([list(map(each.has_column, question.spellings)) for each in profiles])
+    # A column that many candidates have, such as `customer_id`, says little about any one.
+    telling = held / np.sqrt(np.maximum(held.sum(axis=0), 1))
+    return {
+        "spelt_out": np.array([question.spells_out(each.id) for each in profiles], np.float64),
+        "columns_spelt_out": np.sqrt(telling.sum(axis=1)),
+    }
+
+
+def measure(terms: Terms, evidence: Evidence, meaning: Floats | None) -> dict[str, Floats]:
+    """`meaning` holds the cosines to the question."""
     count = len(terms.terms)
     in_name, in_place, in_description, in_notes = (
         np.minimum(field.counts(count), 1)
@@ -170,10 +189,10 @@ def measure(
     whole_columns = terms.by_mention(column_share**2 / width) / scale
     schema = evidence.schema
     signals = {
-        "name_share": name_share**2,
+        "name_share": name_share,
+        "description_share": _description_share(terms, evidence) ** 2,
         "place": terms.by_mention(in_place).sum(axis=1) / scale,
         "whole_columns": whole_columns.sum(axis=1),
-        "spelt_out": spelt_out,
         "schema_match": _schema_best(matches.sum(axis=1), schema),
         "schema_names": _schema_best(named, schema).sum(axis=1),
         "schema_columns": _schema_best(whole_columns, schema).sum(axis=1),
@@ -198,6 +217,13 @@ def _name_share(terms: Terms, evidence: Evidence) -> Floats:
     return np.minimum(1, said / np.maximum(evidence.name_rarity, _TINY))
 
 
+def _description_share(terms: Terms, evidence: Evidence) -> Floats:
+    """Where names are codes, such as `VBAK`, a short description stands in for the name."""
+    found = evidence.description
+    said = np.bincount(found.table, terms.strength[found.term], len(evidence.schema))
+    return said / np.maximum(found.part_lengths, _SHORT_DESCRIPTION)
+
+
 def _column_share(terms: Terms, evidence: Evidence) -> Floats:
     """For each table and term, return the most that the question says of a column holding it."""
     found = evidence.columns
@@ -213,11 +239,11 @@ def _in_phrases(terms: Terms, evidence: Evidence, width: Floats, asked: float) -
     weight = terms.rarity[terms.phrases].min(axis=0) ** _RARITY_POWER / asked
     in_name = evidence.name.pairs(*terms.phrases) * weight
     in_columns = evidence.columns.pairs(*terms.phrases) * weight / width
+    in_schema = _schema_best(np.maximum(in_name, in_columns), evidence.schema).sum(axis=1)
     return {
+        "description_phrases": np.sqrt(evidence.description.pairs(*terms.phrases) @ weight),
         "column_phrases": np.sqrt(in_columns.sum(axis=1)),
-        "schema_phrases": _schema_best(np.maximum(in_name, in_columns), evidence.schema).sum(
-            axis=1
-        ),
+        "schema_phrases": in_schema * min(1, asked / _LONG_QUESTION),
     }
 
 

@@ -1,5 +1,6 @@
 """One search: gather candidates, score them, and choose the hits."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -13,10 +14,10 @@ from leadline.catalog.evidence import Evidence, Floats, Gatherer
 from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.lookalikes import Usage, Visible
 from leadline.catalog.meaning import Sense
-from leadline.catalog.names import dates, namespace
+from leadline.catalog.names import database, dates, namespace
 from leadline.catalog.preference import is_sidelined, prefer
 from leadline.catalog.question import Question
-from leadline.catalog.scoring import Terms, measure, total
+from leadline.catalog.scoring import Terms, measure, total, verbatim
 from leadline.core.tables import Hit, Table
 
 _MATCHES, _PER_SCHEMA = 70, 8
@@ -27,6 +28,8 @@ _ANCHORS = 3
 _SURE_JOIN = 0.5
 _TWIN_PENALTY = 0.7
 """For each better table of the same schema with the very same columns."""
+_COPY_PENALTY = 1.5
+"""For each better copy in another schema of its database, as of another tenant or release."""
 _SIDELINED_PENALTY = 1.0
 _PASSED_OVER = 3.0
 """How far a lookalike falls behind the table that is preferred to it."""
@@ -91,6 +94,7 @@ class Search:
         pool = self._pool
         pool.add_matches(max(_MATCHES, 2 * k), max(_PER_SCHEMA, k))
         pool.add_named(sorted(self._question.identifiers))
+        pool.add_having_columns(self._question.spellings)
         if self._sense:
             pool.add_gists(self._sense.nearest)
         if len(pool.candidates) < k:
@@ -113,20 +117,22 @@ class Search:
         candidates = self._pool.candidates
         profiles = [candidate.profile for candidate in candidates]
         evidence = self._gatherer.gather(profiles)
-        spelt_out = np.array([self._question.spells_out(each.id) for each in profiles], np.float64)
         meaning = self._sense.cosines(candidates) if self._sense else None
-        signals = measure(self._terms, evidence, spelt_out, meaning)
+        signals = measure(self._terms, evidence, meaning) | verbatim(self._question, profiles)
         return Ranking(candidates, evidence, signals, total(signals), meaning)
 
     def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
         """Take the best k, once twins are spread out and lookalikes have given way."""
-        twins: dict[tuple[str, bytes], int] = {}
+        twins: Counter[tuple[str, bytes]] = Counter()
+        copies: Counter[tuple[str, str, bytes]] = Counter()
         choices: list[_Choice] = []
         for row in ranking.best_first():
             profile = ranking.candidates[row].profile
             shape = namespace(profile.id), profile.columns
-            twins[shape] = twins.get(shape, -1) + 1
-            penalty = _TWIN_PENALTY * min(twins[shape], 3)
+            model = database(profile.id), profile.id.rpartition(".")[2], profile.columns
+            penalty = _TWIN_PENALTY * min(twins[shape], 3) + _COPY_PENALTY * copies[model]
+            twins[shape] += 1
+            copies[model] += 1
             penalty += _SIDELINED_PENALTY * is_sidelined(profile.id, self._question)
             choices.append(_Choice(row, ranking.totals[row].item() - penalty))
         unsettled = {ranking.candidates[choice.row].profile.id: choice for choice in choices}

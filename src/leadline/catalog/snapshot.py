@@ -49,7 +49,8 @@ def subject_of(table_id: str) -> str:
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for field in TEXT_FIELDS:
-        builder.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
+        kept = "position" if field == "columns" else "freq"
+        builder.add_text_field(field, tokenizer_name="whitespace", index_option=kept)
     builder.add_text_field("tags", tokenizer_name="raw", index_option="basic")
     for field in ("key", "family", "namespace", "gist"):
         builder.add_integer_field(field, indexed=True, fast=True)
@@ -90,6 +91,11 @@ def matching(boosts: Mapping[tuple[str, str], float]) -> Query:
             for (field, term), boost in boosts.items()
         ]
     )
+
+
+def having_column(terms: Sequence[str]) -> Query:
+    """Match the tables whose columns' names have these terms, two or more, side by side."""
+    return Query.phrase_query(SCHEMA, "columns", list(terms))
 
 
 def within(query: Query, scope: Query | None) -> Query:
