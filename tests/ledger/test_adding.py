@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from leadline import Analyst
 from leadline.analyst import ledger
+from leadline.analyst.replay import replay
 from leadline.cli.app import app
 from leadline.core.errors import BadInput, Refused, StorageFailed
 from leadline.core.model import Profile
@@ -104,6 +105,18 @@ def test_a_currency_that_the_ledger_never_held_is_warned_of(untouched):
     (warning,) = ledger.draft(untouched[0], GOOD.replace("EUR", "EUT")).warnings
 
     assert "currency EUT" in warning
+
+
+def test_each_rehearsal_is_a_step_that_a_replay_passes_over(untouched):
+    analyst, model = untouched
+    model.entries = [UNBALANCED, GOOD]
+
+    trail = ledger.draft(analyst, SENTENCE).trail
+
+    failed, passed = (step.detail for step in trail.steps if step.kind == "draft")
+    assert (failed["code"], failed["rule"]) == (UNBALANCED, "ledger-entry")
+    assert (passed["intent"], passed["code"]) == ("draft", GOOD)
+    assert replay(analyst.desk, trail) == []
 
 
 def test_ask_never_writes(untouched):

@@ -146,6 +146,16 @@ def test_no_value_reaches_the_model_when_the_policy_allows_none(path):
     assert not any("Acme" in prompt or "Expenses:Food" in prompt for prompt in model.prompts)
 
 
+def test_a_pivots_headings_reach_the_person_but_not_the_model(path):
+    bql = "SELECT year, payee, count(*) WHERE year > 0 GROUP BY 1, 2 PIVOT BY year, payee"
+    model = ScriptedModel(fenced(bql, "bql"))
+    with opened(path, model, policy=Policy(disclosure=Disclosure(max_cells=0))) as analyst:
+        answer = analyst.ask("How many postings by year and payee?", strategy="bql")
+
+    assert "Mercado" in answer.columns
+    assert not any("Mercado" in prompt for prompt in model.prompts)
+
+
 def test_the_bql_flag_reaches_the_model(path, monkeypatch):
     model = ScriptedModel(fenced("SELECT count(*)", "bql"))
     monkeypatch.setattr("leadline.analyst.desk.open_model", lambda *_, **__: model)

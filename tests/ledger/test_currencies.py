@@ -202,6 +202,14 @@ def test_currencies_are_kept_apart_across_ledgers(folder):
     assert "different currencies" in answer.text
 
 
+def test_each_check_is_a_step_of_the_trail(analyst):
+    steps = analyst.sql(f"SELECT SUM(number) {SPENT}").trail.steps
+
+    assert [step.kind for step in steps] == ["currencies", "currencies", "sql"]
+    assert "GROUP BY" not in steps[0].detail["sql"]
+    assert "GROUP BY" in steps[1].detail["sql"]
+
+
 def test_a_querys_own_error_is_not_blamed_on_currencies(analyst):
     answer = analyst.sql(f"SELECT SUM(number) {SPENT} AND CAST(payee AS INT) = 1")
 

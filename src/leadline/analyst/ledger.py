@@ -70,7 +70,7 @@ def draft(
         books = Books(gateway, Path(into).expanduser() if into else None)
         inquire = partial(desk.inquiry, text, gateway) if use_model else None
         drafted = draft_entry(text, books, date.today(), inquire)
-        addition = books.additions[drafted.rows.name]
+        addition = drafted.rows.addition
         additions.append(replace(addition, warnings=(*addition.warnings, *drafted.doubts)))
         return Finding("answered", "Drafted an entry.", code=drafted.rows.code)
 

@@ -16,7 +16,7 @@ from leadline.agent.solve import Attempt, Declined, Setback, solve
 from leadline.core.errors import BadInput, LeadlineError, QueryFailed
 from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure, Rows
-from leadline.gateway.ledger import Books, Habit, History
+from leadline.gateway.ledger import Books, Habit, History, Rehearsed
 
 _REPLY_TOKENS = 600
 _SHOWN_ACCOUNTS = 60
@@ -28,7 +28,7 @@ _ALREADY_AN_ENTRY = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Drafted:
-    rows: Rows
+    rows: Rehearsed
     doubts: tuple[str, ...] = ()
 
 
@@ -50,9 +50,10 @@ def draft_entry(
     return Drafted(rows, _doubts(text, rows.code, history, today))
 
 
-def _accepted(outcome: Rows | Failure) -> Rows:
+def _accepted(outcome: Rows | Failure) -> Rehearsed:
     if isinstance(outcome, Failure):
         raise outcome.error
+    assert isinstance(outcome, Rehearsed)
     return outcome
 
 
