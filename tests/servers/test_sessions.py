@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 
 from leadline.core.deadline import Deadline
@@ -179,6 +180,22 @@ def test_an_error_does_not_quote_the_statement(source, big):
         fetch(source, f"SELECT n n n FROM {big} WHERE 'secret filter' = ''")
 
     assert "secret filter" not in str(failure.value)
+
+
+def test_postgres_is_asked_again_if_it_drops_a_cancel_request(postgres, opened, monkeypatch):
+    cancel = psycopg.Connection.cancel_safe
+
+    def drop(*_, **__):
+        monkeypatch.setattr(psycopg.Connection, "cancel_safe", cancel)
+
+    monkeypatch.setattr(psycopg.Connection, "cancel_safe", drop)
+    source, stop = opened(postgres.url("postgres")), threading.Event()
+    once_running(postgres, stop.set)
+
+    with pytest.raises(Cancelled):
+        fetch(source, "SELECT max(a.n) FROM pg_sleep(60), abs(1) a(n)", Deadline(PATIENT_S, stop))
+
+    assert postgres.running() == []
 
 
 def test_postgres_reads_sql_as_written_whatever_its_settings(postgres, opened):

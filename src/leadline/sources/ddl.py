@@ -1,4 +1,4 @@
-"""Names, and what a database's CREATE statements say that its catalog does not."""
+"""Quoting, names, and what a database's CREATE statements say that its catalog does not."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +15,15 @@ _TOKEN = re.compile(
 
 def quoted(name: str) -> str:
     return '"{}"'.format(name.replace('"', '""'))
+
+
+def quoted_path(path: Iterable[str]) -> str:
+    return ".".join(map(quoted, path))
+
+
+def literal(text: str) -> str:
+    """Write a string as standard SQL does, where a backslash is no escape."""
+    return "'{}'".format(text.replace("'", "''"))
 
 
 def view_body(create_view: str) -> str:
@@ -71,7 +80,7 @@ def generated_from(create_table: str, path: Sequence[str], columns: Sequence[str
         for n, name in enumerate(columns)
         if reads.get(n)
     ]
-    return f"SELECT {', '.join(listed)} FROM {'.'.join(map(quoted, path))}" if listed else ""
+    return f"SELECT {', '.join(listed)} FROM {quoted_path(path)}" if listed else ""
 
 
 def unique_ids(source: str, paths: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:

@@ -18,6 +18,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import LeadlineError, QueryFailed, SourceUnavailable
+from leadline.sources.ddl import literal
 
 NO_EXTENSIONS = MappingProxyType(
     {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -117,10 +118,9 @@ def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
             ) from error
         if connection.execute("SELECT current_setting('lock_configuration')").fetchall()[0][0]:
             return connection
-        spill = spill_folder().replace("'", "''")
         connection.execute(
             f"""
-            SET temp_directory = '{spill}';
+            SET temp_directory = {literal(spill_folder())};
             SET memory_limit = '{psutil.virtual_memory().total // 4}B';
             SET enable_external_access = false;
             SET lock_configuration = true;

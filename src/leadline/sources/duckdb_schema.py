@@ -102,7 +102,7 @@ def _with_keys(connection: duckdb.DuckDBPyConnection, tables: Mapping[_Key, Tabl
 
 def _rebound(connection: duckdb.DuckDBPyConnection, view: Table) -> Table:
     """Bind the view afresh: its stored columns outlive changes to the tables beneath it."""
-    path = ".".join(map(ddl.quoted, view.native))
+    path = ddl.quoted_path(view.native)
     comments = {column.name: column.description for column in view.columns}
     described = connection.execute(f"DESCRIBE SELECT * FROM {path}").fetchall()
     columns = tuple(Column(name, kind, comments.get(name, "")) for name, kind, *_ in described)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -11,15 +10,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from leadline.core.deadline import Deadline
-from leadline.core.errors import (
-    BadInput,
-    LeadlineError,
-    QueryFailed,
-    SourceUnavailable,
-    StorageFailed,
-)
+from leadline.core.errors import BadInput, LeadlineError, QueryFailed, SourceUnavailable
 from leadline.core.source import CheckedQuery, Source
 from leadline.core.tables import Table
+from leadline.sources.spool import spool
 from leadline.sources.sqlite_file import SQLiteFile
 from leadline.sources.sqlite_schema import describe
 
@@ -29,7 +23,6 @@ if TYPE_CHECKING:
     from leadline.sources.sqlite_rows import SpooledRows
 
 _STEPS_BETWEEN_CHECKS = 20_000
-_SPOOL_MEMORY_BYTES = 16 * 2**20
 _LOAD_SCHEMA = "SELECT 1 FROM sqlite_master LIMIT 1"
 _DAMAGED = frozenset({sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB})
 _LOCKED = frozenset({sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL})
@@ -61,20 +54,15 @@ class SQLiteSource(Source):
 
     def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
         deadline.check()
-        with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool:
+        with spool() as file:
             try:
-                rows = self._file.read(partial(_fetch, query.sql, deadline, spool))
+                rows = self._file.read(partial(_fetch, query.sql, deadline, file))
             except (sqlite3.Error, UnicodeError) as error:
                 deadline.check()
                 if _code(error) == sqlite3.SQLITE_INTERRUPT:
                     # Ctrl-C is raised inside the progress handler, where sqlite3 swallows it.
                     raise KeyboardInterrupt from None
                 raise self._failure(error) from error
-            except OSError as error:
-                raise StorageFailed(
-                    f"Cannot hold the result in {tempfile.gettempdir()}: {error.strerror}.",
-                    remedy="Free some space there, or set TMPDIR to another folder.",
-                ) from error
             yield from rows.batches()
 
     def notices(self) -> Sequence[str]:
@@ -107,7 +95,7 @@ class SQLiteSource(Source):
 
 
 def _fetch(
-    sql: str, deadline: Deadline, spool: IO[bytes], connection: sqlite3.Connection
+    sql: str, deadline: Deadline, file: IO[bytes], connection: sqlite3.Connection
 ) -> SpooledRows:
     from leadline.sources.sqlite_rows import SpooledRows
 
@@ -115,7 +103,7 @@ def _fetch(
     with closing(connection.execute(sql)) as cursor:
         if cursor.description is None:
             raise QueryFailed("Only a SELECT can run here.", remedy="Send one query that reads.")
-        return SpooledRows(cursor, spool, deadline)
+        return SpooledRows(cursor, file, deadline)
 
 
 def _code(error: Exception) -> int:

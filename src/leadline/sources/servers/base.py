@@ -14,7 +14,7 @@ from leadline.core.source import CheckedQuery, Estimating, Source
 from leadline.core.tables import table_id
 from leadline.sources.servers.address import Address
 from leadline.sources.servers.batches import to_batches
-from leadline.sources.servers.pool import Pool, Session
+from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, Pool, Session
 
 _CATALOG_TIMEOUT_S = 900
 
@@ -101,6 +101,15 @@ def server_limit_ms(deadline: Deadline) -> int:
     It lies just past the deadline, so that the deadline is what gets reported.
     """
     return int(min(deadline.remaining_s * 1000 + 250, 2**31 - 1))
+
+
+@contextmanager
+def promptly(address: Address) -> Iterator[Deadline]:
+    """Time one of Leadline's own short statements. If that is slow, the server is at fault."""
+    try:
+        yield Deadline(CONNECT_TIMEOUT_S)
+    except QueryTimedOut:
+        raise unreachable(address, "it does not answer") from None
 
 
 def stopped_by_server(message: str) -> QueryTimedOut:

@@ -1,17 +1,15 @@
 """Finds one exact Arrow type for decimals whose precision and scale the server does not declare."""
 
 import pickle
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from leadline.core.errors import StorageFailed
 from leadline.sources.servers.decoders import MOST_DIGITS
+from leadline.sources.spool import spool
 
-_HELD_BYTES = 16 * 2**20
 _MOST_WIDE_DIGITS = 76
 
 
@@ -24,24 +22,18 @@ def settle_decimals(
     """
     widths = {n: _Width() for n in columns}
     count = 0
-    try:
-        with tempfile.SpooledTemporaryFile(_HELD_BYTES) as waiting:
-            for batch in batches:
-                for n, width in widths.items():
-                    width.measure(batch.column(n))
-                pickle.dump(batch, waiting)
-                count += 1
-            waiting.seek(0)
-            for _ in range(count):
-                batch = pickle.load(waiting)
-                for n, width in widths.items():
-                    batch = batch.set_column(n, batch.field(n).name, width.fit(batch.column(n)))
-                yield batch
-    except OSError as error:
-        raise StorageFailed(
-            f"The result cannot be held in a temporary file: {error}.",
-            remedy="Free some disk space, or set TMPDIR to a folder that has it.",
-        ) from error
+    with spool() as waiting:
+        for batch in batches:
+            for n, width in widths.items():
+                width.measure(batch.column(n))
+            pickle.dump(batch, waiting)
+            count += 1
+        waiting.seek(0)
+        for _ in range(count):
+            batch = pickle.load(waiting)
+            for n, width in widths.items():
+                batch = batch.set_column(n, batch.field(n).name, width.fit(batch.column(n)))
+            yield batch
 
 
 @dataclass(slots=True)

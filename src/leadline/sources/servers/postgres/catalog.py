@@ -1,5 +1,8 @@
 """PostgreSQL's catalog, in three bulk queries."""
 
+from collections.abc import Sequence
+
+from leadline.sources.ddl import literal
 from leadline.sources.servers.base import Reader
 from leadline.sources.servers.listing import Entry, Listing
 
@@ -68,12 +71,12 @@ def read_marks(reader: Reader) -> list[object]:
     return sorted(reader.rows(_FINGERPRINT), key=str)
 
 
-def read_listing(reader: Reader, schemas: str) -> Listing:
-    """List the tables that the role may read, in the schemas given as SQL literals, or in all."""
+def read_listing(reader: Reader, schemas: Sequence[str]) -> Listing:
+    """List the tables that the role may read, in these schemas, or in all if none is named."""
     reader.rows(_PREPARE)
     listing = Listing()
     natives = {}
-    chosen = f"AND n.nspname IN ({schemas})" if schemas else ""
+    chosen = f"AND n.nspname IN ({', '.join(map(literal, schemas))})" if schemas else ""
     for oid, schema, name, kind, comment, count, sql in reader.rows(_TABLES.format(schemas=chosen)):
         natives[oid] = (schema, name)
         listing.entries[schema, name] = Entry(

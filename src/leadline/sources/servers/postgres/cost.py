@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from leadline.sources.ddl import literal
 from leadline.sources.servers.base import Reader
 
 Node: TypeAlias = Mapping[str, Any]
@@ -24,10 +25,6 @@ def estimate(reader: Reader, sql: str) -> float:
     names = ", ".join(map(literal, set(_scanned(plan)))) or "NULL"
     sizes = {(s, t): float(size) for s, t, size in reader.rows(_SIZES.format(names=names))}
     return _work(plan, sizes)
-
-
-def literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
 
 
 def _scanned(node: Node) -> Iterator[str]:

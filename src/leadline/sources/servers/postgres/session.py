@@ -17,7 +17,7 @@ from psycopg.pq.abc import PGresult
 from leadline.core.deadline import Deadline
 from leadline.core.errors import LeadlineError, QueryFailed, QueryTimedOut
 from leadline.sources.servers.address import Address
-from leadline.sources.servers.base import server_limit_ms, stopped_by_server, unreachable
+from leadline.sources.servers.base import promptly, server_limit_ms, stopped_by_server, unreachable
 from leadline.sources.servers.batches import PAGE_ROWS, Field, Page
 from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOUT_S
 from leadline.sources.servers.postgres.types import field_of, loader_oid
@@ -41,6 +41,7 @@ SELECT pg_catalog.set_config('statement_timeout', least({limit_ms}, nullif(
   1000 * extract(epoch FROM pg_catalog.current_setting('statement_timeout')::interval), 0
 ))::bigint::text, true)
 """
+_CANCEL_AGAIN_S = 0.5
 _QUERY_CANCELED = "57014"
 # A lost connection, a shutdown, a conflict with recovery, a lock, and faults of the server's own.
 _NOT_THE_QUERY = ("08", "57", "40", "55P03", "53300", "58", "XX001", "XX002")
@@ -87,20 +88,25 @@ class PostgresSession:
     def close(self) -> None:
         with suppress(psycopg.Error, LeadlineError):
             if self._wire.transaction_status == pq.TransactionStatus.ACTIVE:
-                self._connection.cancel_safe(timeout=STOP_TIMEOUT_S)
-                patience = Deadline(STOP_TIMEOUT_S)
-                while self._next_result(patience) is not None:
-                    pass
+                self._cancel()
         self._selector.close()
         self._connection.close()
 
+    def _cancel(self) -> None:
+        """Ask until the statement stops: the server drops a request that comes as one starts."""
+        patience = Deadline(STOP_TIMEOUT_S)
+        while not patience.over:
+            self._connection.cancel_safe(timeout=STOP_TIMEOUT_S)
+            with suppress(QueryTimedOut):
+                moment = Deadline(_CANCEL_AGAIN_S)
+                while self._next_result(moment) is not None:
+                    pass
+                return
+
     def _command(self, sql: str) -> None:
-        try:
-            with self._translated():
-                self._wire.send_query(sql.encode())
-                list(self._results(Deadline(CONNECT_TIMEOUT_S)))
-        except QueryTimedOut:
-            raise unreachable(self._address, "it does not answer") from None
+        with promptly(self._address) as deadline, self._translated():
+            self._wire.send_query(sql.encode())
+            list(self._results(deadline))
 
     def _results(self, deadline: Deadline) -> Iterator[PGresult]:
         failure = None

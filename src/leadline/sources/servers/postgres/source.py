@@ -38,7 +38,7 @@ class PostgresSource(ServerSource):
 
     def tables(self) -> Iterator[Table]:
         with self._catalog() as reader:
-            listing = catalog.read_listing(reader, ", ".join(map(cost.literal, self._schemas)))
+            listing = catalog.read_listing(reader, self._schemas)
         return listing.tables(self.name, lambda native: (self.name, *native))
 
     def estimate_rows(self, query: CheckedQuery, deadline: Deadline) -> float | None:

@@ -5,10 +5,9 @@ import json
 import math
 from dataclasses import dataclass
 
-from sqlglot import exp
-
+from leadline.sources.ddl import literal, quoted_path
 from leadline.sources.servers.base import Reader
-from leadline.sources.servers.listing import Entry, Listing, Native
+from leadline.sources.servers.listing import Entry, Listing
 
 CATALOGS = """
 SELECT catalog_name FROM system.metadata.catalogs
@@ -58,10 +57,10 @@ class Scope:
     schema: str = ""
 
     def read(self, reader: Reader, template: str) -> list[list[str]]:
-        schemas = f"= {_literal(self.schema)}" if self.schema else "<> 'information_schema'"
-        info = _quoted((self.catalog, "information_schema"))
+        schemas = f"= {literal(self.schema)}" if self.schema else "<> 'information_schema'"
+        info = quoted_path((self.catalog, "information_schema"))
         return reader.rows(
-            template.format(info=info, catalog=_literal(self.catalog), schemas=schemas)
+            template.format(info=info, catalog=literal(self.catalog), schemas=schemas)
         )
 
 
@@ -101,19 +100,10 @@ def read_sizes(listing: Listing, reader: Reader, scope: Scope) -> None:
     ]
     if not 0 < len(natives) <= _FEW_TABLES:
         return
-    everything = " UNION ALL ".join(f"SELECT 1 FROM {_quoted(native)}" for native in natives)
+    everything = " UNION ALL ".join(f"SELECT 1 FROM {quoted_path(native)}" for native in natives)
     [(explained,)] = reader.rows(f"EXPLAIN (TYPE IO, FORMAT JSON) {everything}")
     for scan in json.loads(explained)["inputTableColumnInfos"]:
         names, count = scan["table"]["schemaTable"], float(scan["estimate"]["outputRowCount"])
         if math.isfinite(count):
-            listing.entries[scope.catalog, names["schema"], names["table"]].row_estimate = int(
-                count
-            )
-
-
-def _literal(text: str) -> str:
-    return exp.Literal.string(text).sql("trino")
-
-
-def _quoted(path: Native) -> str:
-    return ".".join(exp.to_identifier(part, quoted=True).sql("trino") for part in path)
+            entry = listing.entries[scope.catalog, names["schema"], names["table"]]
+            entry.row_estimate = int(count)

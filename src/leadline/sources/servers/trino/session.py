@@ -15,9 +15,9 @@ from trino import auth, constants, exceptions
 from trino.client import ClientSession, TrinoQuery, TrinoRequest
 
 from leadline.core.deadline import Deadline
-from leadline.core.errors import BadInput, LeadlineError, QueryFailed, QueryTimedOut
+from leadline.core.errors import BadInput, LeadlineError, QueryFailed
 from leadline.sources.servers.address import Address
-from leadline.sources.servers.base import server_limit_ms, stopped_by_server, unreachable
+from leadline.sources.servers.base import promptly, server_limit_ms, stopped_by_server, unreachable
 from leadline.sources.servers.batches import PAGE_ROWS, Page
 from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, STOP_TIMEOUT_S
 from leadline.sources.servers.trino.types import field_of
@@ -123,10 +123,8 @@ class TrinoSession:
 
     def end(self) -> None:
         self._client.properties = {}
-        try:
-            list(self.pages("ROLLBACK", Deadline(CONNECT_TIMEOUT_S)))
-        except QueryTimedOut:
-            raise unreachable(self._address, "it does not answer") from None
+        with promptly(self._address) as deadline:
+            list(self.pages("ROLLBACK", deadline))
 
     def close(self) -> None:
         """Cancelling a query also aborts its transaction."""
