@@ -80,6 +80,14 @@ def test_values_are_exact(request, opened, engine, path, expected):
     assert dict(zip(expected, row, strict=True)) == expected
 
 
+def test_a_mysql_bit_has_its_value_whether_stored_or_computed(mysql, opened):
+    script = "CREATE TABLE t (a bit(1), b bit(8));\nINSERT INTO t VALUES (1, 49)"
+    source = opened(mysql.create(new_name(), script))
+
+    for columns in ("a, b", "MAX(a), MAX(b)", "IFNULL(a, a), IFNULL(b, b)", "MAX(a) OVER (), b"):
+        assert fetch(source, f"SELECT {columns} FROM t") == [[1, 49]]
+
+
 def test_an_undeclared_decimal_is_as_wide_as_its_last_row_needs(postgres, opened):
     sql = "SELECT CASE n WHEN 40000 THEN -0.125 ELSE n END FROM generate_series(1, 40000) n"
 

@@ -1,5 +1,6 @@
 """MySQL's types, from their text form. One that is not named here stays as that text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -41,8 +42,16 @@ def field_of(column: Any, timezone: str) -> Field:
         return Field(column.name, _instants(timezone))
     if kind == FIELD_TYPE.LONGLONG and column.flags & FLAG.UNSIGNED:
         return Field(column.name, decoders.parsed(pa.uint64()))
+    if kind == FIELD_TYPE.BIT and column.flags & FLAG.BINARY:
+        return Field(column.name, _computed_bits)
     other = decoders.direct(pa.binary()) if column.charsetnr == _BINARY_CHARSET else decoders.text
     return Field(column.name, _DECODERS.get(kind, other))
+
+
+def _computed_bits(values: Sequence[Any]) -> pa.Array:
+    """A computed BIT, such as MAX(flag), comes as digits, except from a window function."""
+    is_written = all(value is None or value.isdigit() for value in values)
+    return decoders.each(pa.uint64(), int if is_written else int.from_bytes)(values)
 
 
 def _instants(timezone: str) -> Decoder:
