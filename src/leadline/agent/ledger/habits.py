@@ -207,7 +207,7 @@ def _is_incoming(text: str, category: str, history: History) -> bool:
 def _category(text: str, payee: str, history: History) -> str | None:
     """Of Expenses:Rent and Income:Rent, the verb says which is meant."""
     accounts = history.of_type(_CATEGORIES)
-    if spelled := [name for name in re.findall(r"[\w:-]+", text) if name in accounts]:
+    if spelled := [word[0] for word in re.finditer(r"[\w:-]+", text) if word[0] in accounts]:
         return spelled[0]
     if _PAYING.search(text):
         return _likeliest(text, payee, history.of_type(["Expenses"]), history)
