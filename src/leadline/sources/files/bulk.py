@@ -16,7 +16,7 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from leadline.core.tables import Table
-from leadline.sources.ddl import quoted
+from leadline.sources.ddl import literal, quoted
 from leadline.sources.files.cells import PADDING, Kind, Row, as_text, trimmed
 from leadline.sources.files.columns import Reading
 from leadline.sources.files.extract import Extract
@@ -40,10 +40,6 @@ _WHOLE = r"-?(0|[1-9]\d{0,14})"
 _ISO_DATE = r"[12]\d{3}-\d\d-\d\d"
 _ISO_TIME = _ISO_DATE + r"[ T]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?"
 _NUMBER_SHAPE = r"[^\pL\d]*\d[\d,' ]*(\.\d+|(\.\d{3})*,\d+)?[^\pL\d]*"
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def file_pattern(path: Path) -> str:
