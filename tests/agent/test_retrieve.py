@@ -1,7 +1,7 @@
 """MAC-SQL's mechanisms: each fires when it should, and only then."""
 
 import json
-from datetime import date
+from datetime import UTC, date, datetime
 
 import duckdb
 import pytest
@@ -11,9 +11,12 @@ from leadline.core.briefing import ShownTable
 from leadline.core.model import Profile, Reply
 from leadline.core.policy import Access, Disclosure, Policy
 from leadline.core.tables import Table
+from leadline.gateway.samples import SAMPLE_ROWS
+from leadline.gateway.survey import Survey
 from tests.support.scripted import fenced
 from tests.support.shop import SHOP, kinds, purposes, sqlite_file
 
+COMPACT = Profile(plans=False, narrates=False, compact=True)
 COUNT = fenced("SELECT COUNT(*) FROM orders")
 PAID = fenced("SELECT COUNT(*) FROM orders WHERE status = 'paid'")
 BROKEN = fenced("SELECT profit FROM orders")
@@ -138,6 +141,90 @@ def test_corrections_are_made_without_the_model_and_shown_in_the_trail(ask):
     assert (answer.rows, len(prompts)) == ([(1235.75,)], 1)
     assert "mend" in kinds(answer)
     assert ask("Sales in zurich?", slip, without=["mend"])[0].status == "unanswered"
+
+
+@pytest.fixture
+def people(tmp_path):
+    """The sample, which is the first rows, lacks the last one."""
+    script = f"""CREATE TABLE people (name TEXT, town TEXT, account TEXT);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {SAMPLE_ROWS})
+        INSERT INTO people SELECT 'William', 'Preston', 'Assets:Bank:Savings' FROM n;
+        INSERT INTO people VALUES ('Williams', 'Ely', 'Assets:Bank'), ('Preston', 'Ely', '')"""
+    return sqlite_file(tmp_path / "people.sqlite", script)
+
+
+@pytest.mark.parametrize(
+    ("test", "count"),
+    [
+        ("name = 'Williams'", 1),
+        ("account = 'Assets:Bank'", 1),
+        ("name = 'Preston'", 1),
+        ("name = 'william'", SAMPLE_ROWS),
+    ],
+)
+def test_a_value_that_the_sample_missed_is_kept(ask, people, monkeypatch, test, count):
+    monkeypatch.setattr("leadline.gateway.survey._FULLY_READ_ROWS", 0)
+    reply = f"SELECT COUNT(*) FROM people WHERE {test}"
+    answer, _ = ask(f"How many have {test}?", reply, sources=people, profile=COMPACT)
+    assert answer.rows == [(count,)]
+
+
+@pytest.mark.parametrize(("asked", "meant"), [("Williams", "Williams"), ("Willaim", "William")])
+def test_a_small_model_is_pointed_at_the_asked_name(ask, people, monkeypatch, asked, meant):
+    monkeypatch.setattr("leadline.gateway.survey._FULLY_READ_ROWS", 0)
+    _, prompts = ask(f"Who is called {asked}?", "SELECT 1", sources=people, profile=COMPACT)
+    assert f"people(name = '{meant}')" in prompts[0]
+
+
+def test_a_row_that_the_policy_hides_does_not_decide_a_spelling(ask, people):
+    policy = Policy(access=Access(row_filters={"people": "town <> 'Ely'"}))
+    reply = "SELECT COUNT(*) FROM people WHERE name = 'Williams'"
+    assert ask("How many?", reply, sources=people, policy=policy)[0].rows == [(SAMPLE_ROWS,)]
+
+
+def test_a_label_that_an_enum_rejects_is_respelt(ask, tmp_path):
+    with duckdb.connect(path := tmp_path / "jobs.duckdb") as connection:
+        connection.sql("CREATE TABLE jobs AS SELECT 'done'::ENUM('done', 'open') AS step")
+    reply = "SELECT COUNT(*) FROM jobs WHERE step = 'Done'"
+    assert ask("How many jobs?", reply, sources=path)[0].rows == [(1,)]
+
+
+@pytest.mark.parametrize("slip", ["MAX(totals)", "MAX(total) + 0 * MAX(Net Price)"])
+def test_a_real_table_is_not_renamed_for_a_slip_beside_it(ask, tmp_path, monkeypatch, slip):
+    script = """CREATE TABLE sales AS SELECT 1 AS total, 1 AS "Net Price";
+        CREATE TABLE sale AS SELECT 2 AS total, 2 AS "Net Price" """
+    source, find = sqlite_file(tmp_path / "two.sqlite", script), Survey.find
+    monkeypatch.setattr(
+        Survey, "find", lambda *asked: [hit for hit in find(*asked) if hit.table.name == "sales"]
+    )
+    assert ask("Top total?", f"SELECT {slip} FROM sale", sources=source)[0].rows == [(2,)]
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+def test_a_period_is_read_however_its_column_spells_a_date(ask, tmp_path, engine):
+    moments = [datetime(2024, *day, tzinfo=UTC) for day in ((1, 1), (3, 31, 23), (4, 1))]
+    rows = ", ".join(
+        f"({n}, '{at:%Y-%m}', {at:%Y%m}, {at:%Y%m%d}, {s}, {s}999, '{s}', '{at:%Y}')"
+        for n, at in zip((1, 2, 4), moments, strict=True)
+        for s in [int(at.timestamp())]
+    )
+    columns = "period TEXT, ym INT, date_key INT, made BIGINT, ms BIGINT, said TEXT, fy TEXT"
+    undated = "(8, NULL, 0, -1, 0, 0, '0', NULL)"
+    script = f"CREATE TABLE log (n INT, {columns}); INSERT INTO log VALUES {rows}, {undated}"
+    if engine == "sqlite":
+        path = sqlite_file(tmp_path / "log.sqlite", script)
+    else:
+        with duckdb.connect(path := tmp_path / "log.duckdb") as connection:
+            connection.execute(script)
+    tests = [
+        test
+        for name in ("period", "ym", "date_key", "made", "ms", "said")
+        for test in (f"during({name}, 'Q1 2024')", f"year({name}) = 2024 and month({name}) < 4")
+    ]
+    sums = [f"sum(case when {test} then n end)" for test in (*tests, "during(fy, '2024')")]
+    reply = f"select {', '.join(sums)} from log"
+    answer, _ = ask("Log of Q1 2024?", reply, sources=path, profile=COMPACT)
+    assert answer.rows == [(*[3] * len(tests), 7)]
 
 
 def test_keywords_as_names_are_shown_quoted_and_repaired(ask, tmp_path):

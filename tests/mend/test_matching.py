@@ -72,6 +72,18 @@ def test_no_more_than_the_limit_are_linked():
         ("Plan A", ["Plan B"], None),
         ("1.5", ["1,5"], None),
         ("A-", ["A"], None),
+        ("BBB-", ["BBB"], None),
+        ("BBB", ["BBB-"], None),
+        ("<50K", [">50K"], None),
+        ("<50K", ["<=50K"], None),
+        ("-5 dB", ["5 dB"], None),
+        ("$10 off", ["10% off"], None),
+        ("1.5 litres", ["1-5 litres", "15 litres"], None),
+        ("1-5 litres", ["15 litres"], None),
+        ("< 50k", ["<50K", ">50K"], "<50K"),
+        ("BBB-", ["BBB", "BBB−"], "BBB−"),
+        ("18-25 years", ["18 – 25 years"], "18 – 25 years"),
+        ("Coca Cola", ["Coca-Cola"], "Coca-Cola"),
     ],
 )
 def test_a_literal_snaps_only_to_what_it_evidently_means(literal, values, meant):
@@ -81,3 +93,16 @@ def test_a_literal_snaps_only_to_what_it_evidently_means(literal, values, meant)
 def test_without_respelling_only_case_and_padding_may_differ():
     assert snap("france", ["France "], respell=False) == "France "
     assert snap("Frnace", ["France"], respell=False) is None
+
+
+@pytest.mark.parametrize(
+    ("question", "linked"),
+    [
+        ("Which are rated BBB-?", ["BBB-"]),
+        ("Which are rated BBB-, or BBB?", ["BBB", "BBB-"]),
+        ("Who earns <50K?", ["<=50K"]),
+        ("Who is in Paris- and why?", ["Paris"]),
+    ],
+)
+def test_a_code_written_with_a_sign_names_none_with_another(question, linked):
+    assert link_values(question, ["BBB", "BBB-", "<=50K", ">50K", "Paris"]) == linked

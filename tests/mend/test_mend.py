@@ -128,6 +128,11 @@ def test_what_has_no_single_reading_is_left_for_the_guard(sql):
         ("sales_jun", "sales_jan"),
         ("price_b", "price"),
         ("state", "estate"),
+        ("county", "country"),
+        ("ship_country", "ShipCounty"),
+        ("contact_id", "contract_id"),
+        ("plant", "planet"),
+        ("trial_id", "trail_id"),
     ],
 )
 def test_another_word_is_no_typo(written, real):

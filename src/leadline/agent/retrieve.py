@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from leadline.agent import emptiness, selector
 from leadline.agent.compact import compact_messages, doubts, guess, read_compact
@@ -10,6 +11,7 @@ from leadline.agent.dialects import dialect_for, without_backticks
 from leadline.agent.grounding import reject_made_up_output
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.mend import mend, to_dialect
+from leadline.agent.mend.names import queries_of_other_tables
 from leadline.agent.prompting import fitted, render, reply_room
 from leadline.agent.replies import fenced_code, labelled, spoken, sql_of
 from leadline.agent.solve import Attempt, Declined, Setback, Solution, solve
@@ -95,7 +97,8 @@ class Writing:
             return Attempt("", declined)
         written = sql_of(reply.text, "sqlite" if self._compact else self._dialect or "sqlite")
         if self._compact and written:
-            written = read_compact(written, self.shown, today=self.inquiry.today)
+            examples = self.inquiry.survey.stored_examples
+            written = read_compact(written, self.shown, today=self.inquiry.today, examples=examples)
         if not written:
             return unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
         if written not in self._outcomes:
@@ -134,15 +137,18 @@ class Writing:
     def _mended(self, sql: str, target: str, *, snap: bool) -> str:
         dialect = "sqlite" if self._compact else target
         if "mend" not in self.inquiry.without and (tables := self._in_play(sql, dialect)):
-            values = self.inquiry.survey.stored_values if snap else lambda table, column: ()
-            mended = mend(sql, dialect=dialect, tables=tables, values=values)
+            survey = self.inquiry.survey
+            values = survey.stored_values if snap else lambda table, column: ()
+            correct = partial(
+                mend, dialect=dialect, tables=tables, values=values, may_hold=survey.may_hold
+            )
+            mended = correct(sql)
             sql, corrections = mended.sql, mended.corrections
-            if self._compact and (guessed := guess(sql, self._asked, self.shown)).corrections:
-                mended = mend(guessed.sql, dialect=dialect, tables=tables, values=values)
-                sql, corrections = (
-                    mended.sql,
-                    corrections + guessed.corrections + mended.corrections,
-                )
+            guessed = self._compact and guess(sql, self._asked, self.shown, survey.may_hold)
+            if guessed and guessed.corrections:
+                mended = correct(guessed.sql)
+                sql = mended.sql
+                corrections += guessed.corrections + mended.corrections
             for correction in corrections if snap else ():
                 self.inquiry.gateway.trail.add("mend", correction)
         return sql
@@ -153,9 +159,17 @@ class Writing:
         try:
             named = gateway.check(sql, dialect).tables
         except Refused as refusal:
-            return () if refusal.rule.startswith("denied") else self.candidates
-        known = {table.id for table in self.candidates}
-        return [*self.candidates, *(gateway.table(t.id) for t in named if t.id not in known)]
+            if refusal.rule.startswith("denied"):
+                return ()
+            named = ()
+            for query in queries_of_other_tables(sql, dialect, self.candidates):
+                try:
+                    named += gateway.check(query, dialect).tables
+                except Refused as other:
+                    if other.rule != "unknown-table":
+                        return ()
+        others = {table.id for table in named} - {table.id for table in self.candidates}
+        return [*self.candidates, *map(gateway.table, sorted(others))]
 
 
 def unusable(problem: str, remedy: str) -> Attempt:

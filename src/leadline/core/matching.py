@@ -22,6 +22,10 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _TAG_LIST = re.compile(r"[^\W\d][\w/.-]*(?:,[\w/.-]+)+")
 _HUMP = re.compile(r"[A-Z]+[^\WA-Z]*")
 _DIGITS = re.compile(r"\d+")
+# A minus stands at the edge of a word. Between two, it is a hyphen.
+_SIGN = re.compile(r"[<>≤≥=≠+±~%$¢£¥€₹]|(?<!\w)-(?=[\d.])|(?<=\w)-(?!\w)|-$|(?<=\d)[.,](?=\d)")
+_DASHES = str.maketrans("−–", "--")
+_DIRECTIONS = {"<": "<", "≤": "<", ">": ">", "≥": ">", "+": "+", "-": "-"}
 _DOUBLED = re.compile(r"(.)(?=\1)")
 _FILLER_WORDS = re.compile(
     "a|about|all|an|and|any|are|as|at|average|be|by|count|did|do|does|each|find|for|from|give|has"
@@ -94,8 +98,34 @@ def snap(literal: str, values: Sequence[str], *, respell: bool = True) -> str | 
     return alike.pop() if len(alike) == 1 else None
 
 
+def other_spellings(question: str, name: str) -> list[str]:
+    """Return the names in a question that `name` is only near to, as William is to Williams."""
+    found = list(_WORD.finditer(question[:_LONGEST_QUESTION]))
+    runs = zip(found, found[len(words(name)) - 1 :], strict=False)
+    written = (question[first.start() : last.end()] for first, last in runs)
+    capitalised = (text for text in written if text[:1].isupper() and name[:1].isupper())
+    return [text for text in capitalised if words(text) != words(name) and snap(text, [name])]
+
+
 def _key(text: str) -> str:
     return " ".join(map(singular, words(text)))
+
+
+def _signs(text: str) -> list[str]:
+    """List the marks that words leave out, and that tell BBB- from BBB, or <50K from >50K."""
+    return _SIGN.findall(text.strip().translate(_DASHES))
+
+
+def _has_other_sign(value: str, question: str) -> bool:
+    """Whether the question writes a code only with a sign that points another way."""
+
+    def direction(text: str) -> set[str]:
+        return {_DIRECTIONS[sign] for sign in _signs(text) if sign in _DIRECTIONS}
+
+    if not value.isupper():
+        return False
+    written = [direction(token) for token in question.split() if _key(token) == _key(value)]
+    return bool(written) and all(written) and direction(value) not in written
 
 
 class _Values:
@@ -140,7 +170,7 @@ class _Values:
                     named = [value for value in named if _is_written_as_name(value, question)]
             elif not (only_filler or is_common) and len(span) <= 4:
                 named = self._misspelt(phrase) or self._homeland(phrase)
-            if named:
+            if named := [value for value in named if not _has_other_sign(value, question)]:
                 taken.update(span)
                 found += sorted(named, key=lambda value: (value not in question, len(value)))
         return list(dict.fromkeys(found))[:limit]
@@ -149,7 +179,8 @@ class _Values:
         key = _key(literal)
         if len(key) < 3 or not any(character.isalpha() for character in key):
             return []
-        return self._whole.get(key) or self._misspelt(key)
+        near = self._whole.get(key) or self._misspelt(key)
+        return [value for value in near if _signs(value) == _signs(literal)]
 
     def _is_category(self, word: str) -> bool:
         """Whether a common word may well mean its value, as `won` does among a deal's stages."""
@@ -181,7 +212,7 @@ def _is_slip(typed: str, stored: str) -> bool:
         return [*_DIGITS.findall(text), *(word[-1] if word[2:] else word for word in text.split())]
 
     if typed.replace(" ", "") == stored.replace(" ", ""):
-        return True
+        return _DIGITS.findall(typed) == _DIGITS.findall(stored)
     if len(stored) < 6 and _DOUBLED.sub("", typed) != _DOUBLED.sub("", stored):
         return False  # Many words are a short name and one more letter, as Marina is of Maria.
     swaps_a_letter = len(typed) == len(stored) and sorted(typed) != sorted(stored)

@@ -33,6 +33,12 @@ def commonest(table: Table, name: str, limit: int) -> exp.Select:
     return query.order_by(exp.Count(this=exp.Star()).desc())
 
 
+def first_match(table: Table, name: str, text: str) -> exp.Select:
+    """Find whether a column holds a text, reading back no cell."""
+    query = exp.select(exp.alias_(exp.Literal.number(1), "one")).from_(reference(table))
+    return query.where(column(name).eq(exp.Literal.string(text))).limit(1)
+
+
 def size_check(table: Table) -> exp.Select:
     """Count a table's rows, stopping just past the most that a probe reads."""
     rows = exp.select(exp.alias_(exp.Literal.number(1), "one")).from_(reference(table))

@@ -10,7 +10,7 @@ from leadline.catalog import rank_texts, relevant_columns
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.errors import BadInput, QueryFailed, QueryTimedOut, Refused
 from leadline.core.layout import LaidOut
-from leadline.core.matching import link_values, rare_stems, stems
+from leadline.core.matching import link_values, other_spellings, rare_stems, stems
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Column, Hit, Table
 from leadline.gateway import probes
@@ -37,6 +37,7 @@ class Survey:
         self._gateway = gateway
         self._resources = gateway.resources
         self._versions: dict[str, str] = {}
+        self._held: dict[tuple[str, str, str], bool] = {}
 
     def find(self, question: str, k: int = CANDIDATES) -> list[Hit]:
         started = time.perf_counter()
@@ -151,6 +152,9 @@ class Survey:
 
         def matched(shown: ShownTable, column: Column, sample: ColumnSample) -> ShownColumn:
             named = link_values(question, sample.texts, schema=schema) if sample.texts else []
+            if sample.partial:
+                named = [self._as_asked(question, shown.table, column, value) for value in named]
+            named = list(dict.fromkeys(named))
             return ShownColumn(column, (), released(shown, column, named), True, sample.has_nulls)
 
         def exemplified(shown: ShownTable, each: ShownColumn, sample: ColumnSample) -> ShownColumn:
@@ -172,6 +176,24 @@ class Survey:
         """Return sampled values for local use. They are not released: keep them out of prompts."""
         column = table.column(name)
         return self._samples(table, [column])[column].texts if column else ()
+
+    def stored_examples(self, table: Table, name: str) -> Sequence[str]:
+        """Return a few values of any type, for local use. They are not released either."""
+        column = table.column(name)
+        return self._samples(table, [column])[column].examples if column else ()
+
+    def may_hold(self, table: Table, name: str, text: str) -> bool:
+        """Whether a row that the role can see may have this value, which a sample can miss."""
+        key = (table.id, name, text)
+        if key not in self._held:
+            query = probes.first_match(table, name, text)
+            try:
+                with self._gateway.sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
+                    self._held[key] = any(batch.num_rows for batch in batches)
+            except _UNSAMPLED as error:
+                # An engine that rejects the value, as an enum does a label, cannot hold it.
+                self._held[key] = not isinstance(error, QueryFailed)
+        return self._held[key]
 
     def holds_dates(self, table: Table, column: Column) -> bool:
         declared = any(word in column.type.lower() for word in ("date", "timestamp"))
@@ -217,6 +239,11 @@ class Survey:
     def documents_mention(self, question: str) -> bool:
         texts = [document.text for document in self._gateway.documents()]
         return bool(texts and rank_texts(question, texts, 1))
+
+    def _as_asked(self, question: str, table: Table, column: Column, value: str) -> str:
+        """Prefer the question's own spelling of a name, if only the sample lacks it."""
+        spellings = () if value in re.split(r"\W+", question) else other_spellings(question, value)
+        return next((text for text in spellings if self.may_hold(table, column.name, text)), value)
 
     def _samples(self, table: Table, columns: Sequence[Column]) -> dict[Column, ColumnSample]:
         if table.source == WORKBENCH:

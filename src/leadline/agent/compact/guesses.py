@@ -11,11 +11,12 @@ from leadline.agent.compact.names import name_stems, stems_of
 from leadline.agent.mend import Mended
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
-from leadline.agent.mend.literals import compared_literals
+from leadline.agent.mend.literals import MayHold, compared_literals
 from leadline.agent.mend.scopes import (
     Relation,
     Schema,
     is_numeric,
+    is_textual,
     output_aliases,
     own_columns,
     parse_query,
@@ -28,7 +29,12 @@ from leadline.core.tables import Table
 _ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
 
 
-def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
+def guess(
+    sql: str,
+    question: str,
+    tables: Sequence[ShownTable],
+    may_hold: MayHold = lambda table, column, text: False,
+) -> Mended:
     """Correct a SQLite query that has been mended, with the question's help."""
     tree = parse_query(sql, "sqlite")
     if tree is None:
@@ -36,7 +42,7 @@ def guess(sql: str, question: str, tables: Sequence[ShownTable]) -> Mended:
     guesser = _Guesser(question, tables)
     # A small model cannot repair its query, so a join that may be wrong beats an error.
     corrections = list(place_columns(tree, guesser.schema, may_inflate=True))
-    corrections += guesser.move_values(tree)
+    corrections += guesser.move_values(tree, may_hold)
     corrections += guesser.open_patterns(tree)
     for select in list(tree.find_all(exp.Select)):
         if all(relation.table for relation in guesser.schema.relations(select)):
@@ -79,7 +85,7 @@ class _Guesser:
             column.set("table", relation.qualifier())
             yield f"Took {written} to mean {table.name}.{name}."
 
-    def move_values(self, tree: exp.Expr) -> Iterator[str]:
+    def move_values(self, tree: exp.Expr, may_hold: MayHold) -> Iterator[str]:
         """Test a value against the column that is known to hold it."""
         for column, literal in compared_literals(tree):
             homes = [
@@ -92,7 +98,10 @@ class _Guesser:
             is_home = len(owners) == 1 and any(
                 name.casefold() == column.name.casefold() for _, name in homes
             )
-            if not is_home and not isinstance(literal.parent, exp.In):
+            if is_home or not homes or isinstance(literal.parent, exp.In):
+                continue
+            own = self.schema.stored(column) if len(owners) == 1 else None
+            if not (own and is_textual(own[1]) and may_hold(own[0], own[1].name, literal.name)):
                 yield from self._point(column, homes)
 
     def settle_columns(self, select: exp.Select) -> Iterator[str]:

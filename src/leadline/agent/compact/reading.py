@@ -9,6 +9,7 @@ from sqlglot import exp
 from leadline.agent.compact import macros
 from leadline.agent.compact.joining import complete_joins
 from leadline.agent.compact.names import Names, plain_name
+from leadline.agent.mend.literals import Values
 from leadline.agent.mend.names import RESERVED
 from leadline.agent.mend.scopes import Schema, parse_query, quoted
 from leadline.agent.replies import fenced_code
@@ -18,7 +19,13 @@ _MACRO_CALL = re.compile(rf"""('[^']*'|"[^"]*")|\b({"|".join(macros.NAMES)})\(""
 _HEADINGS = {exp.Sum: "total", exp.Avg: "average", exp.Max: "highest", exp.Min: "lowest"}
 
 
-def read_compact(reply: str, tables: Sequence[ShownTable], *, today: date | None = None) -> str:
+def read_compact(
+    reply: str,
+    tables: Sequence[ShownTable],
+    *,
+    today: date | None = None,
+    examples: Values = lambda table, column: (),
+) -> str:
     """Decode a reply. One that is not a query comes back as it is, for the guard to explain."""
     text = fenced_code(reply, "sql") or reply.strip()
     marked = _MACRO_CALL.sub(lambda call: call[1] or f"{macros.MARK}{call[2].lower()}(", text)
@@ -30,7 +37,7 @@ def read_compact(reply: str, tables: Sequence[ShownTable], *, today: date | None
     _restore_names(tree, names, schema)
     complete_joins(tree, schema)
     _divide_exactly(tree)
-    macros.expand_macros(tree, schema, today or date.today())
+    macros.expand_macros(tree, schema, today or date.today(), examples)
     for name in tree.find_all(exp.Identifier):
         # SQLite would take a quoted name that it cannot find for a string.
         if name.name.isidentifier() and not RESERVED.fullmatch(name.name.lower()):

@@ -38,7 +38,8 @@ def kind_of(node: exp.Expr, schema: Schema) -> Kind:
         return "integer"
     if node.is_number or isinstance(node, exp.Avg | exp.Round):
         return "real"
-    if isinstance(node, exp.Date | exp.Datetime):
+    is_datetime = isinstance(node, exp.Anonymous) and node.name.lower() == "datetime"
+    if is_datetime or isinstance(node, exp.Date | exp.Datetime):
         return "moment"
     if node.is_string or isinstance(node, exp.TimeToStr | exp.Substring | exp.DPipe):
         return "text"

@@ -78,6 +78,11 @@ def _carry(name: str, pattern: str, arguments: list[exp.Expr], dialect: str) -> 
     is_now = given.is_string and given.name.lower() == "now"
     zoneless = "DATETIME" if dialect == "mysql" else "TIMESTAMP"
     moment: exp.Expr | None = exp.cast(exp.CurrentTimestamp() if is_now else given, zoneless)
+    if modifiers and modifiers[0].name.lower() == "unixepoch":
+        epoch = exp.cast(exp.Literal.string("1970-01-01 00:00:00"), zoneless)
+        seconds = exp.cast(exp.Floor(this=given), "BIGINT")
+        moment = template(phrases.shift.format(unit="second"), dialect, t=epoch, n=seconds)
+        modifiers = modifiers[1:]
     for modifier in modifiers:
         moment = moment and _modified(moment, modifier.name.lower().strip(), dialect)
     if moment is None:

@@ -44,7 +44,8 @@ def snap_literals(
         written, stored = literal.name, values(table, column.name)
         meant = snap(written, stored, respell=len(stored) <= MOST_VALUES_FOR_RESPELLING)
         if meant is None:
-            yield from _widen(literal, node, stored)
+            if not (_is_branch(written, stored) and may_hold(table, column.name, written)):
+                yield from _widen(literal, node, stored)
         # A query that also names the stored spelling is telling the two apart.
         elif written.strip() and (found, meant) not in tested:
             if may_hold(table, column.name, written):

@@ -1,15 +1,18 @@
 """Corrects names that are nearly right, and quotes those that need it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rapidfuzz.distance import OSA
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Schema, is_stored, quoted
+from leadline.agent.mend.scopes import Schema, is_stored, parse_query, quoted
 from leadline.core.matching import singular, words
+from leadline.core.tables import Table
 
 _QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/)""")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_FAINT = re.compile(r"[aeiou]|(.)(?=\1)")
 _WANTS_A_NAME = (
     r"(?:[,(.=<>+/|-]|\b(?:select|distinct|from|join|where|and|or|not|on|by|having|when|then|else))"
 )
@@ -35,7 +38,7 @@ def near_miss(name: str, known: Iterable[str], *, owner: str = "") -> str | None
     tiers = (
         [found for found, other in keys.items() if other == key],
         [found for found, other in keys.items() if prefix + key == other or key == prefix + other],
-        [found for found, other in keys.items() if _is_typo(key, other)],
+        [found for found, other in keys.items() if _is_typo(name, other)],
     )
     best = next(filter(None, tiers), [])
     return best[0] if len(best) == 1 else None
@@ -46,18 +49,33 @@ def name_key(name: str) -> str:
     return singular("".join(words(name)))
 
 
-def _is_typo(written: str, real: str) -> bool:
-    """Whether one inner letter is dropped or added, or two are swapped.
+def _is_typo(name: str, real: str) -> bool:
+    """Whether a long word has two letters swapped, or an inner vowel or double letter amiss.
 
-    Any other edit is apt to make another word: payer and payee, import and export, paid and unpaid.
+    Any other edit is apt to make another word: payer and payee, county and country.
     """
-    if len(written) < 5 or OSA.distance(written, real) != 1:
+    written = name_key(name)
+    if OSA.distance(written, real) != 1:
+        return False
+    parts = words(_HUMP.sub(" ", name))
+    if not any(len(word) > 5 and singular(word) not in real for word in parts):
         return False
     if re.findall(r"\d+", written) != re.findall(r"\d+", real):
         return False
     if len(written) == len(real):
         return sorted(written) == sorted(real)
-    return (written[0], written[-1]) == (real[:1], real[-1:])
+    same_ends = (written[0], written[-1]) == (real[:1], real[-1:])
+    return same_ends and _FAINT.sub("", written) == _FAINT.sub("", real)
+
+
+def queries_of_other_tables(sql: str, dialect: str, known: Sequence[Table]) -> Iterator[exp.Select]:
+    """For each table that a query names besides `known`, yield a query of that table alone."""
+    schema = Schema(known)
+    tree = parse_query(sql, dialect)
+    tree = tree or parse_query(quote_awkward_names(sql, schema, dialect)[0], dialect)
+    for node in tree.find_all(exp.Table) if tree else ():
+        if is_stored(node) and not schema.ending_in([part.name for part in node.parts]):
+            yield exp.select("1").from_(node.copy())
 
 
 def correct_tables(tree: exp.Expr, schema: Schema) -> Iterator[str]:

@@ -5,12 +5,13 @@ into the library, a wait on a socket yields to Ctrl-C and to a timeout, and hang
 """
 
 import json
+import re
 import secrets
 import threading
 import weakref
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
@@ -55,11 +56,7 @@ class LocalModel(Model):
     def sample(
         self, messages: Sequence[Message], *, n: int, temperature: float, max_tokens: int
     ) -> Completion:
-        chat = {
-            "messages": [asdict(message) for message in messages],
-            "chat_template_kwargs": {"enable_thinking": False},
-        }
-        prompt = self._tokens(self._call("/apply-template", chat)["prompt"], add_special=True)
+        prompt = self._prompt(messages)
         free = self.profile.context_tokens - len(prompt)
         if free <= 1:
             raise ModelFailed(
@@ -82,7 +79,7 @@ class LocalModel(Model):
         return Completion(replies * (n // drawn), Usage(1, len(prompt), written))
 
     def count_tokens(self, text: str) -> int:
-        return len(self._tokens(text, add_special=False))
+        return len(self._tokens(text, controls=False))
 
     def close(self) -> None:
         self._stop()
@@ -105,10 +102,30 @@ class LocalModel(Model):
         outputs = self._call("/completion", request)
         return outputs if isinstance(outputs, list) else [outputs]
 
-    def _tokens(self, text: str, *, add_special: bool) -> list[int]:
-        return list(
-            self._call("/tokenize", {"content": text, "add_special": add_special})["tokens"]
-        )
+    def _prompt(self, messages: Sequence[Message]) -> list[int]:
+        """Only the chat template may write a control token. In a message, it is text."""
+        said = "\n".join(message.content for message in messages)
+        if self._tokens(said, controls=True) == self._tokens(said, controls=False):
+            # Whole, it is cut into the very tokens that the model was trained on.
+            return self._tokens(self._chat(messages), controls=True, is_start=True)
+        slots = [replace(message, content=f"[[{n}]]") for n, message in enumerate(messages)]
+        opening, *rest = re.split(r"\[\[(\d+)\]\]", self._chat(slots))
+        tokens = self._tokens(opening, controls=True, is_start=True)
+        for number, frame in zip(rest[::2], rest[1::2], strict=True):
+            tokens += self._tokens(messages[int(number)].content, controls=False)
+            tokens += self._tokens(frame, controls=True)
+        return tokens
+
+    def _chat(self, messages: Sequence[Message]) -> str:
+        chat = {
+            "messages": [asdict(message) for message in messages],
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        return str(self._call("/apply-template", chat)["prompt"])
+
+    def _tokens(self, text: str, *, controls: bool, is_start: bool = False) -> list[int]:
+        request = {"content": text, "add_special": is_start, "parse_special": controls}
+        return list(self._call("/tokenize", request)["tokens"])
 
     def _call(self, route: str, request: dict[str, Any] | None = None) -> Any:
         if not self._stop.alive:
