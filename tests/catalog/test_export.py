@@ -6,7 +6,7 @@ import pytest
 from leadline.core.deadline import Deadline
 from leadline.core.errors import BadInput
 from leadline.core.progress import SILENT
-from leadline.evals.catalog import evaluate_catalog
+from leadline.evals.catalog import evaluate_catalog, read_questions
 from leadline.sources.export import CatalogExport, is_catalog_export
 
 
@@ -73,3 +73,25 @@ def test_the_evaluation_counts_shards_as_one_and_sets_alike(tmp_path, home):
     assert evaluate_catalog(tmp_path, limit=2, **options)["pooled"].keys() == {"one", "two", "mean"}
     with pytest.raises(BadInput):
         evaluate_catalog(tmp_path / "nowhere", limit=None, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "mistake"),
+    [
+        (lines(described("a") | {"primary_key": "id"}), 'Line 1 .* expected a list, found "id"'),
+        (lines(described("a"), {"name": "b"}), "Line 2 .* the field 'database' is missing"),
+    ],
+)
+def test_an_export_with_a_mistake_is_still_an_export(tmp_path, content, mistake):
+    (path := tmp_path / "t.jsonl").write_bytes(content)
+
+    assert is_catalog_export(path)
+    with pytest.raises(BadInput, match=mistake):
+        list(CatalogExport(path, name="t").tables())
+
+
+def test_gold_tables_must_be_a_list(tmp_path):
+    question = {"set": "a", "question": "Pens?", "database": "z", "gold_tables": "z.main.pens"}
+    (tmp_path / "questions.jsonl").write_bytes(lines(question))
+    with pytest.raises(BadInput, match="is not a list"):
+        read_questions(tmp_path)

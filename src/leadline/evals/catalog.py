@@ -96,7 +96,7 @@ def read_questions(folder: Path, limit: int | None = None) -> list[CatalogQuesti
                 text=str(record["question"]),
                 group=str(record["set"]),
                 database=record["database"],
-                gold=frozenset(map(shard_family, record["gold_tables"])),
+                gold=_families(record["gold_tables"]),
                 # A set with a single database can only be split by question.
                 held_out=bool(
                     at % 2 if len(databases[record["set"]]) == 1 else _half(record["database"])
@@ -106,10 +106,21 @@ def read_questions(folder: Path, limit: int | None = None) -> list[CatalogQuesti
             if record["gold_tables"]
         ]
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise BadInput(f"{path} cannot be read: {error!r}", remedy=_LAYOUT) from error
+        problem = f"a question lacks the field {error}" if isinstance(error, KeyError) else error
+        raise BadInput(
+            f"{path} cannot be read: {problem}.",
+            remedy="Each of its lines must be a JSON object with `question`, `set`, `database` "
+            "and `gold_tables`, a list of ids.",
+        ) from error
     if not (chosen := questions if limit is None else _sample(questions, limit)):
         raise BadInput(f"No question of {path} is left to ask.", remedy="Check it, and --limit.")
     return chosen
+
+
+def _families(gold_tables: object) -> frozenset[str]:
+    if not isinstance(gold_tables, list):
+        raise TypeError(f"{gold_tables!r} is not a list")
+    return frozenset(map(shard_family, gold_tables))
 
 
 def shard_family(table_id: str) -> str:

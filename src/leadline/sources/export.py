@@ -30,7 +30,9 @@ def is_catalog_export(path: Path) -> bool:
         return False
     try:
         with _open(path) as file:
-            _table(json.loads(next(filter(bytes.strip, _lines(file)), b"")), "")
+            record = json.loads(next(filter(bytes.strip, _lines(file)), b""))
+        # A mistake in another field is reported when the export is read.
+        _table({field: record[field] for field in (*_PATH_FIELDS, "columns")}, "")
     except (*_UNREADABLE, *_MALFORMED):
         return False
     return True
@@ -73,9 +75,9 @@ class CatalogExport(Source):
             return _table(json.loads(line), self.name)
         except _MALFORMED as error:
             raise BadInput(
-                f"Line {number} of {self._path} does not describe a table ({error!r}).",
+                f"Line {number} of {self._path} does not describe a table: {_mistake(error)}.",
                 remedy="Each line must be a JSON object of at most 64 MB with `database`, "
-                "`schema`, `name` and `columns`.",
+                '`schema`, `name` and `columns`, each column an object such as {"name": "id"}.',
             ) from error
 
     def _unreadable(self, error: Exception) -> BadInput:
@@ -90,7 +92,15 @@ def _lines(file: BufferedIOBase) -> Iterator[bytes]:
     return iter(lambda: file.readline(_LONGEST_LINE_BYTES), b"")
 
 
-def _table(record: dict[str, Any], source: str) -> Table:
+def _mistake(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is not JSON at character {error.pos + 1}"
+    return f"the field {error} is missing" if isinstance(error, KeyError) else str(error)
+
+
+def _table(record: Any, source: str) -> Table:
+    if not isinstance(record, dict):
+        raise _unexpected("an object", record)
     path = tuple(part for field in _PATH_FIELDS if (part := _text(record[field])))
     if not record["name"]:
         raise ValueError("the name is empty")
@@ -117,10 +127,14 @@ def _text(value: object) -> str:
         return value
     if value is None:
         return ""
-    raise TypeError(f"expected text, found {type(value).__name__}")
+    raise _unexpected("text", value)
 
 
 def _texts(values: object) -> tuple[str, ...]:
     if values is None or isinstance(values, list):
         return tuple(map(_text, values or ()))
-    raise TypeError(f"expected a list, found {type(values).__name__}")
+    raise _unexpected("a list", values)
+
+
+def _unexpected(wanted: str, found: object) -> TypeError:
+    return TypeError(f"expected {wanted}, found {json.dumps(found, ensure_ascii=False):.60}")
