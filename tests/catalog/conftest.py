@@ -1,6 +1,7 @@
 import pytest
 
 from leadline.catalog import Catalog
+from leadline.core.progress import Progress
 from tests.support.catalogs import Described
 
 
@@ -17,3 +18,13 @@ def catalog_of(home):
     yield open_catalog
     for catalog in opened:
         catalog.close()
+
+
+class _Notices(list, Progress):
+    notice = list.append
+
+
+@pytest.fixture
+def notices():
+    """A `Progress` that is the list of what it was told."""
+    return _Notices()

@@ -1,13 +1,18 @@
 import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from leadline.analyst.holdings import Holdings
 from leadline.catalog import Catalog, IndexReport
-from leadline.core.errors import SourceUnavailable, StorageFailed
+from leadline.catalog.snapshot import FORMAT
+from leadline.core.errors import BadInput, SourceUnavailable, StorageFailed
+from leadline.core.policy import Access, Policy
 from leadline.core.tables import Column, ForeignKey, Table
 from tests.support.catalogs import Described, filler, table
 
@@ -135,3 +140,74 @@ def test_of_several_processes_only_one_builds(tmp_path, home):
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
 
     assert sorted(run.communicate()[0].strip() for run in runs) == ["300 0", "300 0", "300 300"]
+
+
+@pytest.mark.parametrize("pattern", ["*.store", "*.idx"])
+@pytest.mark.parametrize("reopened", [False, True])
+def test_damage_inside_a_file_is_reported_once_and_mended(catalog_of, home, pattern, reopened):
+    tables = filler(300)
+    catalog_of(tables).refresh()
+    for path in list(home.rglob(pattern)):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 8 : len(content) // 2] = bytes(
+            len(content) // 2 - len(content) // 8
+        )
+        path.unlink()
+        path.write_bytes(content)
+    catalog = catalog_of(tables)
+
+    with pytest.raises(StorageFailed, match="damaged"):
+        catalog.search("sensor reading unit", k=300)
+
+    catalog = catalog_of(tables) if reopened else catalog
+    catalog.refresh()
+    assert len(catalog.search("sensor reading unit", k=300)) == 300
+
+
+def test_the_folder_may_be_deleted_under_a_running_process(catalog_of, home):
+    source = Described(SHOP)
+    catalog = catalog_of(source)
+    catalog.refresh()
+    shutil.rmtree(home)
+    source.replace([*SHOP, table("pens")])
+
+    assert catalog.refresh().tables == 4
+
+
+def test_a_new_index_clears_away_older_formats_only(catalog_of, home):
+    for number in (FORMAT - 1, FORMAT + 1):
+        (home / "catalog" / f"v{number}" / "index").mkdir(parents=True)
+
+    catalog_of(SHOP).refresh()
+
+    assert {each.name for each in (home / "catalog").iterdir()} == {f"v{FORMAT}", f"v{FORMAT + 1}"}
+
+
+def test_tables_of_one_id_are_not_dropped_in_silence(catalog_of, notices):
+    assert catalog_of([*SHOP, table("orders", "other")], progress=notices).count() == 3
+    assert "Left out 1 of the tables of shop" in notices[0]
+
+
+def test_the_revision_follows_the_tables_and_not_their_rows(catalog_of):
+    source = Described(SHOP)
+    catalog = catalog_of(source)
+    before = catalog.revision
+    source.replace(SHOP)
+    catalog.refresh()
+    assert catalog.revision == before
+
+    source.replace(SHOP[:1])
+    catalog.refresh()
+    assert catalog.revision != before
+
+
+def test_the_policy_is_checked_again_when_another_process_indexed_the_change(catalog_of, home):
+    source = Described([table("staff", "id ssn")])
+    policy = Policy(Access(deny_columns=("staff.ssn",)))
+    with closing(Holdings(source, policy=policy, home=home)) as holdings:
+        holdings.prepare()
+        source.replace([table("staff", "id tax_number")])
+        catalog_of(source).refresh()
+
+        with pytest.raises(BadInput, match="matches no column"):
+            holdings.rank("staff", 7, None)

@@ -91,6 +91,11 @@ def test_the_table_in_use_is_first_in_a_generated_warehouse(catalog_of, seed):
         ("Events by kind", "events_20241228"),
         ("Events on 2024-03-05", "events_20240305"),
         ("Events in 2024-03", "events_20240328"),
+        ("Events in February 2024", "events_20240228"),
+        ("Events on the 5th of March, 2024", "events_20240305"),
+        ("Events on Sept. 5, 2024", "events_20240905"),
+        ("Events on 2024/3/5", "events_20240305"),
+        ("2024年3月5日的 events", "events_20240305"),
     ],
 )
 def test_date_shards_are_one_entry(catalog_of, question, shard):
@@ -110,3 +115,56 @@ def test_a_question_that_compares_two_shards_gets_both(catalog_of):
 def test_an_empty_table_is_said_to_be_so(catalog_of):
     catalog = catalog_of([replace(table("orders"), row_estimate=0)])
     assert catalog.remarks(catalog.get("orders")) == ("empty",)
+
+
+@pytest.mark.parametrize("question", ["Amounts in `orders`", 'Amounts in "orders"'])
+def test_a_name_of_one_word_is_asked_for_in_quotes(catalog_of, question):
+    catalog = catalog_of([table("orders", COLUMNS), table("orders_v2", COLUMNS)])
+
+    assert catalog.search("Amounts in orders")[0].table.id == "orders_v2"
+    assert catalog.search(question)[0].table.id == "orders"
+
+
+def test_no_bridge_is_built_between_lookalikes(catalog_of):
+    orders = [table(name, "id customer_id") for name in ("orders", "orders_v2")]
+    hits = catalog_of([*orders, table("customers")]).search("orders")
+    assert not [reason for hit in hits for reason in hit.reasons if "connects" in reason]
+
+
+def test_a_bridge_is_not_an_old_copy(catalog_of):
+    links = {"a": "students", "b": "courses"}
+    tables = [
+        *(table(name, "a b", keys=links) for name in ("old_xref", "xref", "xref_old")),
+        table("students", "id name"),
+        table("courses", "id title"),
+        *(table(f"student_course_survey_{letter}", f"{letter}x") for letter in "bcdefg"),
+    ]
+    hits = catalog_of(tables).search("Names of students and titles of their courses", k=3)
+    assert {hit.table.id for hit in hits} == {"students", "courses", "xref"}
+
+
+@pytest.mark.parametrize(
+    ("periods", "when", "wanted"),
+    [
+        ("2021 2022 2023", "on 2021-03-04", "2021"),
+        ("2021 2022 2023", "in March 2022", "2022"),
+        ("2024_01 2024_02 2024_03 2024_04", "on 2024-02-14", "2024_02"),
+        ("2024_01 2024_02 2024_03 2024_04", "in Q1 2024", "2024_03"),
+        ("2024_01 2024_02 2024_03 2024_04", "in Feb 2024 and March of 2024", "2024_03 2024_02"),
+        ("2024q1 2024q2 2024q3", "in May 2024", "2024q2"),
+        ("2024q1 2024q2 2024q3", "in 2024 Q1", "2024q1"),
+        ("2023q4 2024q1", "in 2023", "2023q4"),
+    ],
+)
+def test_a_date_finds_the_shard_that_holds_it(catalog_of, periods, when, wanted):
+    hits = catalog_of([table(f"fees_{each}") for each in periods.split()]).search(f"Fees {when}")
+    assert [hit.table.id.removeprefix("fees_") for hit in hits] == wanted.split()
+
+
+def test_reasons_are_true_of_the_shard_that_is_shown(catalog_of):
+    catalog = catalog_of([table("sales_2020", "shop coupon"), table("sales_2021", "shop")])
+    (hit,) = catalog.search("Sales by coupon")
+    assert hit.reasons == (
+        "name matches 'sales'",
+        "one of 2 date shards, from sales_2020 to sales_2021",
+    )

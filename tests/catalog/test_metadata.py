@@ -139,3 +139,80 @@ def test_a_bad_dbt_folder_is_a_plain_error(catalog_of, tmp_path, content):
         (tmp_path / "manifest.json").write_text(content)
     with pytest.raises(BadInput, match="dbt docs generate"):
         catalog_of([table("sales")], dbt=[tmp_path]).refresh()
+
+
+@pytest.mark.parametrize(
+    ("column", "columns", "key"),
+    [
+        ("customer_key", "customer_key customer_id", "customer_key"),
+        ("customer_id", "customer_id customer_key", "customer_id"),
+        ("billing_customer_sk", "customer_sk customer_id", "customer_sk"),
+        ("customer_uuid", "id uuid", "uuid"),
+        ("customer_id", "id customer_uuid", "id"),
+        ("customer_key", "id region_key", "id"),
+    ],
+)
+def test_of_several_keys_the_one_that_ends_alike_is_meant(catalog_of, column, columns, key):
+    catalog = catalog_of([table("sales", column), table("dim_customer", columns)])
+    assert keys_of(catalog, "sales") == [(column, "dim_customer", key)]
+
+
+@pytest.fixture
+def described_by(catalog_of, tmp_path, notices):
+    def description(content):
+        (tmp_path / "database_description").mkdir()
+        (tmp_path / "database_description" / "loan.v1.CSV").write_bytes(content)
+        source = Described([table("loan_v1", "a2")], location=str(tmp_path / "b.sqlite"))
+        return catalog_of(source, progress=notices).get("loan_v1").columns[0].description
+
+    return description
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "original_column_name;column_description\r\nA2;City, or town\r\n",
+        "sep=;\noriginal_column_name;column_description\nA2;City, or town",
+        "original_column_name\tcolumn_description\nA2\tCity, or town",
+        'Loans\n\nOriginal Column Name, COLUMN_DESCRIPTION \nA2, "City, or town"\n,\n',
+    ],
+)
+def test_description_files_are_read_as_spreadsheets_save_them(described_by, notices, text):
+    assert (described_by(text.encode()), notices) == ("City, or town", [])
+
+
+def test_a_description_file_that_says_nothing_is_named(described_by, notices):
+    assert described_by(b"column,meaning\nA2,City") == ""
+    assert "loan.v1.CSV describes no column" in notices[0]
+
+
+def manifest(folder, nodes):
+    (folder / "manifest.json").write_text(json.dumps({"nodes": nodes}))
+    return folder / "manifest.json"
+
+
+def test_dbt_is_read_with_quoted_columns_partial_tests_and_configured_meta(catalog_of, tmp_path):
+    nodes = {
+        "people": model("people", config={"meta": {"deprecated": True}}),
+        "sales": model("sales", columns={'"Buyer"': {"description": "Who paid."}}),
+        "1": check("unique", "people", "pid") | {"config": {"where": "is_current"}},
+        "2": check("not_null", "people", "pid"),
+        "3": check("relationships", "sales", '"Buyer"', "people", field='"pid"'),
+    }
+    tables = [table("marts.people", "pid"), table("marts.sales", "Buyer")]
+    people, sales = catalog_of(tables, dbt=[manifest(tmp_path, nodes)]).tables()
+
+    assert (people.description, people.primary_key) == ("Deprecated.", ())
+    assert sales.columns[0].description == "Who paid."
+    assert sales.foreign_keys == (ForeignKey(("Buyer",), people.id, ("pid",)),)
+
+
+def test_dbt_tells_namesakes_apart_by_their_database(catalog_of, tmp_path):
+    nodes = {each: model("sales", database=each, description=each) for each in ("eu", "us")}
+    catalog = catalog_of([table("us.marts.sales")], dbt=[manifest(tmp_path, nodes)])
+    assert catalog.get("us.marts.sales").description == "us"
+
+
+def test_a_dbt_project_that_fits_no_table_is_said_to(catalog_of, project, notices):
+    catalog_of([table("pens")], dbt=[project], progress=notices).refresh()
+    assert "describes no table of shop" in notices[0]

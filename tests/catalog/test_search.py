@@ -183,3 +183,7 @@ def test_each_tenants_copy_of_one_table_does_not_crowd_out_the_others(catalog_of
     hits = catalog_of(tables).search("Total of orders placed, and any reason", k=4)
 
     assert {hit.table.name for hit in hits} == {"orders", "returns"}
+
+
+def test_any_number_of_tables_may_be_asked_for(catalog_of):
+    assert len(catalog_of(filler(3)).search("sensor", k=10**12)) == 3

@@ -23,3 +23,14 @@ def test_the_nearest_vectors_are_found_across_files_with_exact_cosines(tmp_path)
 
     assert list(nearest) == ["17", "3999", "250"]
     assert list(nearest.values()) == pytest.approx(vectors[[17, 3_999, 250]] @ asked)
+
+
+def test_damaged_files_are_cleared_away(tmp_path):
+    VectorStore(tmp_path).add(["kept"], unit(np.ones((1, DIMENSIONS))))
+    (whole,) = tmp_path.iterdir()
+    (tmp_path / "cut.npy").write_bytes(whole.read_bytes()[:200])
+    np.save(tmp_path / "other.npy", np.zeros(3))
+    store = VectorStore(tmp_path)
+    store.reload()
+
+    assert (len(store), list(tmp_path.iterdir())) == (1, [whole])

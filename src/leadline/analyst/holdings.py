@@ -5,7 +5,6 @@ It imports no engine, parser or model, so that `leadline find` starts at once.
 
 import os
 import re
-import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -38,7 +37,7 @@ class Holdings:
         *,
         policy: FilePath | Policy | None = None,
         role: str | None = None,
-        dbt: Sequence[FilePath] = (),
+        dbt: FilePath | Sequence[FilePath] = (),
         read_options: Mapping[str, str] | None = None,
         home: FilePath | None = None,
         progress: Progress = SILENT,
@@ -49,7 +48,8 @@ class Holdings:
         specs = list(sources) if isinstance(sources, list | tuple) else [sources]
         if not specs:
             raise BadInput("No source is named.", remedy="Name one with -s, such as -s demo.")
-        options, projects = dict(read_options or {}), [_absolute(path) for path in dbt]
+        options = dict(read_options or {})
+        projects = list(map(_absolute, [dbt] if isinstance(dbt, str | os.PathLike) else dbt))
         with ExitStack() as on_failure:
             opened = open_sources(specs, home=self.home, progress=progress, read_options=options)
             for source in opened:
@@ -63,7 +63,8 @@ class Holdings:
             "read_options": options,
             "dbt": list(map(str, projects)),
         }
-        self._validated = threading.Event()
+        self._validated: object = None
+        """The catalog's revision that the policy is known to fit."""
 
     @cached_property
     def guard(self) -> "Guard":
@@ -74,20 +75,14 @@ class Holdings:
 
     def prepare(self) -> None:
         """Notice changed sources. Nothing runs until the policy is known to fit them."""
-        report = self.catalog.refresh()
-        if not self.policy.access.restricts:
-            return
-        if report.added or report.changed or report.removed:
+        self.catalog.refresh()
+        if self.policy.access.restricts and (revision := self.catalog.revision) != self._validated:
             self.guard.forget()
-            self._validated.clear()
-        if not self._validated.is_set():
             self.guard.validate(self.catalog.tables)
-            self._validated.set()
+            self._validated = revision
 
     def rank(self, question: str, k: int, database: str | None) -> list[Hit]:
         check_question(question)
-        if k < 1:
-            raise BadInput(f"Cannot find {k} tables.", remedy="Ask for 1 or more.")
         self.prepare()
         visible = self.guard.visible if self.policy.access.restricts else None
         return self.catalog.search(question, k=k, database=database, visible=visible)

@@ -10,7 +10,7 @@ from tantivy import Query
 
 from leadline.catalog.entries import number
 from leadline.catalog.lexicon import Lexicon
-from leadline.catalog.lookalikes import Visible, lookalikes_of
+from leadline.catalog.lookalikes import lookalikes_of
 from leadline.catalog.names import namespace
 from leadline.catalog.profiles import Profile, code
 from leadline.catalog.snapshot import (
@@ -18,6 +18,7 @@ from leadline.catalog.snapshot import (
     TEXT_FIELDS,
     Snapshot,
     Tag,
+    Visible,
     among,
     having,
     having_column,
@@ -160,7 +161,7 @@ class Pool:
         if (snapshot, shards) in self._by_family:
             return True
         if (snapshot, key) not in self._seen:
-            self._seen[snapshot, key] = _see(snapshot, key, self._visible)
+            self._seen[snapshot, key] = see(snapshot, key, self._visible)
         if (candidate := self._seen[snapshot, key]) is None:
             return False
         # The index may have offered it for the sake of a hidden column.
@@ -170,7 +171,7 @@ class Pool:
         return True
 
 
-def _see(snapshot: Snapshot, key: int, visible: Visible | None) -> Candidate | None:
+def see(snapshot: Snapshot, key: int, visible: Visible | None) -> Candidate | None:
     """Profile a table from what the policy shows of it, so that nothing hidden can match."""
     if visible is not None:
         table = snapshot.linked(key)

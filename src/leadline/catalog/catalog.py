@@ -12,11 +12,10 @@ from leadline.catalog.candidates import Scope
 from leadline.catalog.embeddings import Background
 from leadline.catalog.indexing import SourceIndex
 from leadline.catalog.lexicon import Lexicon
-from leadline.catalog.lookalikes import Visible
 from leadline.catalog.meaning import Sense, Thesaurus
 from leadline.catalog.question import read_question
 from leadline.catalog.search import Search
-from leadline.catalog.snapshot import EVERY_TABLE, Snapshot, Tag, having
+from leadline.catalog.snapshot import EVERY_TABLE, Snapshot, Tag, Visible, having
 from leadline.core.errors import BadInput
 from leadline.core.progress import SILENT, Progress
 from leadline.core.source import Source
@@ -42,8 +41,9 @@ class _State:
     """The indexes as of one refresh, with what is cached about them."""
 
     def __init__(self, indexes: Sequence[SourceIndex]) -> None:
-        self.snapshots = [index.snapshot for index in indexes]
-        self.embeddings = {index.snapshot: index.embeddings for index in indexes}
+        self.snapshots = [index.store.snapshot for index in indexes]
+        self.revision = [index.store.revision for index in indexes]
+        self.embeddings = {index.store.snapshot: index.embeddings for index in indexes}
         self.lexicon = Lexicon(self.snapshots)
         self.thesaurus = Thesaurus(list(self.embeddings.values()), self.lexicon)
 
@@ -79,7 +79,7 @@ class Catalog:
                 for source in self._sources
             ]
             changes = [index.refresh() for index in self._indexes]
-            snapshots = [index.snapshot for index in self._indexes]
+            snapshots = [index.store.snapshot for index in self._indexes]
             if self._current is None or self._current.snapshots != snapshots:
                 self._stop_background()
                 self._current = _State(self._indexes)
@@ -90,6 +90,11 @@ class Catalog:
             removed=sum(change.removed for change in changes),
             embedded=self._embed() if embed and self._by_meaning else 0,
         )
+
+    @property
+    def revision(self) -> object:
+        """A token that differs after any refresh that found other tables, whoever indexed them."""
+        return self._state().revision
 
     def count(self) -> int:
         return sum(snapshot.count for snapshot in self._snapshots())
@@ -203,7 +208,7 @@ class Catalog:
                 each.complete(snapshot, self._progress)
         with self._lock:
             if self._background is None and state is self._current:
-                self._background = Background([(b, a) for a, b in state.embeddings.items()])
+                self._background = Background(state.embeddings)
         return any(len(each.tables) for each in state.embeddings.values())
 
     def _stop_background(self) -> None:

@@ -33,19 +33,21 @@ class _Model:
 
 
 def artifacts(folder: Path) -> list[Path]:
-    """Find the manifests and catalogs in a folder, or else in a project's `target`."""
-    for place in (folder, folder / "target"):
+    """Find the manifests and catalogs in a folder, in its `target`, or beside a given manifest."""
+    for place in (folder.parent,) if folder.is_file() else (folder, folder / "target"):
         found = sorted(path for path in place.glob("*.json*") if _ARTIFACT.fullmatch(path.name))
         if any(map(_is_manifest, found)):
             return found
     raise BadInput(
-        f"{folder} holds no dbt manifest.json.",
+        f"{folder} holds no dbt manifest.json." if folder.exists() else f"There is no {folder}.",
         remedy="Run `dbt docs generate`, and give the project's folder or its `target` folder.",
     )
 
 
 class Project:
     def __init__(self, files: Sequence[Path]) -> None:
+        self.used = False
+        """Whether it has described any table."""
         self._by_name: dict[str, list[_Model]] = {}
         documents = {path: _load(path) for path in files}
         try:
@@ -69,10 +71,12 @@ class Project:
         table = entry.table
         namesakes = self._by_name.get(table.name.casefold(), [])
         exact = [model for model in namesakes if fits(_without_database(model), table)]
+        exact = [model for model in exact if fits(model.path, table)] or exact
         # A project built into another schema, such as a developer's, still describes its tables.
         models = exact or [model for model in namesakes if _shares_columns(model, table)]
         if not models or len({model.path for model in models}) > 1:
             return entry
+        self.used = True
         # A seed that is also declared as a source has two nodes.
         for model in models:
             entry = _described(entry, model, 2 if exact else 1)
@@ -87,13 +91,13 @@ def _described(entry: Entry, model: _Model, parts: int) -> Entry:
 
     table = entry.table
     columns = tuple(
-        replace(column, description=model.columns.get(column.name.lower()) or column.description)
+        replace(column, description=model.columns.get(_column(column.name)) or column.description)
         for column in table.columns
     )
     identifying = [
         column.name
         for column in columns
-        if model.tests.get(column.name.lower(), set()) >= {"unique", "not_null"}
+        if model.tests.get(_column(column.name), set()) >= {"unique", "not_null"}
     ]
     declared = {column for key in table.foreign_keys for column in key.columns}
     references = [
@@ -136,16 +140,16 @@ def _models(manifest: _Node, built: _Node) -> list[_Model]:
 def _model(node: _Node, built: _Node) -> _Model:
     name = node.get("alias") or node.get("identifier") or node["name"]
     columns = {
-        key.lower(): (each or {}).get("comment") or ""
+        _column(key): (each or {}).get("comment") or ""
         for key, each in built.get("columns", {}).items()
     }
     for key, column in node.get("columns", {}).items():
-        columns[key.lower()] = (
-            (column or {}).get("description") or columns.get(key.lower(), "")
-        ).strip()
+        written = (column or {}).get("description")
+        columns[_column(key)] = (written or columns.get(_column(key), "")).strip()
     description = node.get("description") or built.get("metadata", {}).get("comment") or ""
     version, latest = node.get("version"), node.get("latest_version")
-    if node.get("deprecation_date") or (node.get("meta") or {}).get("deprecated"):
+    meta = (node.get("meta") or {}) | (node.get("config", {}).get("meta") or {})
+    if node.get("deprecation_date") or meta.get("deprecated"):
         description = f"Deprecated. {description}"
     elif version is not None and latest is not None and _is_before(version, latest):
         description = f"Superseded by version {latest}. {description}"
@@ -159,6 +163,11 @@ def _model(node: _Node, built: _Node) -> _Model:
     )
 
 
+def _column(written: str) -> str:
+    """Return a column's lower-case name, without the quotes that SQL may need around it."""
+    return written.strip('"`[]').lower()
+
+
 def _is_before(version: object, latest: object) -> bool:
     """Compare dbt's versions, which may be numbers or text."""
     return (len(str(version)), str(version)) < (len(str(latest)), str(latest))
@@ -169,12 +178,14 @@ def _note_test(test: _Node, models: Mapping[str, _Model]) -> None:
     tested = test.get("attached_node") or next(reversed(depends_on), "")
     if tested not in models:
         return
-    kind, column = test["test_metadata"]["name"], test["column_name"].strip('"`').lower()
-    models[tested].tests.setdefault(column, set()).add(kind)
+    kind, column = test["test_metadata"]["name"], _column(test["column_name"])
+    # What is unique among some rows, such as the current ones of a snapshot, is no key.
+    if not test.get("config", {}).get("where"):
+        models[tested].tests.setdefault(column, set()).add(kind)
     target = next((key for key in depends_on if key != tested), tested)
     arguments = test["test_metadata"].get("kwargs", {})
     if kind == "relationships" and target in models and "field" in arguments:
-        models[tested].references.append((column, models[target], arguments["field"]))
+        models[tested].references.append((column, models[target], _column(arguments["field"])))
 
 
 def _parents(node: _Node, nodes: Mapping[str, _Node]) -> Iterator[str]:
@@ -199,7 +210,7 @@ def _without_database(model: _Model) -> str:
 
 
 def _shares_columns(model: _Model, table: Table) -> bool:
-    shared = model.columns.keys() & {name.lower() for name in table.column_names}
+    shared = model.columns.keys() & set(map(_column, table.column_names))
     return 2 * len(shared) >= min(len(model.columns), len(table.columns))
 
 

@@ -2,7 +2,7 @@
 
 import atexit
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -81,7 +81,7 @@ class Embeddings:
 class Background:
     """Completes embeddings on one thread of a long-lived process, and stops at once on exit."""
 
-    def __init__(self, work: Sequence[tuple[Embeddings, Snapshot]]) -> None:
+    def __init__(self, work: Mapping[Snapshot, Embeddings]) -> None:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
@@ -93,12 +93,12 @@ class Background:
         self._thread.join()
         atexit.unregister(self.stop)
 
-    def _run(self, work: Sequence[tuple[Embeddings, Snapshot]]) -> None:
+    def _run(self, work: Mapping[Snapshot, Embeddings]) -> None:
         if self._stop.wait(_BACKGROUND_DELAY_S):
             return
         # Search goes on without them, and `leadline index` will report the same failure.
         with suppress(LeadlineError):
-            for embeddings, snapshot in work:
+            for snapshot, embeddings in work.items():
                 if not embeddings.is_complete(snapshot):
                     embeddings.complete(snapshot, SILENT, self._stop)
 

@@ -7,7 +7,6 @@ from leadline.catalog import dbt, encoder
 from leadline.catalog.descriptions import Descriptions, description_files
 from leadline.catalog.embeddings import Embeddings
 from leadline.catalog.entries import Entry, number
-from leadline.catalog.snapshot import FORMAT, Snapshot
 from leadline.catalog.store import Changes, Store
 from leadline.core.progress import Progress
 from leadline.core.source import Source
@@ -17,39 +16,38 @@ class SourceIndex:
     def __init__(
         self, source: Source, folder: Path, dbt_folders: Sequence[Path], progress: Progress
     ) -> None:
-        self.source = source
+        self._source = source
+        self._progress = progress
         self._dbt_folders = [each.resolve() for each in dbt_folders]
-        index_folder = vector_folder = None
+        identity = vector_folder = None
         if source.location:
             identity = "\n".join([source.location, source.name, *map(str, self._dbt_folders)])
-            index_folder = folder / f"v{FORMAT}" / f"{number(identity):016x}"
             vector_folder = folder / encoder.NAME / f"{number(source.location):016x}"
-        self._store = Store(index_folder, source.name, progress)
+        self.store = Store(folder, identity, source.name, progress)
         self.embeddings = Embeddings(vector_folder)
 
-    @property
-    def snapshot(self) -> Snapshot:
-        return self._store.snapshot
-
     def refresh(self) -> Changes:
-        described = description_files(self.source.location)
-        projects = [dbt.artifacts(folder) for folder in self._dbt_folders]
-        stamps = [_stamp(path) for files in (described, *projects) for path in files]
+        described = description_files(self._source.location)
+        artifacts = [dbt.artifacts(folder) for folder in self._dbt_folders]
+        stamps = [_stamp(path) for files in (described, *artifacts) for path in files]
 
         def entries() -> Iterator[Entry]:
-            enrichers = [
-                *(dbt.Project(each).enrich for each in projects),
-                Descriptions(described).enrich,
-            ]
-            for table in self.source.tables():
+            projects = list(map(dbt.Project, artifacts))
+            descriptions = Descriptions(described, self._progress)
+            for table in self._source.tables():
                 entry = Entry(table)
-                for enrich in enrichers:
-                    entry = enrich(entry)
-                yield entry
+                for project in projects:
+                    entry = project.enrich(entry)
+                yield descriptions.enrich(entry)
+            for folder, project in zip(self._dbt_folders, projects, strict=True):
+                if not project.used:
+                    self._progress.notice(
+                        f"The dbt project in {folder} describes no table of {self._source.name}."
+                    )
 
         self.embeddings.reload()
-        fingerprint = ascii([self.source.fingerprint(), *stamps])
-        return self._store.refresh(fingerprint, entries, self.source.dialect)
+        fingerprint = ascii([self._source.fingerprint(), *stamps])
+        return self.store.refresh(fingerprint, entries, self._source.dialect)
 
 
 def _stamp(path: Path) -> tuple[str, int, int] | None:

@@ -17,6 +17,7 @@ _ENDINGS = {
     **dict.fromkeys(("code", "cd"), "code"),
     **dict.fromkeys(("number", "no", "num", "nr"), "number"),
 }
+_LONGEST_ENDING_FIRST = sorted(_ENDINGS, key=len, reverse=True)
 _GLUED_ENDINGS = ("id", "key", "code")
 _SHORTEST_ABBREVIATION = 3
 _FRACTIONAL = re.compile(r"float|double|real|money|(?:dec|num)\w*\s*\(\d+,\s*[1-9]", re.IGNORECASE)
@@ -97,11 +98,25 @@ def inferred_keys(table: Table, targets: Iterable[Table]) -> tuple[ForeignKey, .
         handle = next((handle for handle in handles if handle in suppliers), "")
         if not handle:
             continue
-        fits = [(_fit(table, target, handle), target.id, key) for target, key in suppliers[handle]]
-        (fit, target_id, key), *others = sorted(fits, reverse=True)
-        if (target_id, key) != (table.id, column) and not (others and others[0][0] == fit):
-            keys.append(ForeignKey((column,), target_id, (key,), inferred=True))
+        ranked = sorted(suppliers[handle], key=lambda each: _fit(table, each[0], handle))
+        target, key = ranked.pop()
+        if ranked and _fit(table, ranked[-1][0], handle) == _fit(table, target, handle):
+            continue
+        key = _counterpart(column, key, target)
+        if (target.id, key) != (table.id, column):
+            keys.append(ForeignKey((column,), target.id, (key,), inferred=True))
     return tuple(keys)
+
+
+def _counterpart(column: str, key: str, target: Table) -> str:
+    """Of a table's several keys, as `customer_key` and `customer_id`, take the one ending alike."""
+    own = {(), read_name(target.name).core, (_read_key(key) or [()])[0]}
+    keys = [key, *(name for name, named, _ in _key_columns(target.columns) if named in own)]
+    return next((name for name in keys if _ending(name) == _ending(column)), key)
+
+
+def _ending(column: str) -> str:
+    return next(filter(column.lower().endswith, _LONGEST_ENDING_FIRST), "")
 
 
 def _fit(table: Table, target: Table, handle: str) -> tuple[bool, bool, bool, bool, int]:

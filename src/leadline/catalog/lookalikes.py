@@ -1,7 +1,7 @@
 """Tells the table in use from its old versions, copies and staging layers."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -10,18 +10,15 @@ from leadline.catalog.names import (
     LAYERS,
     RETIRED,
     database,
-    dates,
     marks_of,
     namespace,
     read_name,
     subject,
 )
-from leadline.catalog.snapshot import Snapshot
+from leadline.catalog.shards import visible_shards
+from leadline.catalog.snapshot import Snapshot, Visible
 from leadline.catalog.words import name_terms, words
 from leadline.core.tables import Table
-
-Visible = Callable[[Table], Table | None]
-"""The policy: it drops a table, or strips it of columns."""
 
 _DEPRECATION = re.compile(
     r"(?:^|[.!\n\[(*:-]\s*)(?:deprecated|obsolete|do not use|superseded by|replaced by)\b"
@@ -205,14 +202,6 @@ def remarks(snapshot: Snapshot, table: Table, visible: Visible | None) -> tuple[
         first, last = (shard.rpartition(".")[2] for shard in (shards[0], shards[-1]))
         facts.append(f"one of {len(shards):,} date shards, from {first} to {last}")
     return tuple(facts)
-
-
-def visible_shards(snapshot: Snapshot, table_id: str, visible: Visible | None) -> list[str]:
-    """Return the ids of a table's date shards, oldest first."""
-    shards = sorted(snapshot.shards(table_id), key=lambda shard: dates(shard.rpartition(".")[2]))
-    if visible is None or len(shards) == 1:
-        return shards
-    return [shard for shard in shards if visible(snapshot.linked(number(shard)))]
 
 
 def _package(name: str) -> tuple[str, ...]:

@@ -71,7 +71,8 @@ def _how_plainly_asked(question: Question, usage: Usage) -> tuple[bool, int]:
         *(stem(mark) in beside_name for mark in marks if mark not in _PLAIN_MARKS),
         str(usage.version) in _VERSION.findall(question.text),
     ]
-    return question.spells_out(table.id), sum(signs)
+    quoted = any(f"{mark}{table.name}{mark}" in question.text for mark in '`"')
+    return quoted or question.spells_out(table.id), sum(signs)
 
 
 def _kinds_mentioned(question: Question) -> set[str]:

@@ -8,16 +8,18 @@ from itertools import combinations
 import numpy as np
 
 from leadline.catalog import lookalikes, reasons
-from leadline.catalog.candidates import Candidate, Pool, Scope
+from leadline.catalog.candidates import Candidate, Pool, Scope, see
 from leadline.catalog.entries import number
 from leadline.catalog.evidence import Evidence, Floats, Gatherer
 from leadline.catalog.lexicon import Lexicon
-from leadline.catalog.lookalikes import Usage, Visible
+from leadline.catalog.lookalikes import Usage
 from leadline.catalog.meaning import Sense
-from leadline.catalog.names import database, dates, namespace
+from leadline.catalog.names import database, marks_of, namespace
 from leadline.catalog.preference import is_sidelined, prefer
 from leadline.catalog.question import Question
 from leadline.catalog.scoring import Terms, measure, total, verbatim
+from leadline.catalog.shards import meant, visible_shards
+from leadline.catalog.snapshot import Visible
 from leadline.core.tables import Hit, Table
 
 _MATCHES, _PER_SCHEMA = 70, 8
@@ -33,7 +35,6 @@ _COPY_PENALTY = 1.5
 _SIDELINED_PENALTY = 1.0
 _PASSED_OVER = 3.0
 """How far a lookalike falls behind the table that is preferred to it."""
-_MOST_NAMED_SHARDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,7 @@ class _Choice:
     row: int
     score: float
     notes: list[str] = field(default_factory=list)
+    passed_over: bool = False
 
 
 class Search:
@@ -156,7 +158,8 @@ class Search:
         """Make room for a table that connects two of the best hits, where nothing else does."""
         joins = np.maximum(ranking.evidence.joins, ranking.evidence.joins.T) > _SURE_JOIN
         named = ranking.signals["name_share"] > _SURE_JOIN
-        anchors = [choice.row for choice in choices[: min(_ANCHORS, k - 1)] if named[choice.row]]
+        best = choices[: min(_ANCHORS, k - 1)]
+        anchors = [choice.row for choice in best if named[choice.row] and not choice.passed_over]
         kept = set(anchors)
         for first, second in combinations(anchors, 2):
             between = np.flatnonzero(joins[first] & joins[second]).tolist()
@@ -168,7 +171,8 @@ class Search:
                 if not spare:
                     return
                 bridge = spare[-1]
-                bridge.row, bridge.notes = max(between, key=ranking.totals.item), []
+                unmarked = [at for at in between if not marks_of(ranking.candidates[at].profile.id)]
+                bridge.row, bridge.notes = max(unmarked or between, key=ranking.totals.item), []
             kept.add(bridge.row)
             ends = (ranking.candidates[row].profile.id for row in (first, second))
             bridge.notes.append("connects {} and {}".format(*ends))
@@ -176,12 +180,8 @@ class Search:
     def _shards(self, candidate: Candidate) -> list[Table]:
         """Return the table; of date shards, those that the question dates, or else the newest."""
         snapshot = candidate.snapshot
-        shards = lookalikes.visible_shards(snapshot, candidate.profile.id, self._visible)
-        asked = dates(self._question.text)
-        newest_first = {shard: dates(shard.rpartition(".")[2]) for shard in reversed(shards)}
-        exact = [shard for shard, own in newest_first.items() if set(own) & set(asked)]
-        within = [s for s, own in newest_first.items() if "".join(own).startswith(tuple(asked))]
-        chosen = exact[:_MOST_NAMED_SHARDS] or within[:1] or shards[-1:]
+        shards = visible_shards(snapshot, candidate.profile.id, self._visible)
+        chosen = meant(self._question.text, shards)
         return self._shown(snapshot.table(number(shard)) for shard in chosen)
 
     def _shown(self, tables: Iterable[Table]) -> list[Table]:
@@ -191,6 +191,8 @@ class Search:
         self, table: Table, choice: _Choice, ranking: Ranking, better: Sequence[Table]
     ) -> tuple[str, ...]:
         candidate = ranking.candidates[choice.row]
+        if table.id != candidate.profile.id:  # Another shard was scored in its place.
+            candidate = see(candidate.snapshot, number(table.id), self._visible) or candidate
         meaning = ranking.cosines
         found = [
             *reasons.matches(self._question, table, candidate.profile),
@@ -206,5 +208,6 @@ def _promote(group: Sequence[_Choice], winner: int, why: str) -> None:
     best = max(choice.score for choice in group)
     for choice in group:
         choice.score = min(choice.score, best - _PASSED_OVER)
+        choice.passed_over = choice is not group[winner]
     group[winner].score = best
     group[winner].notes.append(why)

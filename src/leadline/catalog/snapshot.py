@@ -1,10 +1,10 @@
 """Reads one committed state of an index. It never changes, so threads may share it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
-from typing import cast
+from typing import Any, NoReturn, cast
 
 import tantivy
 from tantivy import Occur, Query
@@ -21,6 +21,9 @@ FORMAT = 4
 STATE = "state"
 """Tags the one document that is not a table. It holds the source's fingerprint."""
 TEXT_FIELDS = ("name", "columns", "notes")
+
+Visible = Callable[[Table], Table | None]
+"""The policy: it drops a table, or strips it of columns."""
 
 _CACHED_TABLES, _CACHED_PROFILES = 2_048, 16_384
 _MOST_TARGETS = 200
@@ -106,8 +109,13 @@ def within(query: Query, scope: Query | None) -> Query:
 class Snapshot:
     """Tables are addressed by key: the `number` of their id."""
 
-    def __init__(self, searcher: tantivy.Searcher) -> None:
+    def __init__(
+        self, searcher: tantivy.Searcher, failed: Callable[[BaseException], NoReturn]
+    ) -> None:
+        """`failed` is given whatever tantivy raises, and raises what the caller should see."""
         self._searcher = searcher
+        self._failed = failed
+        self._most_hits = max(searcher.num_docs, 1)
         state = self._addresses(_STATE_QUERY, 1)
         self.fingerprint = self._stored(state[0], "entry").decode() if state else None
         self.count = searcher.num_docs - len(state)
@@ -131,7 +139,7 @@ class Snapshot:
         return list(zip(*(self._numbers(field, addresses) for field in fields), strict=True))
 
     def tally(self, query: Query) -> int:
-        return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
+        return cast(int, self._search(query, 1, count=True).count)
 
     def digests(self) -> dict[int, int]:
         addresses = self._addresses(EVERY_TABLE, None)
@@ -172,7 +180,11 @@ class Snapshot:
 
     def terms(self, field: str, prefix: str, scope: Query | None = None) -> list[str]:
         """Return a field's terms that start with `prefix`, sorted."""
-        return sorted(term for term, _ in self._searcher.terms_with_prefix(field, prefix, scope))
+        try:
+            found = self._searcher.terms_with_prefix(field, prefix, scope)
+        except BaseException as error:
+            self._failed(error)
+        return sorted(term for term, _ in found)
 
     def _shards(self, table_id: str) -> list[str]:
         """Return the ids of the date shards of which this table is one."""
@@ -190,7 +202,7 @@ class Snapshot:
         return Entry.decode(self._stored(self._address(key), "entry"))
 
     def _profile(self, key: int) -> Profile:
-        return Profile.decode(self._searcher.doc(self._address(key)).get_all("profile"))
+        return Profile.decode(self._document(self._address(key)).get_all("profile"))
 
     def _address(self, key: int) -> tantivy.DocAddress:
         (address,) = self._addresses(among("key", [key]), 1)
@@ -243,11 +255,23 @@ class Snapshot:
     def _addresses(self, query: Query, limit: int | None) -> list[tantivy.DocAddress]:
         if limit is None:
             limit = self.tally(query)
-        hits = self._searcher.search(query, max(limit, 1), count=False).hits
-        return [address for _, address in hits]
+        return [address for _, address in self._search(query, limit, count=False).hits]
+
+    def _search(self, query: Query, limit: int, *, count: bool) -> Any:
+        try:
+            # Tantivy sets aside room for `limit` hits, and aborts the process if there is none.
+            return self._searcher.search(query, min(limit, self._most_hits) or 1, count=count)
+        except BaseException as error:
+            self._failed(error)
+
+    def _document(self, address: tantivy.DocAddress) -> tantivy.Document:
+        try:
+            return self._searcher.doc(address)
+        except BaseException as error:
+            self._failed(error)
 
     def _numbers(self, field: str, addresses: Sequence[tantivy.DocAddress]) -> list[int]:
         return cast("list[int]", self._searcher.fast_field_values(field, list(addresses)))
 
     def _stored(self, address: tantivy.DocAddress, field: str) -> bytes:
-        return cast(bytes, self._searcher.doc(address).get_first(field))
+        return cast(bytes, self._document(address).get_first(field))

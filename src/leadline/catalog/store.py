@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NoReturn
 
 import tantivy
 from filelock import FileLock, Timeout
@@ -13,7 +14,7 @@ from leadline.catalog.entries import Entry, number
 from leadline.catalog.lineage import tables_read
 from leadline.catalog.names import family, namespace
 from leadline.catalog.profiles import NEXT_COLUMN, Profile, Wording
-from leadline.catalog.snapshot import SCHEMA, STATE, Snapshot, Tag, subject_of, tagged
+from leadline.catalog.snapshot import FORMAT, SCHEMA, STATE, Snapshot, Tag, subject_of, tagged
 from leadline.core.errors import StorageFailed
 from leadline.core.folders import private_folder
 from leadline.core.progress import Progress
@@ -31,28 +32,33 @@ class Changes:
 class Store:
     """Each refresh is one tantivy commit, so a reader sees all of it or none of it."""
 
-    def __init__(self, folder: Path | None, label: str, progress: Progress) -> None:
-        """Open the index in `folder`, or one in memory. A damaged index starts again empty."""
-        self._folder = folder
+    def __init__(self, root: Path, identity: str | None, label: str, progress: Progress) -> None:
+        """Open an index under `root`; without an identity, in memory."""
+        self._root = root
+        self._folder = root / f"v{FORMAT}" / f"{number(identity):016x}" if identity else None
         self._label = label
         self._progress = progress
+        self._damaged = False
+        self.revision = object()
+        """Replaced whenever the tables may have changed, by whichever process."""
         with self._storing():
-            if folder is None:
+            if self._folder is None:
                 self._attach(tantivy.Index(SCHEMA))
-            elif not self._opens(folder):
+            elif not self._opens(self._folder):
                 with self._exclusive():
-                    if not self._opens(folder):
-                        shutil.rmtree(folder, ignore_errors=True)
-                        self._attach(tantivy.Index(SCHEMA, str(private_folder(folder))))
+                    self._reopen()
 
     def refresh(
         self, fingerprint: str, entries: Callable[[], Iterable[Entry]], dialect: str
     ) -> Changes:
         """Rewrite the entries that differ, unless the index already has this fingerprint."""
-        if self.snapshot.fingerprint == fingerprint:
+        known = self.snapshot.fingerprint
+        if known == fingerprint and not self._damaged:
             return Changes()
         with self._storing(), self._exclusive():
-            self._reload()  # Another process may just have done the work.
+            self._reopen()  # Another process may just have done the work.
+            if self.snapshot.fingerprint != known:
+                self.revision = object()
             if self.snapshot.fingerprint == fingerprint:
                 return Changes()
             writer = self._index.writer(_WRITER_BYTES, num_threads=1)
@@ -63,9 +69,12 @@ class Store:
                 state.add_bytes("entry", fingerprint.encode())
                 writer.add_document(state)
                 writer.commit()
+                if changes != Changes():
+                    self.revision = object()
             finally:
                 writer.wait_merging_threads()
-            self._reload()
+            self._index.reload()
+            self._attach(self._index)
         return changes
 
     def _write(
@@ -74,6 +83,7 @@ class Store:
         stale = self.snapshot.digests()
         seen: set[int] = set()
         added = changed = 0
+        position = -1
         with self._progress.task(f"Indexing {self._label}", len(stale) or None) as advance:
             for position, entry in enumerate(entries):
                 key, digest = number(entry.table.id), entry.digest()
@@ -89,16 +99,27 @@ class Store:
                     writer.add_document(_document(entry, key, digest, position))
                 seen.add(key)
                 advance(1)
+        if repeats := position + 1 - len(seen):
+            self._progress.notice(
+                f"Left out {repeats:,} of the tables of {self._label}: each has the id of an "
+                "earlier one. In an id, a dot within a name becomes an underscore."
+            )
         for key in stale:
             writer.delete_documents_by_query(_having_key(key))
         return Changes(added, changed, len(stale))
+
+    def _reopen(self) -> None:
+        """Read the latest commit. An index that is damaged or gone starts again empty."""
+        if self._folder is not None and not self._opens(self._folder):
+            for folder in (self._folder, *(self._root / f"v{old}" for old in range(FORMAT))):
+                shutil.rmtree(folder, ignore_errors=True)
+            self._attach(tantivy.Index(SCHEMA, str(private_folder(self._folder))))
 
     def _opens(self, folder: Path) -> bool:
         try:
             self._attach(tantivy.Index.open(str(folder)))
         except BaseException as error:
-            # A file that was cut short makes tantivy panic, with a class that cannot be imported.
-            if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            if isinstance(error, StorageFailed) or _is_damage(error):
                 return False
             raise
         return True
@@ -106,11 +127,20 @@ class Store:
     def _attach(self, index: tantivy.Index) -> None:
         index.config_reader("manual")
         self._index = index
-        self.snapshot = Snapshot(index.searcher())
+        self.snapshot = Snapshot(index.searcher(), self._reading_failed)
+        self._damaged = False
 
-    def _reload(self) -> None:
-        self._index.reload()
-        self.snapshot = Snapshot(self._index.searcher())
+    def _reading_failed(self, error: BaseException) -> NoReturn:
+        """Damage inside a file shows only when that part is read. Have the index built again."""
+        if self._folder is None or not _is_damage(error):
+            raise error
+        self._damaged = True
+        with suppress(OSError):
+            (self._folder / "meta.json").unlink()
+        raise StorageFailed(
+            f"The index of {self._label} is damaged: {error}.",
+            remedy="Try again, and it will be rebuilt.",
+        ) from error
 
     def _exclusive(self) -> AbstractContextManager[object]:
         if self._folder is None:
@@ -131,6 +161,11 @@ class Store:
                 f"The index of {self._label} cannot be written: {error}",
                 remedy=f"Check that {self._folder} is writable and has room, or set LEADLINE_HOME.",
             ) from error
+
+
+def _is_damage(error: BaseException) -> bool:
+    # Tantivy reports bad bytes as a ValueError, or panics with a class that cannot be imported.
+    return type(error) is ValueError or type(error).__name__ == "PanicException"
 
 
 def _having_key(key: int) -> tantivy.Query:

@@ -58,8 +58,11 @@ class VectorStore:
         blocks = {}
         for path in self._folder.glob("[!.]*.npy"):
             # A file that was just merged away, or is damaged, only means vectors to make again.
-            with suppress(OSError, ValueError, EOFError):
-                blocks[path.name] = self._blocks.get(path.name) or _Block(np.load(path, "r"))
+            with suppress(OSError):
+                try:
+                    blocks[path.name] = self._blocks.get(path.name) or _Block(np.load(path, "r"))
+                except (ValueError, EOFError, IndexError):
+                    path.unlink()
         self._blocks = blocks
 
     def missing(self, keys: Iterable[str]) -> list[str]:
