@@ -240,3 +240,74 @@ def test_help_loads_no_engine():
     script = "import sys, leadline.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"duckdb", "pyarrow", "sqlglot", "numpy", "jinja2", "rich"} & set(loaded)
+
+
+def test_a_hint_is_no_question_and_chat_checks_its_options_first(opened):
+    assert "is empty" in run("ask", "", "--hint", "x", "-s", "shop.sqlite", status=2).stderr
+    assert "nope" in run("chat", "--strategy", "nope", "-s", "shop.sqlite", status=2).stderr
+
+
+@pytest.mark.parametrize("words", [("ask",), ("sql", COUNT, "--nope"), ("probe", "count")])
+def test_a_misused_command_still_prints_its_object(words):
+    printed = json.loads(run(*words, "--json", status=2).stdout)
+    assert printed["status"] == "failed" and "--help" in printed["text"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It closes descriptors in a shell.")
+@pytest.mark.parametrize(("closed", "query", "status"), [(">&-", COUNT, 0), ("<&-", "-", 3)])
+def test_a_closed_stream_is_no_fault(closed, query, status):
+    command = [sys.executable, "-m", "leadline", "sql", query, "-s", "shop.sqlite"]
+    ended = subprocess.run(["sh", "-c", f'"$@" {closed}', "sh", *command], capture_output=True)
+    assert ended.returncode == status and b"fault" not in ended.stderr
+
+
+def test_the_parser_keeps_its_warnings_to_itself():
+    script = (
+        "from leadline import Analyst; from leadline.agent.compact import read_compact;"
+        "read_compact('SELECT a FROM orders AS t(a)', [])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
+
+
+def test_sources_are_replayed_under_the_names_that_they_had(tmp_path, shop):
+    (folder := tmp_path / "data").mkdir()
+    (folder / "rates.csv").write_text("rate\n2\n")
+    sqlite_file(folder / "old.sqlite")
+    with Analyst({"x": shop, "y": folder}) as analyst:
+        answer = analyst.sql("SELECT COUNT(*) FROM x.orders a, y.rates b, y_2.orders c")
+    assert answer.status == "answered", answer.text
+    assert "r1 is the same" in run("trail", "last", "--replay").stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "option", "said"),
+    [
+        ("shop.sqlite", "bogus=1", "no setting 'bogus'"),
+        ("shop.sqlite", "bank.dates=dmy", ""),
+        ("bank.csv", "typo.dates=dmy", "typo.dates has no effect"),
+        ("bank.csv", "Bank.csv.dates=dmy", ""),
+        ("bank.csv", "bank.paid on.dates=dmy", ""),
+    ],
+)
+def test_a_read_option_that_does_nothing_is_pointed_out(tmp_path, source, option, said):
+    (tmp_path / "bank.csv").write_text("Paid on,amount\n13/02/2024,1\n14/02/2024,2\n")
+    notices = run("tables", "-s", source, "--read", option).stderr
+    assert said in notices and bool(said) == ("--read" in notices)
+
+
+def test_a_refused_step_does_not_say_that_it_ran():
+    answer = json.loads(run("sql", "DROP TABLE x", "-s", "shop.sqlite", "--json", status=3).stdout)
+    assert "1. Refused: Only" in run("trail", answer["trail_id"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "saved"),
+    [
+        ("and 2024?", "Orders in 2024?"),
+        ("How many of those are paid?", "Orders in 2023? How many of those are paid?"),
+        ("How many orders are there?", "How many orders are there?"),
+    ],
+)
+def test_a_follow_up_is_verified_as_a_whole_question(opened, home, follow_up, saved):
+    run("chat", "-s", "shop.sqlite", stdin=f"Orders in 2023?\n{follow_up}\n/verify\n")
+    assert f'question = "{saved}"' in (home / "memory.toml").read_text()

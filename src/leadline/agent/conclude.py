@@ -82,7 +82,7 @@ def caveats(inquiry: Inquiry, rows: Rows | None, text: str = "") -> list[str]:
     # A query carries the notes of what it reads. A formula or a sentence may draw on any result.
     for each in () if rows and rows.query else grounds.results:
         said += (*each.notes, *each.asides)
-    said += [note for each in grounds.results for note in each.notes if "filtered" in note]
+    said += [note for each in grounds.results for note in each.filter_notes]
     said += [f"Assumed, not from the data: {text}" for text in grounds.assumptions]
     if citations := _citations(text, grounds.passages):
         said.append(f"See {', '.join(citations)}.")

@@ -31,7 +31,7 @@ def explain(inquiry: Inquiry, rows: Rows) -> str:
     """Say where the data begins or ends, if the period that the query asks for lies outside it."""
     for table, column, period in list(_date_filters(inquiry, rows))[:_MOST_COLUMNS]:
         span = inquiry.gateway.perform(Aggregate(table.id, "range", column.name))
-        if not isinstance(span, Rows) or any(note.startswith("Partial") for note in span.notes):
+        if not isinstance(span, Rows) or span.is_partial:
             continue
         if span.is_empty:
             return f"{table.name} has no row with a {column.name}."

@@ -7,13 +7,10 @@ from datetime import date, timedelta
 from decimal import Decimal
 from itertools import pairwise
 
+from leadline.agent.months import MONTH, month_number
 from leadline.core.values import as_text
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
-)
+_MONTH = rf"{MONTH}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     r"(?<!\d)(?P<iso>\d{4}-(?:0\d|1[0-2])(?:-\d\d)?)(?!\d)"
@@ -174,8 +171,8 @@ def _split_dates(text: str) -> tuple[list[str], str]:
             dates.append(match["iso"])
         else:
             day = int(re.findall(r"\d+", match["words"])[0])
-            month = next(name for name in _MONTHS if re.search(name, match["words"], re.I))
-            dates.append(f"{match['year']}-{_MONTHS.index(month) + 1:02}-{day:02}")
+            month = month_number(re.findall(MONTH, match["words"], re.I)[0])
+            dates.append(f"{match['year']}-{month:02}-{day:02}")
     return dates, _DATE.sub(" ; ", text)
 
 

@@ -44,7 +44,7 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Finding:
             f"{inquiry.planner.name} cannot plan, so it can neither explore nor check a claim.",
             remedy="Name a stronger model with --model.",
         )
-    tables = _candidates(inquiry)
+    tables = candidates(inquiry)
     may_explore = plans and strategy == "auto"
     if (
         inquiry.is_claim
@@ -69,7 +69,7 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Finding:
     return conclude(inquiry, solution)
 
 
-def _candidates(inquiry: Inquiry) -> list[Table]:
+def candidates(inquiry: Inquiry) -> list[Table]:
     """Search the catalog, and add the tables of the last answer and of verified queries."""
     asked = inquiry.with_hints()
     wanted = COMPACT_CANDIDATES if inquiry.coder.profile.compact else CANDIDATES

@@ -11,6 +11,7 @@ from leadline.core.display import cell_text
 from leadline.core.errors import ModelFailed
 from leadline.core.observations import Rows
 from leadline.core.values import rows_of
+from leadline.core.wording import counted
 from leadline.gateway import BudgetSpent
 
 _REPLY_TOKENS = 500
@@ -53,7 +54,7 @@ def recite(rows: Rows) -> str:
         text = ", ".join(f"{name}: {cell_text(value)}" for name, value in pairs)
     if 0 < len(text) <= _LONGEST_RECITAL:
         return text
-    return f"The result has {result.row_count:,} row{'s' * (result.row_count != 1)}."
+    return f"The result has {counted(result.row_count, 'row')}."
 
 
 def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:

@@ -167,10 +167,14 @@ class Conversation:
 
         def task(gateway: Gateway) -> Finding:
             nonlocal asked, written
+            check_question(question)
             check_question(question + hint)
-            _check_options(strategy, samples, switched_off)
+            check_options(strategy, samples, switched_off)
             if turns and self._desk.models.get()[1].profile.compact:
                 gateway.trail.question = asked = follow_up.completed(question, turns[-1].question)
+            elif turns:
+                whole = follow_up.standalone([*(turn.question for turn in turns), question])
+                gateway.trail.setup["standalone"] = whole
             inquiry = self._desk.inquiry(
                 asked,
                 gateway,
@@ -191,12 +195,12 @@ class Conversation:
         return answer
 
 
-def _check_options(strategy: str, samples: int | None, without: frozenset[str]) -> None:
+def check_options(strategy: str, samples: int | None, without: Iterable[str] = ()) -> None:
     if strategy not in loop.STRATEGIES:
         raise BadInput(f"There is no strategy {strategy!r}.", remedy="Use auto, direct or explore.")
     if samples is not None and not 1 <= samples <= MOST_SAMPLES:
         raise BadInput(f"Cannot draw {samples} samples.", remedy=f"Use 1 to {MOST_SAMPLES}.")
-    if unknown := without.difference(MECHANISMS):
+    if unknown := set(without).difference(MECHANISMS):
         raise BadInput(
             f"There is no mechanism {min(unknown)!r}.", remedy=f"Use {', '.join(MECHANISMS)}."
         )

@@ -21,6 +21,7 @@ from leadline.core.source import WORKBENCH
 from leadline.core.trail import Step, Trail
 from leadline.gateway import Gateway, Resources, Survey, TrailStore
 from leadline.models import check_spec, open_model
+from leadline.sources.opening import idle_options
 
 _STRONGER_MODEL = (
     "{} is a small model: check its SQL. For better answers use --model local, ollama:NAME, "
@@ -89,7 +90,9 @@ class Desk:
         self.holdings.prepare()
 
     def notices(self) -> tuple[str, ...]:
-        texts = (text for source in self.resources.sources.values() for text in source.notices())
+        sources = self.resources.sources.values()
+        texts = [text for source in sources for text in source.notices()]
+        texts += idle_options(self.setup["read_options"], sources)
         return tuple(filter(self._names_nothing_denied, texts))
 
     def work(
@@ -102,7 +105,11 @@ class Desk:
         cancel: threading.Event | None = None,
     ) -> Answer:
         """Run a task behind a fresh gateway. Its trail is saved whatever happens."""
-        setup = {**self.setup, "earlier": {rows.name: rows.result.id for rows in earlier}}
+        setup = {
+            **self.setup,
+            "names": list(self.resources.sources),
+            "earlier": {rows.name: rows.result.id for rows in earlier},
+        }
         trail = Trail(question, self.resources.policy.role, setup, watcher=on_step)
         gateway = Gateway(self.resources, trail, earlier=earlier, cancel=cancel)
         answer = Answer("failed", "Interrupted.", trail)

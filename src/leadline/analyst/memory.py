@@ -60,7 +60,7 @@ class Memory:
             )
         sql = trail.outcome["sql"]
         entry = {
-            "question": trail.question,
+            "question": trail.standalone_question,
             "sql": tomlkit.string(sql, multiline="\n" in sql),
             "trail": trail.id,
             "verified": str(date.today()),
@@ -72,7 +72,7 @@ class Memory:
                 document = tomlkit.parse(self._text() or f"version = {FORMAT_VERSION}\n")
                 queries = document.setdefault("query", tomlkit.aot())
                 for index, old in reversed(list(enumerate(queries))):
-                    if (old["question"], old.get("role")) == (trail.question, trail.role):
+                    if (old["question"], old.get("role")) == (entry["question"], trail.role):
                         del queries[index]
                 queries.append(entry)
                 with drafted(self.path.resolve()) as draft:

@@ -1,5 +1,6 @@
 """Going back to a trail, with no model: its actions run again, or its stored rows written out."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from leadline.core.policy_file import load_policy
 from leadline.core.trail import Trail
 from leadline.gateway import Gateway
 from leadline.results import ResultStore, export
+from leadline.sources.opening import Reopened
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,7 @@ class Replayed:
     error: str | None = None
 
 
-def sources_of(trail: Trail, home: Path) -> list[str]:
+def sources_of(trail: Trail, home: Path) -> Sequence[str | Reopened]:
     """Name a trail's sources so that their tables get the ids that they had."""
     locations = trail.setup["sources"]
     if not all(locations):
@@ -35,7 +37,8 @@ def sources_of(trail: Trail, home: Path) -> list[str]:
         )
     # Opened by its path, the demo would be named after its file.
     demo = (home / "demo").resolve()
-    return ["demo" if Path(each).resolve().parent == demo else each for each in locations]
+    specs = ["demo" if Path(each).resolve().parent == demo else each for each in locations]
+    return list(map(Reopened, trail.setup["names"], specs)) if "names" in trail.setup else specs
 
 
 def save_rows(trail: Trail, path: Path, *, home: Path, policy: Path | None = None) -> int:

@@ -1,12 +1,14 @@
 """The commands, gathered."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from leadline.cli import catalog, distill, evaluate, ledger, probe, questions, serve, trails
+from leadline.cli.present import Answering
 
 app = typer.Typer(
     help="Ask databases, spreadsheets and ledgers in plain language.\n\n"
@@ -17,10 +19,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(questions.ask)
-app.command()(questions.check)
+app.command(cls=Answering)(questions.ask)
+app.command(cls=Answering)(questions.check)
 app.command()(questions.chat)
-app.command()(questions.sql)
+app.command(cls=Answering)(questions.sql)
 app.command()(catalog.tables)
 app.command()(catalog.index)
 app.command()(catalog.find)
@@ -52,6 +54,9 @@ def _root(
 
 
 def main() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

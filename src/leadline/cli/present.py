@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from leadline.cli.command import unexpected
 from leadline.cli.options import AsJson, DataOptions, ModelOptions, analyst_arguments
 from leadline.core.errors import BadInput, Cancelled, LeadlineError
+from leadline.core.wording import counted
 
 if TYPE_CHECKING:
     from leadline.analyst import Analyst, Answer
@@ -31,6 +33,29 @@ class OutputOptions:
         Path | None, typer.Option(metavar="FILE", help="Draw the result to a .svg or .png.")
     ] = None
     as_json: AsJson = False
+
+
+class Answering(TyperCommand):
+    """A command that, asked for JSON, prints its one object even if it is misused."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        as_json = "--json" in args
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as raised:
+            # Typer has no public name for its usage errors.
+            if as_json and hasattr(raised, "format_message"):
+                remedy = f"See `{ctx.command_path} --help`."
+                _print_failure(BadInput(f"{raised.format_message().rstrip('.')}.", remedy=remedy))
+            raise
+
+
+def _print_failure(error: LeadlineError) -> None:
+    from leadline.analyst import Answer
+    from leadline.cli.terminal import print_json
+    from leadline.core.trail import Trail
+
+    print_json(Answer.from_error(error, Trail("", id="")).to_dict())
 
 
 def deliver(
@@ -57,7 +82,7 @@ def deliver(
         answer = _with_files(answer, output)
     except KeyboardInterrupt:
         if output.as_json:
-            print_json(Answer.from_error(Cancelled(), Trail("", id="")).to_dict())
+            _print_failure(Cancelled())
         raise
     except Exception as raised:
         if os.environ.get("LEADLINE_DEBUG") and not isinstance(raised, LeadlineError):
@@ -82,7 +107,7 @@ def explained(raised: Exception | KeyboardInterrupt) -> LeadlineError:
 
 
 def show(answer: "Answer") -> None:
-    from leadline.cli.terminal import counted, print_table, say
+    from leadline.cli.terminal import print_table, say
 
     if answer.status in ("refused", "failed"):
         say(f"{'Refused: ' * (answer.status == 'refused')}{answer.text}", "red", stderr=True)
@@ -116,7 +141,7 @@ def show_step(step: "Step") -> None:
 
 
 def _with_files(answer: "Answer", output: OutputOptions) -> "Answer":
-    from leadline.cli.terminal import counted, say
+    from leadline.cli.terminal import say
 
     if answer.status != "answered" or not answer.columns:
         # A file left by an earlier run must not pass for this one's.
@@ -139,7 +164,7 @@ def _with_chart(answer: "Answer", path: Path) -> "Answer":
 
 
 def _show_working(answer: "Answer") -> None:
-    from leadline.cli.terminal import counted, say
+    from leadline.cli.terminal import say
 
     if answer.sql:
         say()

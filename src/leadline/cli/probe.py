@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 
 from leadline.cli.command import command
 from leadline.cli.options import DataOptions
-from leadline.cli.present import OutputOptions, deliver
+from leadline.cli.present import Answering, OutputOptions, deliver
 
 app = Typer(help="Look at a table cheaply, with no model.", no_args_is_help=True)
 
@@ -25,7 +25,7 @@ def _probe(
     deliver(lambda analyst: analyst.probe(kind, table, **given), output, data)
 
 
-@app.command()
+@app.command(cls=Answering)
 @command
 def preview(
     table: TableName,
@@ -39,14 +39,14 @@ def preview(
     _probe("preview", table, data, output, columns=columns, where=where, limit=limit)
 
 
-@app.command()
+@app.command(cls=Answering)
 @command
 def count(table: TableName, data: DataOptions, output: OutputOptions, where: Where = "") -> None:
     """Count the rows under a filter."""
     _probe("count", table, data, output, where=where)
 
 
-@app.command()
+@app.command(cls=Answering)
 @command
 def distinct(
     table: TableName,
@@ -60,7 +60,7 @@ def distinct(
     _probe("distinct", table, data, output, column=column, where=where, limit=limit)
 
 
-@app.command()
+@app.command(cls=Answering)
 @command
 def aggregate(
     table: TableName,
@@ -77,7 +77,7 @@ def aggregate(
     _probe("aggregate", table, data, output, **given, where=where, limit=limit)
 
 
-@app.command()
+@app.command(cls=Answering)
 @command
 def search(
     table: TableName,

@@ -75,8 +75,10 @@ def sql(
 @command
 def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
     """Ask questions and follow-ups, one a line."""
+    from leadline.analyst.analyst import check_options
     from leadline.cli.terminal import say
 
+    check_options(asking.strategy, asking.samples)
     with open_analyst(data, models) as analyst:
         conversation = analyst.conversation()
         last: Answer | None = None

@@ -10,6 +10,7 @@ from leadline.cli.command import command
 from leadline.cli.options import AsJson, DataOptions, MemoryFile, analyst_arguments
 from leadline.cli.present import check_target
 from leadline.core.errors import BadInput
+from leadline.core.wording import counted
 
 if TYPE_CHECKING:
     from leadline.core.trail import Trail
@@ -78,13 +79,13 @@ def verify(
     good = TrailStore(home).load(id)
     saved = Memory(memory or load_settings().get("memory"), home=home, role=good.role)
     saved.verify(good)
-    say(f"Saved {good.question!r} in {saved.path}.")
+    say(f"Saved {good.standalone_question!r} in {saved.path}.")
 
 
 def _show(trail: "Trail", prompts: bool) -> None:
     from textwrap import indent
 
-    from leadline.cli.terminal import counted, say
+    from leadline.cli.terminal import say
 
     say(trail.question, "bold")
     role = f", as {trail.role}" if trail.role else ""
@@ -108,7 +109,7 @@ def _show(trail: "Trail", prompts: bool) -> None:
 
 def _export(trail: "Trail", data: DataOptions, path: Path) -> None:
     from leadline.analyst.replay import save_rows
-    from leadline.cli.terminal import counted, say
+    from leadline.cli.terminal import say
     from leadline.core.folders import default_home
 
     check_target(path, [*filter(None, trail.setup["sources"]), *(data.source or ())])
@@ -119,7 +120,7 @@ def _export(trail: "Trail", data: DataOptions, path: Path) -> None:
 def _replay(trail: "Trail", data: DataOptions, as_json: bool) -> None:
     from leadline.analyst import Analyst
     from leadline.analyst.replay import replay, sources_of
-    from leadline.cli.terminal import TerminalProgress, counted, print_json, say
+    from leadline.cli.terminal import TerminalProgress, print_json, say
     from leadline.core.folders import default_home
 
     # The working folder's settings play no part: another policy or role gives other rows.

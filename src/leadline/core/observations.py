@@ -23,6 +23,10 @@ class Rows:
     """Notes that hold stored values, such as a price's date: for the person alone."""
     headings: tuple[str, ...] = ()
     """Its column names as a model may know them, where the real ones are stored values."""
+    filter_notes: tuple[str, ...] = ()
+    """Those of its notes that say that a row filter applied."""
+    is_partial: bool = False
+    """Whether it is a probe that read only the first rows of its table."""
 
     @property
     def is_empty(self) -> bool:

@@ -45,6 +45,11 @@ class Trail:
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     watcher: Callable[[Step], None] | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def standalone_question(self) -> str:
+        """The question, with what a follow-up leaves to the questions before it."""
+        return str(self.setup.get("standalone", self.question))
+
     def add(self, kind: str, summary: str, *, seconds: float = 0.0, **detail: Any) -> None:
         step = Step(kind, summary, detail, seconds)
         self.steps.append(step)

@@ -15,6 +15,7 @@ from leadline.distill.lessons import lessons
 from leadline.distill.records import Record
 from leadline.evals.questions import Prediction, Question, Suite
 from leadline.gateway import TrailStore
+from leadline.sources.opening import Reopened
 
 _TASKS = {"select": "select", "write SQL": "write", "repair": "repair"}
 
@@ -89,12 +90,15 @@ def _each(
 def _opening(trail: Trail) -> dict[str, Any]:
     """The trail's own policy and role, so that no prompt shows more than it could then."""
     kept = {key: trail.setup[key] for key in ("policy", "read_options", "dbt")}
-    return {"sources": list(filter(None, trail.setup["sources"])), "role": trail.role, **kept}
+    locations, names = trail.setup["sources"], trail.setup.get("names")
+    specs = map(Reopened, names, locations) if names else locations
+    sources = [spec for spec, location in zip(specs, locations, strict=True) if location]
+    return {"sources": sources, "role": trail.role, **kept}
 
 
 def _rendered(analyst: Analyst, trail: Trail, *, compact: bool) -> list[Record]:
-    hint = trail.setup.get("hint", "")
-    return lessons(analyst, trail.question, trail.outcome["sql"], hint=hint, compact=compact)
+    question, hint = trail.standalone_question, trail.setup.get("hint", "")
+    return lessons(analyst, question, trail.outcome["sql"], hint=hint, compact=compact)
 
 
 def _exchanges(trail: Trail) -> list[Record]:

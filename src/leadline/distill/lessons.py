@@ -9,7 +9,7 @@ from sqlglot import exp
 from leadline.agent import selector
 from leadline.agent.compact import write_compact
 from leadline.agent.inquiry import Inquiry
-from leadline.agent.loop import COMPACT_CANDIDATES
+from leadline.agent.loop import candidates
 from leadline.agent.mend.scopes import parse_query
 from leadline.agent.retrieve import Writing, outline
 from leadline.agent.solve import Setback
@@ -22,7 +22,6 @@ from leadline.core.observations import Failure, Rows
 from leadline.core.trail import Trail
 from leadline.distill.records import COMPACT, Record
 from leadline.gateway import Gateway, Survey
-from leadline.gateway.survey import CANDIDATES
 
 
 class _Student(Model):
@@ -62,23 +61,22 @@ class _Lesson:
 
     def records(self) -> Iterator[Record]:
         inquiry, survey = self.inquiry, self.inquiry.survey
-        asked = " ".join([inquiry.question, *inquiry.hints])
+        asked = inquiry.with_hints()
         used = (
             [inquiry.gateway.table(t.id) for t in self.right.query.tables]
             if self.right.query
             else []
         )
-        wanted = COMPACT_CANDIDATES if inquiry.coder.profile.compact else CANDIDATES
-        found = [hit.table for hit in survey.find(asked, wanted)]
-        tables = list({table.id: table for table in (*found, *used)}.values())
-        dialect = survey.dialect(tables)
+        tables = list({table.id: table for table in (*candidates(inquiry), *used)}.values())
+        dialect = survey.dialect(used)
         if not used or (tree := parse_query(self.sql, dialect)) is None:
             return
         shown = outline(inquiry, inquiry.question, tables)
         if selector.is_needed(inquiry, shown):
             linked = survey.with_values(asked, shown, examples=False)
             shown = tuple(each for each in shown if each.table.id in {table.id for table in used})
-            prompt = selector.select_messages(inquiry, inquiry.question, linked, dialect)
+            offered = survey.dialect(tables)
+            prompt = selector.select_messages(inquiry, inquiry.question, linked, offered)
             yield _record("select", prompt, _selection(shown, tree))
         writing = Writing(inquiry, inquiry.question, survey.with_values(asked, shown), tables)
         if inquiry.coder.profile.compact:

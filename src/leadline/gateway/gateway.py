@@ -1,5 +1,6 @@
 """The choke point of one question: budget, guard, execute, store, disclose, record."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,6 +30,7 @@ from leadline.core.source import CheckedQuery, Document
 from leadline.core.tables import Table
 from leadline.core.trail import Trail
 from leadline.core.values import rows_of
+from leadline.core.wording import counted
 from leadline.gateway import probes
 from leadline.gateway.currencies import vetted
 from leadline.gateway.disclosure import CellBudget
@@ -40,6 +42,9 @@ from leadline.sandbox import evaluate_formula
 
 _PYTHON_ROWS = 200_000
 _BEYOND_REPAIR = (BadInput, Cancelled, SourceUnavailable, StorageFailed)
+
+# A logger without a handler prints to stderr. What matters in a query, the guard reports.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 class BudgetSpent(LeadlineError):
@@ -177,12 +182,22 @@ class Gateway:
         query: CheckedQuery | None = None,
         notes: Iterable[str] = (),
         asides: tuple[str, ...] = (),
+        used: Sequence[Rows] = (),
     ) -> Rows:
+        """Store a result. It carries what must be said of the results that it `used`."""
         result = self.resources.store.save(batches, inline_rows=self.policy.disclosure.inline_rows)
         number = max((int(name[1:]) for name in self.results), default=0) + 1
         while self.resources.catalog.named(f"r{number}"):
             number += 1
-        rows = Rows(f"r{number}", result, query, code, tuple(dict.fromkeys(notes)), asides)
+        filtered = query.filtered if query else ()
+        filters = tuple(f"Rows of {id} are filtered by the policy." for id in filtered)
+        notes = (*notes, *filters)
+        for each in used:
+            notes += each.notes
+            asides += each.asides
+            filters += each.filter_notes
+        said = tuple(dict.fromkeys(notes))
+        rows = Rows(f"r{number}", result, query, code, said, asides, filter_notes=filters)
         self.results[rows.name] = rows
         return self.screen_headings(rows, code) if query and query.tree.find(exp.Pivot) else rows
 
@@ -225,13 +240,10 @@ class Gateway:
 
     def _run(self, query: CheckedQuery, *notes: str) -> Rows:
         query, asides = vetted(query, self)
-        said = [*notes, *(f"Rows of {id} are filtered by the policy." for id in query.filtered)]
-        for used in filter(None, (self.results.get(table.id) for table in query.tables)):
-            said += used.notes
-            asides += used.asides
+        used = [self.results[table.id] for table in query.tables if table.id in self.results]
         with self.resources.stream(query, self.stored(), self.deadline()) as batches:
             return self.name_rows(
-                batches, query.display_sql, query=query, notes=said, asides=asides
+                batches, query.display_sql, query=query, notes=notes, asides=asides, used=used
             )
 
     def _probe(self, probe: Probe) -> Rows:
@@ -245,10 +257,11 @@ class Gateway:
         bounded = (size or 0) > probes.SCAN_ROWS and not probes.reads_little(probe)
         query = self.check(probes.build(probe, table, dialect, bounded=bounded), dialect)
         in_part = f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
-        rows = self._run(query, *[in_part] * bounded)
+        rows = replace(self._run(query, *[in_part] * bounded), is_partial=bounded)
         if probes.may_be_cut(probe, rows.result.row_count):
             cut = "The probe stopped at its limit, so there may be more rows."
-            rows = self.results[rows.name] = replace(rows, notes=(*rows.notes, cut))
+            rows = replace(rows, notes=(*rows.notes, cut))
+        self.results[rows.name] = rows
         return rows
 
     def _run_python(self, code: str) -> Rows:
@@ -285,9 +298,7 @@ class Gateway:
         table = self.resources.sandbox.run(code, tables=loaders, sql=sql, deadline=self.deadline())
         table = table.rename_columns(self.cells.headings(table.column_names, " ".join(known)))
         batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-        notes = [note for rows in used for note in rows.notes]
-        asides = tuple(aside for rows in used for aside in rows.asides)
-        return self.name_rows(batches, code, notes=notes, asides=asides)
+        return self.name_rows(batches, code, used=used)
 
     def _calculate(self, formula: str) -> Rows:
         value = evaluate_formula(formula)
@@ -317,7 +328,7 @@ class Gateway:
             case Rehearsed():  # It has no digest, since a replay has nothing to compare.
                 outcome = "the ledger loads with it"
             case Rows(name, result, _, code):
-                outcome = f"{result.row_count:,} row{'s' * (result.row_count != 1)} as {name}"
+                outcome = f"{counted(result.row_count, 'row')} as {name}"
                 detail.update(name=name, code=code, rows=result.row_count, digest=result.digest)
             case Passages(passages):
                 outcome = ", ".join(passage.citation for passage in passages) or "nothing found"
@@ -329,4 +340,6 @@ class Gateway:
             kind, did = "probe", f"Probed {action.table} ({action.intent})"
         else:
             kind, did = action.intent, action.done
+        if isinstance(observation, Failure) and isinstance(observation.error, Refused):
+            did = "Not run" if isinstance(observation.error, InvalidQuery) else "Refused"
         self.trail.add(kind, f"{did}: {outcome}", seconds=seconds, **detail)

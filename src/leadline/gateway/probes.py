@@ -7,6 +7,7 @@ from sqlglot.errors import SqlglotError
 from leadline.core.actions import Aggregate, Count, Distinct, Preview, Probe, TextSearch
 from leadline.core.errors import InvalidQuery
 from leadline.core.tables import Column, Table
+from leadline.guard.trees import table_at
 
 SCAN_ROWS = 2_000_000
 """A probe reads no more of a table than this."""
@@ -20,8 +21,7 @@ def column(name: str) -> exp.Column:
 
 
 def reference(table: Table) -> exp.Table:
-    parts = [exp.to_identifier(part, quoted=True) for part in reversed(table.path)]
-    return exp.Table(**dict(zip(("this", "db", "catalog"), parts, strict=False)))
+    return table_at(table.path)
 
 
 def first_rows(table: Table, names: list[str], limit: int) -> exp.Select:

@@ -1,9 +1,9 @@
 """From what a person names to open sources. Each kind's module is imported only if it is needed."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,14 @@ _FRAME_METHODS = ("__arrow_c_stream__", "__arrow_c_array__", "__dataframe__", "c
 _SOURCE_MEMBERS = ("name", "dialect", "location", "fingerprint", "tables", "run")
 _SQLITE_URL = "sqlite:///"
 _DUCKDB_URL = "duckdb:///"
+
+
+@dataclass(frozen=True, slots=True)
+class Reopened:
+    """One source that was open before, by the name and the location that it had."""
+
+    name: str
+    location: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +72,24 @@ def open_sources(
     return sources
 
 
+def idle_options(read_options: Mapping[str, str], sources: Iterable[Source]) -> Iterator[str]:
+    """Point out each read option that is mistyped, or that names nothing in the open files."""
+    if not read_options:
+        return
+    from leadline.sources.files import FileSource
+    from leadline.sources.files.options import ReadOptions
+
+    files = [source for source in sources if isinstance(source, FileSource)]
+    for key, value in read_options.items():
+        try:
+            option = ReadOptions.parse({key: value})
+        except BadInput as error:
+            yield str(error)
+            continue
+        if files and "." in key and not any(file.is_reached_by(option) for file in files):
+            yield f"--read {key} has no effect: no open file, sheet or column has that name."
+
+
 @dataclass(frozen=True, slots=True)
 class _Recogniser:
     home: Path
@@ -75,6 +101,9 @@ class _Recogniser:
             yield from self._text(spec)
         elif isinstance(spec, os.PathLike):
             yield from self._path(Path(spec))
+        elif isinstance(spec, Reopened):
+            # A folder's own files come first. Its databases were sources of their own.
+            yield replace(next(self(spec.location)), name=spec.name, identity=spec)
         elif isinstance(spec, Mapping):
             for name, part in spec.items():
                 for one in self(part):

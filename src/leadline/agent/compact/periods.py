@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+from leadline.agent.months import MONTH, month_number
+
 _COUNT_WORDS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 COUNTS = _COUNT_WORDS.split("|")
 _ORDINALS = {
@@ -20,19 +21,15 @@ _ORDINALS = {
 }
 _UNIT_MONTHS = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 
-_MONTH = (
-    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
 _YEAR = r"(?:(?:19|20)\d\d|(?:last|this|next) year)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _PART = rf"(?:q[1-4]|h[12]|(?:{'|'.join(_ORDINALS)}|last) (?:quarter|half))"
 _UNIT = "(?:day|week|month|quarter|year)"
-_IN_A_YEAR = rf"(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} {_DAY}|{_MONTH}|{_PART})"
+_IN_A_YEAR = rf"(?:{_DAY} (?:of )?{MONTH}|{MONTH} {_DAY}|{MONTH}|{_PART})"
 _DATED = (
     rf"(?:\d{{4}}-\d\d(?:-\d\d)?|{_IN_A_YEAR},? (?:of |in )?{_YEAR}|{_YEAR}[ -]q[1-4]"
     rf"|(?:last|past|previous|next) (?:\d{{1,4}}|{_COUNT_WORDS}) {_UNIT}s?"
-    rf"|(?:last|past|previous|this|current|next) {_UNIT}|(?:last|this) {_MONTH}"
+    rf"|(?:last|past|previous|this|current|next) {_UNIT}|(?:last|this) {MONTH}"
     rf"|(?:year|month|quarter)[ -]to[ -]date|ytd|today|yesterday|tomorrow)"
 )
 _POINT = rf"(?:{_DATED}|{_IN_A_YEAR}|{_YEAR})"
@@ -111,7 +108,7 @@ def _span(text: str, today: date, until: date | None = None) -> tuple[date, date
         return _in_year(match[2], _span(match[1], today)[0].year)
     if text.isdigit():
         return date(int(text), 1, 1), date(int(text) + 1, 1, 1)
-    if match := re.fullmatch(rf"(last|this) ({_MONTH})", text):
+    if match := re.fullmatch(rf"(last|this) ({MONTH})", text):
         span = _in_year(match[2], today.year)
         return _in_year(match[2], today.year - (match[1] == "last" and span[1] > today))
     if _lacks_year(text):
@@ -122,9 +119,9 @@ def _span(text: str, today: date, until: date | None = None) -> tuple[date, date
 
 
 def _in_year(text: str, year: int) -> tuple[date, date]:
-    if month := re.search(_MONTH, text):
+    if month := re.search(MONTH, text):
         day = re.search(r"\d+", text)
-        first = date(year, _MONTHS.index(month[0][:3]) + 1, int(day[0]) if day else 1)
+        first = date(year, month_number(month[0]), int(day[0]) if day else 1)
         return first, _shift(first, "day" if day else "month", 1)
     unit = "half" if text.startswith("h") or text.endswith("half") else "quarter"
     word = text.split()[0]

@@ -16,6 +16,7 @@ from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
 from leadline.core.observations import Failure, Rows
 from leadline.core.trail import Step, Trail
+from leadline.core.wording import counted
 from leadline.gateway import Gateway, Survey
 from leadline.gateway.disclosure import CellBudget
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
@@ -126,7 +127,7 @@ class Session:
             count = sum(each["cells"] for each in released)
             trail.add(
                 "release",
-                f"Released {count:,} cell{'s' * (count != 1)} to the MCP client",
+                f"Released {counted(count, 'cell')} to the MCP client",
                 released=released,
                 cells_released=self._cells.spent,
             )
@@ -185,7 +186,7 @@ class Session:
         result = self._named(answer) if rows and self._may_name(rows, sql, answer.trail) else None
         # The text may recite the rows, so it goes only where they do.
         if rows and (result is None or result.rows is None):
-            text = f"The result has {answer.row_count:,} row{'s' * (answer.row_count != 1)}."
+            text = f"The result has {counted(answer.row_count, 'row')}."
         else:
             text = answer.text if cells.spend("the answer", [answer.text]) else _WITHHELD
         options = list(answer.options)

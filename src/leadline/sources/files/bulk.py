@@ -24,7 +24,7 @@ from leadline.sources.files.store import (
     Origin,
     Store,
     TypedColumn,
-    counted,
+    tally,
     text_names,
     type_columns,
 )
@@ -76,7 +76,7 @@ def write_large(
     every later cell is checked on the way in. If one does not fit, all are surveyed in full.
     """
     fields = [f"c{position}" for position in positions]
-    surveys = [Survey.of(counted(head.rows, index).items()) for index in range(len(fields))]
+    surveys = [Survey.of(tally(head.rows, index).items()) for index in range(len(fields))]
     columns = type_columns(head, surveys, origin)
     worded = {index for index, column in enumerate(columns) if _is_surely_text(column)}
     guessed = {index for index, column in enumerate(columns) if _is_plain(column, head, index)}
@@ -134,7 +134,7 @@ def _is_plain(column: TypedColumn, head: Extract, index: int) -> bool:
     pattern = _plain_pattern(column.reading)
     if not pattern or column.reading.doubt or not column.survey.present:
         return False
-    cells = counted(head.rows, index).keys() - {"", *column.survey.missing}
+    cells = tally(head.rows, index).keys() - {"", *column.survey.missing}
     return all(re.fullmatch(pattern, as_text(cell)) for cell in cells)
 
 

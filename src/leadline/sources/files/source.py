@@ -19,7 +19,7 @@ from leadline.core.tables import Table
 from leadline.sources.cache import cached_database
 from leadline.sources.duckdb_engine import DuckDBEngine
 from leadline.sources.files.contents import FORMAT, Contents
-from leadline.sources.files.formats import list_files
+from leadline.sources.files.formats import list_files, stem_of
 from leadline.sources.files.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -89,6 +89,18 @@ class FileSource(Source):
     def layout(self, table_id: str) -> Mapping[str, object]:
         # This describes what `tables` gave, and is called too often to look at the files again.
         return (self._loaded or self._current()).contents.layouts.get(table_id, {})
+
+    def is_reached_by(self, options: ReadOptions) -> bool:
+        """Whether any of these settings names one of its files, sheets or columns."""
+        contents = self._current().contents
+        for table in contents.tables:
+            layout = contents.layouts.get(table.id, {})
+            file = Path(str(layout.get("file", "")))
+            here = options.within(file.name, stem_of(file), str(layout.get("sheet", "")))
+            columns = map(here.within, table.column_names)
+            if any(each.get(setting) for each in columns for _, setting in options.settings):
+                return True
+        return False
 
     def close(self) -> None:
         with self._lock:

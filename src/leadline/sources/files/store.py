@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from leadline.core.source import Document
 from leadline.core.tables import Column, Table, distinct_names
+from leadline.core.wording import counted
 from leadline.sources.ddl import quoted
 from leadline.sources.files.cells import Cell, Kind, Row, as_text, column_letters, one_line
 from leadline.sources.files.columns import Habits, Reading, decide
@@ -53,7 +54,7 @@ def column_names(table: Extract) -> list[str]:
     )
 
 
-def counted(rows: Sequence[Row], index: int) -> Counter[Cell]:
+def tally(rows: Sequence[Row], index: int) -> Counter[Cell]:
     return Counter(row.cells[index] for row in rows)
 
 
@@ -126,7 +127,7 @@ class Store:
             totals = self._add_totals(table, columns, added, origin, about)
             about = f"Its totals rows are apart, in {totals.id}. {about}".strip()
             remarks.append(
-                f"{origin.label}: {_count(len(table.totals), 'totals row')} moved to {totals.id}, "
+                f"{origin.label}: {counted(len(table.totals), 'totals row')} moved to {totals.id}, "
                 f"so that sums do not double ({flag('', 'totals', 'keep')} undoes this)."
             )
         self._describe(added, columns, about)
@@ -144,7 +145,7 @@ class Store:
     def _write(
         self, table: Extract, rows: Sequence[Row], origin: Origin
     ) -> tuple[list[TypedColumn], Table]:
-        counts = [counted(rows, index) for index in range(len(table.headings))]
+        counts = [tally(rows, index) for index in range(len(table.headings))]
         columns = type_columns(table, [Survey.of(count.items()) for count in counts], origin)
         arrays, selected = [], []
         for index, column in enumerate(columns):
@@ -218,10 +219,6 @@ def _unused(name: str, taken: set[str]) -> str:
     return candidate
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _listed(names: Sequence[str]) -> str:
     more = len(names) - _NAMES_LISTED
     return ", ".join(map(quoted, names[:_NAMES_LISTED])) + (f" and {more} more" if more > 0 else "")
@@ -243,7 +240,7 @@ def _misfit_remarks(columns: Sequence[TypedColumn], label: str) -> list[str]:
     unfit = [index for index, column in enumerate(columns) if column.reading.misfits]
     if not unfit:
         return []
-    cells = _count(sum(columns[index].reading.misfits for index in unfit), "cell")
+    cells = counted(sum(columns[index].reading.misfits for index in unfit), "cell")
     return [
         f"{label}: {cells} in {_listed([columns[index].name for index in unfit])} could not be "
         f"read as a number or date and became NULL. The text is kept in "
@@ -263,7 +260,7 @@ def _how_columns_were_read(table: Extract, columns: Sequence[TypedColumn]) -> di
         if reading.kind is not Kind.TEXT and survey.missing:
             facts.append(f"{', '.join(map(one_line, survey.missing))} read as missing")
         if reading.misfits:
-            facts.append(f"{_count(reading.misfits, 'cell')} did not fit")
+            facts.append(f"{counted(reading.misfits, 'cell')} did not fit")
         if facts:
             where = [column_letters(at) for at in table.columns[index : index + 1]]
             told[column.name] = "; ".join([*(f"column {letter}" for letter in where), *facts])
