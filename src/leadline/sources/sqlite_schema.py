@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -13,6 +14,9 @@ from leadline.sources import ddl
 _COUNTED_ROWS = 20_000
 _SMALLEST_ROW_BYTES = 8
 _HIDDEN_IN_VIRTUAL_TABLE = 1
+_KEY_RANK = itemgetter(3)
+# Most columns of a large schema repeat, and a frozen dataclass is slow to make.
+_column = lru_cache(1 << 14)(Column)
 
 
 def describe(source: str, connection: sqlite3.Connection) -> tuple[list[Table], list[str]]:
@@ -31,38 +35,47 @@ def describe(source: str, connection: sqlite3.Connection) -> tuple[list[Table], 
     for name, kind, sql in entries:
         if name in internal:
             continue
-        table = Table(ids[name,], (), source, ("main", name), is_view=kind == "view")
+        counted = kind == "table" and name not in virtual
+        rows = _rows(connection, name, analysed.get(name)) if counted else None
         try:
-            table = _with_columns(connection, table, sql)
+            tables[name] = _table(connection, ids[name,], source, (name, kind, sql), rows)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_ERROR:
                 raise
             notices.append(f"Skipped the {kind} {name}, which SQLite cannot read: {error}.")
-            continue
-        if not table.is_view and name not in virtual:
-            table = replace(table, row_estimate=_rows(connection, name, analysed.get(name)))
-        tables[name] = table
     by_name = {name.lower(): table for name, table in tables.items()} | tables
-    keyed = [
-        replace(table, foreign_keys=tuple(_foreign_keys(connection, table, by_name)))
-        for table in tables.values()
-    ]
-    return keyed, notices
+    for name, _, sql in entries:
+        if name in tables and "REFERENCES" in sql.upper():
+            keys = tuple(_foreign_keys(connection, tables[name], by_name))
+            tables[name] = replace(tables[name], foreign_keys=keys)
+    return list(tables.values()), notices
 
 
-def _with_columns(connection: sqlite3.Connection, table: Table, sql: str) -> Table:
+def _table(
+    connection: sqlite3.Connection,
+    id: str,
+    source: str,
+    entry: tuple[str, str, str],
+    row_estimate: int | None,
+) -> Table:
+    name, kind, sql = entry
+    native, is_view = ("main", name), kind == "view"
     rows = connection.execute(
         "SELECT cid, name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != ?",
-        (table.native[-1], _HIDDEN_IN_VIRTUAL_TABLE),
+        (name, _HIDDEN_IN_VIRTUAL_TABLE),
     ).fetchall()
-    comments = {} if table.is_view else ddl.comments(sql)
-    generated = ddl.generated_from(sql, table.native, [name for _, name, _, _ in rows])
-    return replace(
-        table,
-        columns=tuple(Column(name, kind, comments.get(n, "")) for n, name, kind, _ in rows),
-        primary_key=tuple(name for _, name, _, rank in sorted(rows, key=itemgetter(3)) if rank),
+    comments = {} if is_view else ddl.comments(sql)
+    names = [row[1] for row in rows]
+    return Table(
+        id,
+        tuple(_column(column, type, comments.get(n, "")) for n, column, type, _ in rows),
+        source,
+        native,
         description=comments.get(-1, ""),
-        view_sql=ddl.view_body(sql) if table.is_view else generated,
+        primary_key=tuple(row[1] for row in sorted(filter(_KEY_RANK, rows), key=_KEY_RANK)),
+        is_view=is_view,
+        view_sql=ddl.view_body(sql) if is_view else ddl.generated_from(sql, native, names),
+        row_estimate=row_estimate,
     )
 
 
