@@ -216,3 +216,12 @@ def test_dbt_tells_namesakes_apart_by_their_database(catalog_of, tmp_path):
 def test_a_dbt_project_that_fits_no_table_is_said_to(catalog_of, project, notices):
     catalog_of([table("pens")], dbt=[project], progress=notices).refresh()
     assert "describes no table of shop" in notices[0]
+
+
+def test_a_dbt_model_is_in_use_until_its_deprecation_date(catalog_of, tmp_path):
+    nodes = {"m.sales": model("sales", deprecation_date="2999-01-01T00:00:00+00:00")}
+    (tmp_path / "manifest.json").write_text(json.dumps({"nodes": nodes}))
+    catalog = catalog_of([table("marts.sales")], dbt=[tmp_path])
+    (sales,) = catalog.tables()
+
+    assert (sales.description, catalog.remarks(sales)) == ("Due to be withdrawn on 2999-01-01.", ())

@@ -107,6 +107,8 @@ def test_denied_tables_neither_show_nor_crowd_out_the_rest(catalog_of):
     with pytest.raises(BadInput) as error:
         catalog.search("staff", database="h", visible=hide_pay)
     assert "hr" not in error.value.remedy
+    with pytest.raises(BadInput, match="no database named 'hr'"):
+        catalog.search("staff", database="hr", visible=hide_pay)
 
 
 def test_a_denied_column_is_not_what_makes_a_table_match(catalog_of):

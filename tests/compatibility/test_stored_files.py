@@ -185,11 +185,11 @@ READERS = {
 def test_a_later_version_is_refused_as_such(folder, name):
     path = folder / name
     text = path.read_text(encoding="utf-8")
-    text = text.replace("version = 1", "version = 2\nnew_key = true")
+    text = text.replace("version = 1", "new_key = true\nversion = 2")
     text = text.replace('"version": 1', '"version": 2, "new_key": true')
     path.write_text(text, encoding="utf-8")
     with pytest.raises(BadInput) as raised:
         READERS[name](path)
-    assert re.search("newer Leadline|later release|reads version 1", raised.value.problem)
-    assert raised.value.remedy
+    assert re.search("newer Leadline|reads version 1", raised.value.problem)
+    assert "Upgrade" in raised.value.remedy
     assert path.read_text(encoding="utf-8") == text

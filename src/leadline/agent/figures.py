@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from itertools import pairwise
 
-from leadline.agent.months import MONTH, month_number
+from leadline.core.months import MONTH, month_number
 from leadline.core.values import as_text
 
 _MONTH = rf"{MONTH}\.?"

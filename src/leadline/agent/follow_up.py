@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from leadline.agent.months import MONTH
+from leadline.core.months import MONTH
 
 _LEAD_IN = re.compile(r"(?:(?:and|but|now|then|ok|same)\b[ ,]*|(?:what|how) about\b *)+", re.I)
 _FRAGMENT = re.compile(r"(?:in|for|by|per|from|since|only|just|without|excluding)\b", re.I)

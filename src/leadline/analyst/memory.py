@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from leadline.agent.inquiry import Example
 from leadline.catalog import rank_texts
-from leadline.core.errors import BadInput, StorageFailed
+from leadline.core.errors import BadInput, NewerFormat, StorageFailed
 from leadline.core.folders import drafted, private_folder
 from leadline.core.trail import Trail
 
@@ -94,7 +94,7 @@ class Memory:
         try:
             document = tomllib.loads(self._text())
             if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-                raise ValueError("it was written by a newer Leadline")
+                raise NewerFormat(self.path)
             for kind, entries in document.items():
                 _check(kind, entries)
         except (OSError, ValueError) as error:

@@ -170,7 +170,8 @@ class Catalog:
             return [Scope(snapshot) for snapshot in state.snapshots]
         wanted = database.casefold()
         part = having(Tag.DATABASE, [wanted])
-        scopes = [Scope(each, part) for each in state.snapshots if each.find(part, 1)] or [
+        holders = (each for each in state.snapshots if _first_shown(each, wanted, visible))
+        scopes = [Scope(each, part) for each in holders] or [
             Scope(snapshot)
             for source, snapshot in zip(self._sources, state.snapshots, strict=True)
             if source.name.casefold() == wanted
@@ -221,6 +222,10 @@ def _databases(snapshots: Sequence[Snapshot], visible: Visible | None) -> Iterat
     """Yield the databases of which the policy shows some table."""
     for snapshot in snapshots:
         for name in filter(None, snapshot.values(Tag.DATABASE, EVERY_TABLE)):
-            tables = map(snapshot.linked, snapshot.find(having(Tag.DATABASE, [name]), _SIMILAR))
-            if shown := next(filter(visible, tables), None):
+            if shown := _first_shown(snapshot, name, visible):
                 yield shown.path[0]
+
+
+def _first_shown(snapshot: Snapshot, database: str, visible: Visible | None) -> Table | None:
+    keys = snapshot.find(having(Tag.DATABASE, [database]), None if visible else 1)
+    return next(filter(visible, map(snapshot.linked, keys)), None)

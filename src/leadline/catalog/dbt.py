@@ -5,6 +5,7 @@ import lzma
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -149,10 +150,13 @@ def _model(node: _Node, built: _Node) -> _Model:
     description = node.get("description") or built.get("metadata", {}).get("comment") or ""
     version, latest = node.get("version"), node.get("latest_version")
     meta = (node.get("meta") or {}) | (node.get("config", {}).get("meta") or {})
-    if node.get("deprecation_date") or meta.get("deprecated"):
+    ends = str(node.get("deprecation_date") or "")[:10]
+    if meta.get("deprecated") or "" < ends <= date.today().isoformat():
         description = f"Deprecated. {description}"
     elif version is not None and latest is not None and _is_before(version, latest):
         description = f"Superseded by version {latest}. {description}"
+    elif ends:
+        description = f"Due to be withdrawn on {ends}. {description}"
     statistics = built.get("stats", {})
     rows = next((statistics[key]["value"] for key in _ROW_STATISTICS if key in statistics), None)
     return _Model(

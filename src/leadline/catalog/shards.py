@@ -7,12 +7,10 @@ from typing import NamedTuple
 from leadline.catalog.entries import number
 from leadline.catalog.names import dates
 from leadline.catalog.snapshot import Snapshot, Visible
+from leadline.core.months import MONTH, month_number
 
 _MOST_DATED = 2
-_MONTHS = """january february march april may june july august september october november
-december""".split()  # noqa: SIM905
-_MONTH_NUMBERS = {name[:3]: at for at, name in enumerate(_MONTHS, 1)}
-_MONTH = rf"(?P<month>{'|'.join([*_MONTHS, *_MONTH_NUMBERS, 'sept'])})\.?"
+_MONTH = rf"(?P<month>{MONTH})\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>\d{4})(?!\d)"
 _SPELLINGS = (
@@ -77,5 +75,5 @@ def _as_in_a_name(date: re.Match[str]) -> str:
     parts = date.groupdict("")
     if "quarter" in parts:
         return parts["year"] + parts["quarter"]
-    month = _MONTH_NUMBERS.get(parts["month"][:3]) or int(parts["month"])
+    month = int(parts["month"]) if parts["month"].isdecimal() else month_number(parts["month"])
     return f"{parts['year']}{month:02}{parts['day'] and parts['day'].zfill(2)}"

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from leadline.core.errors import BadInput
+from leadline.core.errors import BadInput, NewerFormat
 
 FORMAT_VERSION = 1
 _KINDS: dict[str, tuple[Any, str]] = {
@@ -36,6 +36,8 @@ def load_settings() -> dict[str, Any]:
         raise BadInput(
             f"{path} cannot be read: {error}.", remedy="Save it as UTF-8 TOML."
         ) from error
+    if isinstance(version := settings.get("version"), int) and version != FORMAT_VERSION:
+        raise NewerFormat(path)
     for key, value in settings.items():
         _check(path, key, value)
 
@@ -65,5 +67,3 @@ def _check(path: Path, key: str, value: object) -> None:
     fits = isinstance(value, kind) and not isinstance(value, bool)
     if not fits or not all(isinstance(item, str) for item in items):
         raise BadInput(f"In {path}, {key} is {value!r}.", remedy=f"Make it {described}.")
-    if key == "version" and value != FORMAT_VERSION:
-        raise BadInput(f"{path} is for a newer Leadline.", remedy="Upgrade Leadline.")

@@ -21,6 +21,13 @@ class BadInput(LeadlineError):
     exit_status = 2
 
 
+class NewerFormat(BadInput):
+    """A file's format version is one that this release does not know."""
+
+    def __init__(self, file: object) -> None:
+        super().__init__(f"{file} is for a newer Leadline.", remedy="Upgrade Leadline.")
+
+
 class Refused(LeadlineError):
     """The guard or the policy forbids a statement. `rule` is a short slug, as in `read-only`."""
 

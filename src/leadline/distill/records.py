@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from leadline.core.errors import BadInput
+from leadline.core.errors import BadInput, NewerFormat
 from leadline.core.folders import drafted
 from leadline.core.model import Message
 
@@ -71,7 +71,7 @@ def _parse(line: str, place: str) -> Record:
     except (ValueError, KeyError, TypeError) as error:
         raise BadInput(f"{place} is not a chat record.", remedy=_REMEDY) from error
     if fields.get("version", VERSION) != VERSION:
-        raise BadInput(f"{place} comes from a newer Leadline.", remedy="Upgrade Leadline.")
+        raise NewerFormat(place)
     is_text = all(isinstance(message.content, str) for message in messages)
     if len(messages) < 2 or messages[-1].role != "assistant" or not is_text:
         raise BadInput(f"{place} does not end with an assistant's text.", remedy=_REMEDY)

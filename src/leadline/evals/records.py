@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from leadline.core.errors import BadInput, StorageFailed
+from leadline.core.errors import BadInput, NewerFormat, StorageFailed
 
 FORMAT_VERSION = 1
 
@@ -80,7 +80,7 @@ class RecordFile:
         try:
             entry = json.loads(line)
             if entry.pop("version") != FORMAT_VERSION:
-                raise BadInput(f"{self._path} was written by a later release.", remedy=remedy)
+                raise NewerFormat(self._path)
             earlier = dict(entry.pop("settings"))
             record = Record(**entry)
         except (ValueError, LookupError, TypeError, AttributeError):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from leadline.core.errors import BadInput, StorageFailed
+from leadline.core.errors import BadInput, NewerFormat, StorageFailed
 from leadline.core.folders import drafted, private_folder
 from leadline.core.trail import Step, Trail
 
@@ -72,7 +72,7 @@ def _read(path: Path) -> Trail:
     try:
         record = json.loads(path.read_bytes())
         if record.pop("version") > FORMAT_VERSION:
-            raise BadInput(f"{path} was written by a newer Leadline.", remedy="Upgrade Leadline.")
+            raise NewerFormat(path)
         return Trail(**{**record, "steps": [Step(**step) for step in record["steps"]]})
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BadInput(

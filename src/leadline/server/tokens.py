@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leadline.core.errors import BadInput
+from leadline.core.errors import BadInput, NewerFormat
 
 FORMAT_VERSION = 1
 _SECRET = re.compile(r"[A-Za-z0-9._~+/=-]{16,512}")
@@ -31,7 +31,7 @@ def load_tokens(path: Path, default_role: str | None) -> list[Token]:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise ValueError("it is for a newer Leadline")
+            raise NewerFormat(path)
         entries = document.pop("token", [])
         if document or not entries or not isinstance(entries, list):
             raise ValueError("it must hold [[token]] entries and nothing else")

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from leadline.core.errors import BadInput
+from leadline.core.errors import BadInput, NewerFormat
 from leadline.core.folders import drafted, private_folder
 
 FORMAT_VERSION = 1
@@ -44,7 +44,7 @@ class Uploads:
         try:
             manifest = json.loads(self._manifest.read_bytes())
             if manifest["version"] > FORMAT_VERSION:
-                raise ValueError("it was written by a newer Leadline")
+                raise NewerFormat(self._manifest)
             listed = [self._folder / entry for entry in manifest["files"]]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise BadInput(

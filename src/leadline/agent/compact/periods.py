@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from leadline.agent.months import MONTH, month_number
+from leadline.core.months import MONTH, month_number
 
 _COUNT_WORDS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 COUNTS = _COUNT_WORDS.split("|")

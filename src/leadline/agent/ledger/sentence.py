@@ -8,14 +8,11 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from leadline.core.errors import BadInput
+from leadline.core.months import MONTH, month_number
 
-_MONTHS = (
-    *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
-    *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
-)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS_BACK = {"day before yesterday": 2, "yesterday": 1, "last night": 1, "today": 0, "tonight": 0}
-_MONTH = rf"(?P<name>{'|'.join(_MONTHS)})\b\.?"
+_MONTH = rf"(?P<name>{MONTH})\b\.?"
 _DAY = r"(?<![.,])(?P<day>\d\d?)(?:st|nd|rd|th)?\b(?![.,]\d)"
 _YEAR = r"(?:,? (?P<year>(?:19|20)\d\d)\b(?![.,]\d| ?(?-i:[A-Z]{3}\b|[€$£¥])))?"
 _DATES = tuple(
@@ -139,9 +136,7 @@ def _date_of(parts: dict[str, str], today: date) -> date:
     if "weekday" in parts:
         back = (today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7
         return today - timedelta(back or 7 * ("last" in parts))
-    month = int(parts.get("month", 0)) or next(
-        (n for n, name in enumerate(_MONTHS, 1) if re.fullmatch(name, parts.get("name", ""))), 0
-    )
+    month = month_number(parts["name"]) if "name" in parts else int(parts["month"])
     day = int(parts["day"])
     latest_year = today.year - ((month, day) > (today.month, today.day))
     return date(int(parts.get("year", latest_year)), month, day)

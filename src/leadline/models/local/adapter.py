@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from leadline.core.errors import BadInput
+from leadline.core.errors import BadInput, NewerFormat
 
 _LABEL_VERSION = 1
 _UNSUPPORTED_SETTINGS = ("use_dora", "rank_pattern", "alpha_pattern", "fan_in_fan_out")
@@ -31,10 +31,7 @@ def read_adapter(folder: Path) -> Adapter | None:
         settings = json.loads(settings_file.read_bytes())
         label = json.loads(label_file.read_bytes()) if label_file.is_file() else {}
         if label.get("version", _LABEL_VERSION) != _LABEL_VERSION:
-            raise BadInput(
-                f"The adapter in {folder} was written by a later release.",
-                remedy="Upgrade Leadline.",
-            )
+            raise NewerFormat(f"The adapter in {folder}")
         if settings["peft_type"] != "LORA" or any(map(settings.get, _UNSUPPORTED_SETTINGS)):
             raise BadInput(
                 f"The adapter in {folder} is not plain LoRA.",

@@ -11,6 +11,7 @@ from pathlib import Path
 import duckdb
 
 from leadline.core.errors import BadInput
+from leadline.sources.ddl import literal
 from leadline.sources.files import bulk, limits
 from leadline.sources.files.cells import (
     Cell,
@@ -177,7 +178,7 @@ def _scan(path: Path, dialect: Dialect, width: int, headers: list[list[Cell]]) -
     fields = [f"c{index}" for index in range(width)]
     kept = [f"coalesce({', '.join(fields)}) IS NOT NULL"]
     for header in headers:
-        names = [bulk.literal(as_text(name).replace("\0", "")) for name in header]
+        names = [literal(as_text(name).replace("\0", "")) for name in header]
         cells = ", ".join(f"trim(coalesce({field}, ''), ' \ufeff')" for field in fields)
         # trim() is slow, so a quicker test comes first.
         kept.append(
@@ -190,7 +191,7 @@ def _scan(path: Path, dialect: Dialect, width: int, headers: list[list[Cell]]) -
     return (
         f"(FROM read_csv({bulk.file_pattern(path)}, auto_detect = false, header = true, "
         f"hive_partitioning = false, compression = 'none', columns = {{{columns}}}, "
-        f"delim = {bulk.literal(dialect.delimiter)}, quote = '{quote}', escape = '{escape}') "
+        f"delim = {literal(dialect.delimiter)}, quote = '{quote}', escape = '{escape}') "
         f"WHERE {' AND '.join(kept)})"
     )
 
