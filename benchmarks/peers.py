@@ -105,6 +105,9 @@ def main():
             for tool in options.tools:
                 outcome = run(server, options.python, tool, database, QUESTION, SQL)
                 print(f"{count:,} tables, {tool}: {outcome}", flush=True)
+                if tool == "leadline":  # It alone keeps an index between runs.
+                    outcome = run(server, options.python, tool, database, QUESTION, SQL)
+                    print(f"{count:,} tables, {tool} again: {outcome}", flush=True)
         for tool in options.tools:
             path = build_catalog(Path(scratch, f"{tool}.sqlite"), 12)
             with closing(sqlite3.connect(path, isolation_level=None)) as database:
