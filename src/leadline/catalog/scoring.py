@@ -60,7 +60,7 @@ HYBRID_WEIGHTS = {
 _ROLE_WEIGHTS = {
     Role.TOPIC: 1.0,
     Role.REQUEST: 0.1,
-    Role.PROPER: 0.6,
+    Role.PROPER: 0.4,
     Role.QUOTED: 0.15,
     Role.NUMBER: 0.2,
 }
@@ -69,13 +69,13 @@ _SPELLING_WEIGHTS = {
     Spelling.JOINED: 1.0,
     Spelling.CONTRACTED: 0.8,
     Spelling.CLIPPED: 0.5,
-    Spelling.SYNONYM: 0.5,
+    Spelling.SYNONYM: 0.7,
     Spelling.COMPOUND: 0.9,
     Spelling.PART: 0.5,
     Spelling.CORRECTED: 0.6,
     Spelling.TRANSLATED: 1.0,
 }
-_MOST_SEARCHED_TERMS = 48
+_MOST_SEARCHED_TERMS = 28
 _RARITY_POWER = 0.7
 _NAME_WEIGHT, _PLACE_WEIGHT, _DESCRIPTION_WEIGHT, _NOTE_WEIGHT = 2.0, 2.0, 0.4, 0.3
 _SATURATION = 0.6

@@ -22,8 +22,8 @@ from leadline.catalog.shards import meant, visible_shards
 from leadline.catalog.snapshot import Visible
 from leadline.core.tables import Hit, Table
 
-_MATCHES, _PER_SCHEMA = 70, 8
-_NEIGHBOURS = (40, 12, 12, 12, 12)
+_MATCHES, _PER_SCHEMA = 70, 7
+_NEIGHBOURS = (40, 8, 8, 8, 8, 8, 8)
 """How many tables to add from the best schema, the next best, and so on."""
 _ANCHORS = 3
 """How many of the best tables have their joins followed."""
