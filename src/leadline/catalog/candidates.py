@@ -1,6 +1,6 @@
 """Draws candidate tables from the indexes, as the policy lets them be seen."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -116,7 +116,7 @@ class Pool:
             self._take_best(candidate, among("key", keys), len(keys))
 
     def add_named(self, names: Sequence[str]) -> None:
-        for scope in self._scopes:
+        for scope in self._scopes if names else ():
             self._take(scope, having(Tag.NAME, names), _MOST_NAMED)
 
     def add_having_columns(self, spellings: Sequence[Sequence[str]]) -> None:
@@ -126,10 +126,11 @@ class Pool:
     def _take_best(self, near: Candidate, chosen: Query, count: int) -> None:
         scope = next(scope for scope in self._scopes if scope.snapshot is near.snapshot)
         # Ranking costs far more than counting, and is needless where all of them will be taken.
-        if near.snapshot.tally(chosen) > count:
+        if (found := near.snapshot.tally(chosen)) > count:
             ranked = Query.const_score_query(chosen, 1.0).or_should_match(self._words)
             chosen = within(ranked, chosen)
-        self._take(scope, chosen, count)
+        if found:
+            self._take(scope, chosen, count)
 
     def _take(
         self,
@@ -141,8 +142,8 @@ class Pool:
         blindly: bool = False,
     ) -> None:
         taken: set[int] = set()
-        schemas: Counter[int] = Counter()
-        copies: Counter[int] = Counter()
+        schemas: defaultdict[int, int] = defaultdict(int)
+        copies: defaultdict[int, int] = defaultdict(int)
         crowded_out = 0
         for key, shards, schema, gist in _pages(scope, query, count):
             if shards in taken:

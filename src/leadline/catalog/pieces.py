@@ -14,6 +14,7 @@ from tokenizers.models import Unigram
 
 _START, _END, _UNKNOWN = 0, 2, 3
 _LONGEST_PIECE = 16
+_CACHED_WORDS = 20_000
 _PIECE = np.dtype(f"S{4 * _LONGEST_PIECE}")
 
 
@@ -34,12 +35,18 @@ class Splitter:
         self._rules = Tokenizer.from_file(str(folder / "rules.json"))
         self._pieces = np.load(folder / "pieces.npy", "r")
         self._ids_and_scores = np.load(folder / "piece_facts.npy", "r")
+        self._known: dict[str, list[int]] = {}
 
     def split(self, texts: Sequence[str], limit: int) -> list[list[int]]:
         """Return at most `limit` token ids for each text."""
         spoken = [self._words(text)[:limit] for text in texts]
-        model, ids = self._model_for({word for words in spoken for word in words})
-        inner = ([ids[t.id] for word in words for t in model.tokenize(word)] for words in spoken)
+        if len(self._known) > _CACHED_WORDS:
+            self._known = {}
+        known = self._known
+        if new := {word for words in spoken for word in words if word not in known}:
+            model, ids = self._model_for(new)
+            known.update({word: [ids[t.id] for t in model.tokenize(word)] for word in new})
+        inner = ([token for word in words for token in known[word]] for words in spoken)
         return [[_START, *tokens[: limit - 2], _END] for tokens in inner]
 
     def _words(self, text: str) -> list[str]:

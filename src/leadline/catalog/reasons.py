@@ -56,9 +56,11 @@ def _found(mentions: Sequence[Mention], terms: bytes) -> dict[Mention, tuple[str
     """Map each mention that occurs to the term it occurs as, and whether that is inexact."""
     present = codes_in(terms)
     found = {}
-    for mention in mentions:
-        if form := next((form for form in mention.forms if code(form.term) in present), None):
-            found[mention] = form.term, form.spelling in _INEXACT
+    for mention in mentions if present else ():
+        for form in mention.forms:
+            if code(form.term) in present:
+                found[mention] = form.term, form.spelling in _INEXACT
+                break
     return found
 
 

@@ -154,11 +154,13 @@ def total(signals: dict[str, Floats]) -> Floats:
 
 def verbatim(question: Question, profiles: Sequence[Profile]) -> dict[str, Floats]:
     """Mark the tables whose name, or whose columns' names, the question spells out."""
-    held = np.array([list(map(each.has_column, question.spellings)) for each in profiles])
+    held = np.array([[each.has_column(terms) for each in profiles] for terms in question.spellings])
+    held = held.reshape(-1, len(profiles)).T
+    named = [bool(question.identifiers) and question.spells_out(each.id) for each in profiles]
     # A column that many candidates have, such as `customer_id`, says little about any one.
     telling = held / np.sqrt(np.maximum(held.sum(axis=0), 1))
     return {
-        "spelt_out": np.array([question.spells_out(each.id) for each in profiles], np.float64),
+        "spelt_out": np.array(named, np.float64),
         "columns_spelt_out": np.sqrt(telling.sum(axis=1)),
     }
 
@@ -283,6 +285,10 @@ def _through_joins(matches: Floats, standing: Floats, evidence: Evidence) -> dic
 
 def _schema_best(values: Floats, schema: Integers) -> Floats:
     """Give each table the highest value in its schema."""
-    order = np.argsort(schema)
+    if values.ndim == 1:
+        best = np.zeros(len(schema))
+        np.maximum.at(best, schema, values)
+        return best[schema]
+    order = np.argsort(schema)  # `at` is slow in two dimensions.
     starts = np.searchsorted(schema[order], np.arange(schema.max() + 1))
     return np.maximum(np.maximum.reduceat(values[order], starts), 0)[schema]

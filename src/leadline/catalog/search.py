@@ -1,6 +1,6 @@
 """One search: gather candidates, score them, and choose the hits."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -14,7 +14,7 @@ from leadline.catalog.evidence import Evidence, Floats, Gatherer
 from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.lookalikes import Usage
 from leadline.catalog.meaning import Sense
-from leadline.catalog.names import database, marks_of, namespace
+from leadline.catalog.names import marks_of, namespace
 from leadline.catalog.preference import is_sidelined, prefer
 from leadline.catalog.question import Question
 from leadline.catalog.scoring import Terms, measure, total, verbatim
@@ -46,10 +46,9 @@ class Ranking:
     cosines: Floats | None
 
     def best_first(self) -> list[int]:
-        totals = self.totals.tolist()
-        return sorted(
-            range(len(totals)), key=lambda row: (-totals[row], self.candidates[row].profile.id)
-        )
+        ids = [candidate.profile.id for candidate in self.candidates]
+        ranked = sorted(zip((-self.totals).tolist(), ids, range(len(ids)), strict=True))
+        return [row for _, _, row in ranked]
 
 
 @dataclass(slots=True)
@@ -125,13 +124,13 @@ class Search:
 
     def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
         """Take the best k, once twins are spread out and lookalikes have given way."""
-        twins: Counter[tuple[str, bytes]] = Counter()
-        copies: Counter[tuple[str, str, bytes]] = Counter()
+        twins: defaultdict[tuple[str, bytes], int] = defaultdict(int)
+        copies: defaultdict[tuple[str, str, bytes], int] = defaultdict(int)
         choices: list[_Choice] = []
         for row in ranking.best_first():
             profile = ranking.candidates[row].profile
-            shape = namespace(profile.id), profile.columns
-            model = database(profile.id), profile.id.rpartition(".")[2], profile.columns
+            schema, _, name = profile.id.rpartition(".")
+            shape, model = (schema, profile.columns), (namespace(schema), name, profile.columns)
             penalty = _TWIN_PENALTY * min(twins[shape], 3) + _COPY_PENALTY * copies[model]
             twins[shape] += 1
             copies[model] += 1

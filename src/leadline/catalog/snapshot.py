@@ -123,6 +123,7 @@ class Snapshot:
         self.profile = lru_cache(_CACHED_PROFILES)(self._profile)
         self.linked = lru_cache(_CACHED_TABLES)(self._linked)
         self.shards = lru_cache(_CACHED_TABLES)(self._shards)
+        self.possible_readers = lru_cache(_CACHED_TABLES)(self._possible_readers)
         self.namesakes = lru_cache(_CACHED_TABLES)(self._namesakes)
         self.table = lru_cache(_CACHED_TABLES)(self._table)
         self.named = lru_cache(_CACHED_TABLES)(self._named)
@@ -156,7 +157,7 @@ class Snapshot:
         addresses = self._addresses(query, limit)
         return [self._stored(address, "id").decode(errors="surrogatepass") for address in addresses]
 
-    def possible_readers(self, table_id: str) -> list[str]:
+    def _possible_readers(self, table_id: str) -> list[str]:
         """Return the tables that are built from one of this name. `downstream` says which."""
         return self.ids(having(Tag.READS, [table_id.rpartition(".")[2].casefold()]))
 

@@ -16,8 +16,8 @@ from leadline.core.folders import drafted, private_folder
 LONGEST_KEY_BYTES = 32
 _KEY = np.dtype(f"S{LONGEST_KEY_BYTES}")
 _ROW = np.dtype([("key", _KEY), ("vector", np.float32, DIMENSIONS)])
-_SHORTLIST = 25
-"""Rows compared exactly for each one wanted. That finds 98% of the nearest 40 among 38,000."""
+_SHORTLIST = 10
+"""Rows compared exactly for each one wanted. That finds 93% of the nearest 40 among 38,000."""
 
 
 class _Block:
@@ -29,7 +29,9 @@ class _Block:
 
     def nearest(self, vector: Vectors, count: int) -> Iterator[tuple[str, float]]:
         """Shortlist by the signs alone, which are 32 times smaller, and then compare exactly."""
-        differing = np.bitwise_count(self._signs ^ _signs(vector[None])).sum(0, np.uint16)
+        differing = np.zeros(len(self.keys), np.uint16)
+        for theirs, ours in zip(self._signs, _signs(vector[None]), strict=True):
+            differing += np.bitwise_count(theirs ^ ours)
         shortlist = _smallest(differing, _SHORTLIST * count)
         cosines = self.vectors[shortlist] @ vector
         best = _smallest(-cosines, count)
