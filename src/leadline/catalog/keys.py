@@ -23,7 +23,7 @@ _SHORTEST_ABBREVIATION = 3
 _FRACTIONAL = re.compile(r"float|double|real|money|(?:dec|num)\w*\s*\(\d+,\s*[1-9]", re.IGNORECASE)
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 18)
 def _read_key(column: str) -> tuple[tuple[str, ...], str] | None:
     """Split `billing_customer_id` into what it names, `billing, customer`, and its kind, `id`."""
     if not (parts := name_words(column)):

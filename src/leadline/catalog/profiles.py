@@ -105,12 +105,12 @@ def codes_in(packed: bytes) -> set[int]:
     return set(array("I", packed))
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 18)
 def _column_terms(name: str) -> str:
     return " ".join(name_terms(name))
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 17)
 def _note_terms(description: str) -> tuple[str, ...]:
     return tuple(prose_terms(description))
 

@@ -62,7 +62,7 @@ def stem(word: str) -> str:
     return "".join(_stemmer.analyze(_IRREGULAR.get(word, word)))
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 15)
 def name_terms(name: str) -> tuple[str, ...]:
     """Return an identifier's terms. Filler counts only where the name is nothing else."""
     parts = name_words(name)
