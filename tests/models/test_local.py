@@ -172,7 +172,7 @@ def test_an_adapter_says_which_prompt_it_takes(toy, load, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
-        ({"label": {"version": 2}}, "later release"),
+        ({"label": {"version": 2}}, "newer Leadline"),
         ({"use_dora": True}, "not plain LoRA"),
         ({"r": None}, "damaged"),
         ({"r": 0}, "damaged"),
