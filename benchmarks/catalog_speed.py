@@ -33,8 +33,12 @@ QUESTIONS = 300
 
 
 class Repeated(CatalogExport):
+    def __init__(self, *arguments, copies, **options):
+        super().__init__(*arguments, **options)
+        self.copies = copies
+
     def tables(self):
-        for copy in range(10):
+        for copy in range(self.copies):
             for table in super().tables():
                 keys = tuple(replace(k, table=f"c{copy}_{k.table}") for k in table.foreign_keys)
                 upstream = tuple(f"c{copy}_{each}" for each in table.upstream)
@@ -59,13 +63,18 @@ class Edited(CatalogExport):
         yield from held
 
 
+SOURCES = {
+    "onefold": partial(Repeated, copies=1),
+    "tenfold": partial(Repeated, copies=10),
+    "refresh": Edited,
+}
+
+
 def build(kind, export, home):
     """Return CPU seconds, wall seconds and peak megabytes."""
     if kind == "bm25s":
         from benchmarks.catalog import stock_bm25s
-    source = {"tenfold": Repeated, "refresh": Edited}.get(kind, CatalogExport)(
-        export, name="tables"
-    )
+    source = SOURCES.get(kind, CatalogExport)(export, name="tables")
     wall, cpu = time.perf_counter(), time.process_time()
     if kind == "bm25s":
         stock_bm25s(source.tables())
@@ -138,7 +147,9 @@ def main():
             flush=True,
         )
         if arguments.tenfold:
-            show("tenfold build", measured("tenfold", export, home / "tenfold"), built)
+            # Renaming takes time too, so the baseline is one renamed copy.
+            show("one renamed copy", once := measured("onefold", export, home / "onefold"))
+            show("ten renamed copies", measured("tenfold", export, home / "tenfold"), once)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ from leadline.core.errors import StorageFailed
 from leadline.core.folders import private_folder
 from leadline.core.progress import Progress
 
-_WRITER_BYTES = 96_000_000
+_WRITER_BYTES = 320_000_000
+"""Filled only as needed. Fewer segments mean less merging, and fewer look-ups in a search."""
 
 
 @dataclass(frozen=True, slots=True)
