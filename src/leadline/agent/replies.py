@@ -8,7 +8,7 @@ from typing import Any
 import sqlglot
 from sqlglot.errors import SqlglotError
 
-from leadline.core.model import encodable
+from leadline.core.text import encodable
 
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)

@@ -70,7 +70,7 @@ class Analyst:
             resources = Resources(held.sources, held.catalog, held.guard, held.policy, store)
             remembered = Memory(memory, home=held.home, role=held.policy.role)
             on_failure.pop_all()
-        self.desk = Desk(held, resources, models, remembered, held.home, held.setup)
+        self.desk = Desk(held, resources, models, remembered, held.setup)
 
     def ask(
         self,

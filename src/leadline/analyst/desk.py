@@ -78,9 +78,12 @@ class Desk:
     resources: Resources
     models: Models
     memory: Memory
-    home: Path
     setup: dict[str, Any]
     """What a trail records in order to open the same sources again."""
+
+    @property
+    def home(self) -> Path:
+        return self.holdings.home
 
     @property
     def trails(self) -> TrailStore:

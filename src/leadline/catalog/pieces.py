@@ -12,6 +12,8 @@ import numpy as np
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
+from leadline.core.text import encodable
+
 _START, _END, _UNKNOWN = 0, 2, 3
 _LONGEST_PIECE = 16
 _CACHED_WORDS = 20_000
@@ -50,7 +52,7 @@ class Splitter:
         return [[_START, *tokens[: limit - 2], _END] for tokens in inner]
 
     def _words(self, text: str) -> list[str]:
-        normal = self._rules.normalizer.normalize_str(text.encode(errors="replace").decode())
+        normal = self._rules.normalizer.normalize_str(encodable(text))
         return [word for word, _ in self._rules.pre_tokenizer.pre_tokenize_str(normal)]
 
     def _model_for(self, words: set[str]) -> tuple[Unigram, list[int]]:

@@ -86,7 +86,8 @@ class Question:
 
     def spells_out(self, table_id: str) -> bool:
         """Say whether the question writes a table's name as only a name would be written."""
-        return any(f".{table_id.casefold()}".endswith(f".{name}") for name in self.identifiers)
+        dotted = f".{table_id.casefold()}"
+        return any(dotted.endswith(f".{name}") for name in self.identifiers)
 
     def with_synonyms(self, synonyms: Mapping[str, Sequence[Form]]) -> "Question":
         mentions = tuple(

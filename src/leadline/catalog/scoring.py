@@ -156,7 +156,7 @@ def verbatim(question: Question, profiles: Sequence[Profile]) -> dict[str, Float
     """Mark the tables whose name, or whose columns' names, the question spells out."""
     held = np.array([[each.has_column(terms) for each in profiles] for terms in question.spellings])
     held = held.reshape(-1, len(profiles)).T
-    named = [bool(question.identifiers) and question.spells_out(each.id) for each in profiles]
+    named = [question.spells_out(each.id) for each in profiles]
     # A column that many candidates have, such as `customer_id`, says little about any one.
     telling = held / np.sqrt(np.maximum(held.sum(axis=0), 1))
     return {

@@ -15,6 +15,7 @@ from leadline.catalog.lineage import resolve
 from leadline.catalog.names import database, family, subject
 from leadline.catalog.profiles import Profile
 from leadline.core.tables import ForeignKey, Table
+from leadline.core.text import encodable
 
 FORMAT = 4
 """Names the index's folder. Raise it when the layout, the terms or the profiles change."""
@@ -41,7 +42,7 @@ class Tag(StrEnum):
 
 
 def tagged(tag: Tag, value: str) -> str:
-    return f"{tag}:{value.encode(errors='replace').decode()}"
+    return f"{tag}:{encodable(value)}"
 
 
 def subject_of(table_id: str) -> str:

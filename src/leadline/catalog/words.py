@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
+from leadline.core.text import encodable
+
 # Scripts that are written without spaces, or that attach particles to their words.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
@@ -45,8 +47,7 @@ _stemmer = (
 def words(text: str) -> list[str]:
     """Split text into lower-case words: `lapTimes_v2` gives lap, times, v and 2."""
     if not text.isascii():
-        encodable = text.encode(errors="replace").decode()
-        text = _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFKC", encodable))
+        text = _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFKC", encodable(text)))
     return _splitter.analyze(_INNER_BOUNDARY.sub(" ", text))
 
 

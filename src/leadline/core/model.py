@@ -70,8 +70,3 @@ class Model(Protocol):
 
     def close(self) -> None:
         return None
-
-
-def encodable(text: str) -> str:
-    """Replace the half of a surrogate pair that a model's JSON escape can leave in a text."""
-    return text.encode(errors="replace").decode()

@@ -23,11 +23,12 @@ from leadline.core.errors import (
     SourceUnavailable,
     StorageFailed,
 )
-from leadline.core.model import Message, Model, Reply, Usage, encodable
+from leadline.core.model import Message, Model, Reply, Usage
 from leadline.core.observations import Failure, Observation, Passages, Rows
 from leadline.core.result import Result
 from leadline.core.source import CheckedQuery, Document
 from leadline.core.tables import Table
+from leadline.core.text import encodable
 from leadline.core.trail import Trail
 from leadline.core.values import rows_of
 from leadline.core.wording import counted

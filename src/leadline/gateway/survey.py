@@ -13,6 +13,7 @@ from leadline.core.layout import LaidOut
 from leadline.core.matching import link_values, other_spellings, rare_stems, stems
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Column, Hit, Table
+from leadline.core.text import spaced_at_humps
 from leadline.gateway import probes
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.samples import SAMPLE_CELLS, SAMPLE_ROWS, ColumnSample, sample_columns
@@ -28,7 +29,6 @@ _HOLDER_SEARCH_S = 2.0
 # Examples only help: a slow view, or a catalog without rows, is still worth showing.
 _UNSAMPLED = (BadInput, QueryFailed, QueryTimedOut, Refused)
 _LABELS = re.compile(r"(enum|set)\s*\('.*'\)", re.IGNORECASE | re.DOTALL)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BULKY_TYPES = ("blob", "bytea", "binary", "json", "xml", "geometry", "map", "struct")
 
 
@@ -288,4 +288,4 @@ class Survey:
 
 def _name_stems(tables: Iterable[Table]) -> set[str]:
     names = (name for table in tables for name in (table.name, *table.column_names))
-    return stems(_HUMP.sub(" ", " ".join(names)))
+    return stems(spaced_at_humps(" ".join(names)))

@@ -61,7 +61,7 @@ class Rules:
         self.filters = [(TablePattern(entry), text) for entry, text in access.row_filters.items()]
         self.functions = frozenset(name.lower() for name in access.allow_functions)
         self.compiled_filters: dict[tuple[str, Table], exp.Expr] = {}
-        self.restrictive = bool(self.tables or self.columns or self.filters)
+        self.restrictive = access.restricts
 
     def denies(self, table: Table) -> bool:
         return any(pattern.matches(table) for pattern in self.tables)

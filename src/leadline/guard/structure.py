@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import TableLookup
+from leadline.core.text import spaced_at_humps
 from leadline.guard.dialects import ENGINES, Engine, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.statement import not_a_read
@@ -61,7 +62,7 @@ def check_nodes(nodes: Iterable[exp.Expr]) -> None:
 
 
 def not_understood(node: exp.Expr) -> Refused:
-    kind = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(node).__name__).lower()
+    kind = spaced_at_humps(type(node).__name__).lower()
     return Refused(
         f"The guard does not allow this construct: {kind}{place(node)}.",
         rule="construct",

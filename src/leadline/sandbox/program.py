@@ -16,6 +16,7 @@ import pydantic_monty as monty
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import QueryFailed
+from leadline.core.text import encodable
 from leadline.core.values import as_text
 from leadline.sandbox.shapes import SCALARS, to_table
 
@@ -50,7 +51,7 @@ class Program:
                 f"The code has more than {_LONGEST_CODE:,} characters.",
                 remedy="Read data by name instead of pasting it.",
             )
-        self._code = code.encode(errors="replace").decode()
+        self._code = encodable(code)
         self._tables = tables
         self._sql = sql
         self._deadline = deadline

@@ -8,6 +8,7 @@ from datetime import date
 from leadline.agent.ledger import sentence
 from leadline.core.errors import BadInput
 from leadline.core.matching import is_filler, link_values, singular, words
+from leadline.core.text import spaced_at_humps
 from leadline.gateway.ledger import Habit, History
 
 _FUNDS = ("Assets", "Liabilities")
@@ -94,7 +95,7 @@ def _quoted(text: str) -> str:
 
 
 def _stems(text: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
+    spaced = spaced_at_humps(text)
     return {singular(word) for word in words(f"{text} {spaced}") if not is_filler(word)}
 
 

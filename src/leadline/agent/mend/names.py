@@ -9,9 +9,9 @@ from sqlglot import exp
 from leadline.agent.mend.scopes import Schema, is_stored, parse_query, quoted
 from leadline.core.matching import singular, words
 from leadline.core.tables import Table
+from leadline.core.text import spaced_at_humps
 
 _QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/)""")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FAINT = re.compile(r"[aeiou]|(.)(?=\1)")
 _WANTS_A_NAME = (
     r"(?:[,(.=<>+/|-]|\b(?:select|distinct|from|join|where|and|or|not|on|by|having|when|then|else))"
@@ -57,7 +57,7 @@ def _is_typo(name: str, real: str) -> bool:
     written = name_key(name)
     if OSA.distance(written, real) != 1:
         return False
-    parts = words(_HUMP.sub(" ", name))
+    parts = words(spaced_at_humps(name))
     if not any(len(word) > 5 and singular(word) not in real for word in parts):
         return False
     if re.findall(r"\d+", written) != re.findall(r"\d+", real):

@@ -8,6 +8,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
 
+from leadline.core.text import encodable
 from leadline.sources.files import limits
 from leadline.sources.files.dates import parse_date
 from leadline.sources.files.numbers import Number, parse_number
@@ -108,7 +109,7 @@ def trimmed(text: str) -> str:
 
 def readable(text: str) -> str:
     """Compose accents, and replace what is no character, such as a stray byte in a file's name."""
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    return unicodedata.normalize("NFC", encodable(text))
 
 
 def indent_of(text: str) -> int:
