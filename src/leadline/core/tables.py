@@ -4,12 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from leadline.core.kinds import ColumnKind, kind_of_type
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
     name: str
     type: str = ""
+    """As its engine spells it."""
     description: str = ""
+
+    @property
+    def kind(self) -> ColumnKind:
+        return kind_of_type(self.type)
 
 
 @dataclass(frozen=True, slots=True)
