@@ -7,7 +7,7 @@ import pytest
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
-from leadline.guard.dialects import engine_for
+from leadline.dialects import dialect_named
 from tests.support.guarded import DENIALS, Database, case_guard, listed_cases
 
 # Passes every row, so that results can be compared while each table is still rewritten.
@@ -132,13 +132,13 @@ def test_no_allowed_duckdb_function_has_an_effect_or_reads_the_catalog():
         "OR regexp_matches(macro_definition, 'duckdb_|pragma_|current_setting|query')"
     ).fetchall()
     harmless = {"error", "gen_random_uuid", "random", "uuid", "uuidv4", "uuidv7", "histogram"}
-    assert {name for (name,) in risky} & engine_for("duckdb").functions <= harmless
+    assert {name for (name,) in risky} & dialect_named("duckdb").calls.functions <= harmless
 
 
 def test_a_plug_ins_dialect_gets_the_standard_functions():
-    guard = case_guard("snowflake")
+    guard = case_guard("oracle")
     assert "ROUND(SUM(" in guard.check("SELECT ROUND(SUM(total), 1) FROM orders").sql
-    assert refusal("SELECT GET_DDL('table', 'orders')", "snowflake").rule == "function"
+    assert refusal("SELECT GET_DDL('table', 'orders')", "oracle").rule == "function"
 
 
 def test_comments_neither_run_nor_show():

@@ -8,9 +8,9 @@ from sqlglot.errors import SqlglotError
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.source import WORKBENCH, CheckedQuery
 from leadline.core.tables import Table
+from leadline.dialects import dialect_named
 from leadline.guard import syntax
 from leadline.guard.clearances import Clearances
-from leadline.guard.dialects import engine_for
 from leadline.guard.redaction import redacted
 from leadline.guard.rewrite import (
     confine,
@@ -50,7 +50,7 @@ def regenerate(tree: exp.Expr, dialect: str) -> str:
     try:
         return syntax.generate(tree, dialect)
     except (SqlglotError, AttributeError, IndexError, TypeError, ValueError) as error:
-        title = engine_for(dialect).title
+        title = dialect_named(dialect).title
         raise InvalidQuery(
             f"The statement uses syntax that {title} does not have.",
             rule="syntax",
@@ -80,7 +80,7 @@ def _stage(binding: Binding, clearances: Clearances) -> tuple[tuple[str, Checked
 
 def _input(clearance: Clearance, names: list[str], clearances: Clearances) -> CheckedQuery:
     table = clearance.table
-    dialect = clearances.engine_of(table).dialect
+    dialect = clearances.engine_of(table).name
     tree = permitted_rows(clearance, names, clearances)
     shown = exp.select(*(exp.column(name, quoted=True) for name in names))
     shown.from_(table_at(table.path), copy=False)
@@ -108,7 +108,7 @@ def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     try:
         echo = nodes_of(parse_text(sql, dialect))
         check_nodes(echo)
-        check_functions(echo, engine_for(dialect), clearances.rules.functions)
+        check_functions(echo, dialect_named(dialect), clearances.rules.functions)
         faithful = _tables_among(echo) == tables
     except Refused:
         faithful = False
@@ -116,7 +116,7 @@ def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
         raise InvalidQuery(
             "The guard cannot write this statement back exactly as it understood it.",
             rule="construct",
-            remedy=f"Write it in plainer {engine_for(dialect).title} SQL.",
+            remedy=f"Write it in plainer {dialect_named(dialect).title} SQL.",
         )
     return sql
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
+from leadline.dialects import Dialect, Naming, ascii_lower
+from leadline.dialects.spelling import WRITTEN
 from leadline.guard.chained_calls import is_dotted_name, unchain
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
-from leadline.guard.dialects import Engine, ascii_lower
 from leadline.guard.from_clause import FromClause, renamed
 from leadline.guard.hidden_fields import is_traceable, may_pass_hidden
 from leadline.guard.messages import place
@@ -24,18 +25,16 @@ from leadline.guard.scope import (
 )
 from leadline.guard.stars import check_pattern, expand_star, is_star
 from leadline.guard.structure import not_understood
-from leadline.guard.syntax import WRITTEN
 from leadline.guard.trees import quoted, select_all, swap
 
 MAX_COLUMNS = 20_000
 _QUERIES = (exp.Query, exp.Values, exp.Summarize)
-_MAX_NAME = 255
 
 
 def bind(
     tree: exp.Expr,
     text: str,
-    engine: Engine,
+    engine: Dialect,
     find_table: Callable[[exp.Table], Clearance],
     *,
     in_view: bool = False,
@@ -57,6 +56,7 @@ class Binder:
         self.uses: list[Use] = []
         self.ctes: list[CommonTable] = []
         self._engine = columns.engine
+        self._scoping = columns.engine.scoping
         self._names: list[tuple[exp.Select, int, str]] = []
 
     def query(self, node: exp.Expr, outer: Scope) -> Shape:
@@ -154,7 +154,7 @@ class Binder:
     def _dot(self, node: exp.Dot, scope: Scope) -> Iterable[exp.Expr]:
         owner, member = node.this.unnest(), node.expression
         if isinstance(member, exp.Func):
-            if self._engine.dialect == "duckdb" and unchain(node, scope):
+            if self._engine.calls.chained and unchain(node, scope):
                 return [member]
             # What precedes the call is its schema, which the allow-list judges.
             if not is_dotted_name(node.this):
@@ -166,9 +166,9 @@ class Binder:
                 column = exp.Column(this=member, table=owner.this)
                 node.replace(column)
                 return [column]
-        if self._engine.dialect == "postgres" and member.name not in ("*", "key", "value"):
+        if self._engine.calls.as_fields and member.name not in ("*", "key", "value"):
             raise Refused(
-                f"PostgreSQL may run (...).{member.name} as a function{place(member)}.",
+                f"{self._engine.title} may run (...).{member.name} as a function{place(member)}.",
                 rule="function",
                 remedy=f"Read a field as to_jsonb(value) ->> '{member.name}'.",
             )
@@ -181,8 +181,7 @@ class Binder:
         scope = Scope(outer)
         entries = [CommonTable(cte) for cte in clause.expressions]
         self.ctes += entries
-        # SQLite needs no RECURSIVE.
-        recursive = clause.args.get("recursive") or self._engine.dialect == "sqlite"
+        recursive = clause.args.get("recursive") or self._scoping.implicit_recursion
         for entry in entries:
             name, alias = entry.node.alias.casefold(), entry.node.args["alias"]
             if name in scope.ctes:
@@ -224,8 +223,8 @@ class Binder:
     def _values(self, node: exp.Values) -> Shape:
         first = node.expressions[0]
         width = len(first.expressions) if isinstance(first, exp.Tuple) else 1
-        if self._engine.dialect in ("sqlite", "postgres"):
-            return Shape(tuple(Field(f"column{n + 1}") for n in range(width)))
+        if prefix := self._scoping.values_prefix:
+            return Shape(tuple(Field(f"{prefix}{n + 1}") for n in range(width)))
         return Shape((Field(""),) * width, open=True)
 
     def _select(self, node: exp.Select, outer: Scope) -> Shape:
@@ -251,7 +250,7 @@ class Binder:
                 )
             if isinstance(projection, exp.Alias):
                 aliases += shape.fields
-                if self._engine.dialect != "sqlite":
+                if self._scoping.sibling_aliases:
                     scope.aliases = Shape(tuple(aliases))
         scope.aliases = Shape(tuple(aliases))
         self.expressions(clause.conditions, scope)
@@ -259,7 +258,7 @@ class Binder:
         self.rest(node, scope, "with_", "from_", "joins", "expressions", *late)
         scope.aliases = Shape((*aliases, *fields))
         self.expressions(filter(None, map(node.args.get, late)), scope)
-        if self._engine.dialect == "duckdb":  # It numbers the names that repeat.
+        if self._scoping.numbers_repeats:
             is_open |= len({item.name.casefold() for item in fields}) < len(fields)
         shape = Shape(tuple(fields), is_open)
         if self.columns.in_view and shape.hidden and not is_traceable(node, shape):
@@ -298,18 +297,19 @@ class Binder:
         if found:
             return Shape((Field(found.name),))
         if self._is_named_by_text(node) and written and not spreads:
-            name = written[:_MAX_NAME].strip() if self._engine.dialect == "mysql" else written
+            name = written[: self._scoping.longest_name].strip()
             self._names.append((select, index, name))
             return Shape((Field(name),))
-        return Shape((Field(self._derived_name(node)),), open=self._engine.dialect != "postgres")
+        is_certain = self._scoping.naming is Naming.FUNCTION
+        return Shape((Field(self._derived_name(node)),), open=not is_certain)
 
     def _is_named_by_text(self, node: exp.Expr) -> bool:
-        if self._engine.dialect == "duckdb":
-            # Its own name for a subquery would spell out the policy's rewrites.
+        naming = self._scoping.naming
+        if naming is Naming.TREE:
             return node.find(exp.Table) is not None
-        if self._engine.dialect == "sqlite":
-            return True
-        return self._engine.names_by_text and not isinstance(node, exp.Column | exp.Literal)
+        if naming is Naming.TEXT_IF_COMPUTED:
+            return not isinstance(node, exp.Column | exp.Literal)
+        return naming is Naming.TEXT
 
     def _derived_name(self, node: exp.Expr) -> str:
         """Name an expression as PostgreSQL does: after its function or its column."""
@@ -324,7 +324,7 @@ class Binder:
 
     def _spreads(self, node: exp.Expr) -> bool:
         """Say whether one entry of a select list may yield several columns."""
-        return self._engine.nested_values and any(
+        return self._scoping.nested_values and any(
             isinstance(part, exp.Columns | exp.Aliases)
             or (isinstance(part, exp.Anonymous) and ascii_lower(part.name) == "unnest")
             or (isinstance(part, exp.Star) and not isinstance(part.parent, exp.Count | exp.Select))
@@ -333,7 +333,7 @@ class Binder:
 
     def _is_one_value(self, node: exp.Expr) -> bool:
         calls = {ascii_lower(call.name) for call in node.find_all(exp.Anonymous)}
-        adds_rows = not calls.isdisjoint(self._engine.table_functions)
+        adds_rows = not calls.isdisjoint(self._engine.calls.table_functions)
         # A window may set the order of the rows, and SQLite's MAX the row that a bare column shows.
         telling = node.find(exp.Query, exp.Star, exp.Columns, exp.Window, exp.Min, exp.Max)
         return not (adds_rows or telling)

@@ -9,9 +9,9 @@ from sqlglot.errors import SqlglotError
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import Table, TableLookup
+from leadline.dialects import WORKBENCH_DIALECT, Dialect, dialect_named
 from leadline.guard.binder import bind
 from leadline.guard.derivation import Inheritance, derivation_of, inherited
-from leadline.guard.dialects import Engine, engine_for
 from leadline.guard.messages import place, try_one_of
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding, Clearance, Shape, ends_with
@@ -32,8 +32,8 @@ class Clearances:
         self._dialects = dialects
         self._traced: dict[Table, Clearance | None] = {}
 
-    def engine_of(self, table: Table) -> Engine:
-        return engine_for(self._dialects.get(table.source, "duckdb"))
+    def engine_of(self, table: Table) -> Dialect:
+        return dialect_named(self._dialects.get(table.source, WORKBENCH_DIALECT))
 
     def of(self, table: Table, within: tuple[str, ...] = ()) -> Clearance | None:
         """Return None for a table that the role may not read. `within` lists enclosing views."""
@@ -53,7 +53,7 @@ class Clearances:
         named = self.lookup.named(table_id.rpartition(".")[2])
         return self.of(next((t for t in named if t.id == table_id), Table(table_id, ())))
 
-    def find(self, node: exp.Table, engine: Engine, results: Sequence[Table] = ()) -> Clearance:
+    def find(self, node: exp.Table, engine: Dialect, results: Sequence[Table] = ()) -> Clearance:
         """Resolve a name in a person's statement, to whom denied tables do not exist."""
         parts = [part.name for part in node.parts]
         matches = self._matches(parts)
@@ -78,8 +78,7 @@ class Clearances:
         parts = [part.name for part in node.parts]
         matches = [table for table in self._matches(parts) if table.source == owner.source]
         matches = [table for table in matches if ends_with(table.native, parts)] or matches
-        # PostgreSQL writes a definition for the reader's search path, not the view's schema.
-        if self.engine_of(owner).dialect != "postgres":
+        if not self.engine_of(owner).scoping.views_use_search_path:
             matches = [t for t in matches if t.native[:-1] == owner.native[:-1]] or matches
         matches = _best(matches, parts)
         if len(matches) == 1:
@@ -95,7 +94,7 @@ class Clearances:
         ]
 
     def _stored(self, table: Table) -> Clearance | None:
-        dialect, terms = self.engine_of(table).dialect, Inheritance()
+        dialect, terms = self.engine_of(table).name, Inheritance()
         try:
             if derivation := derivation_of(table, dialect):
                 find = partial(self.beside, table)
@@ -126,7 +125,7 @@ class Clearances:
             return None
         engine = self.engine_of(view)
         try:
-            statement = read_statement(view.view_sql, engine.dialect)
+            statement = read_statement(view.view_sql, engine.name)
             check_nodes(nodes_of(statement.tree))
             find = partial(self._under_view, view, (*within, view.id))
             traced = bind(statement.tree, statement.text, engine, find, in_view=True)
@@ -149,12 +148,12 @@ class Clearances:
             raise Refused("The view reaches a denied table.", rule="denied-table")
         return found
 
-    def _unknown(self, node: exp.Table, engine: Engine, results: Sequence[Table] = ()) -> Refused:
+    def _unknown(self, node: exp.Table, engine: Dialect, results: Sequence[Table] = ()) -> Refused:
         parts = [part.name for part in node.parts]
         name = ".".join(parts)
         if name.upper() in ("SHOW", "TABLE") and node.alias and not node.this.args.get("quoted"):
             return not_a_read(name.upper(), place(node))  # The parser took it for a name.
-        if _in_system_schema(parts, engine) or parts[-1].lower().startswith(engine.system_prefixes):
+        if _in_system_schema(parts, engine) or parts[-1].lower().startswith(engine.system.prefixes):
             return Refused(
                 f"{name} is part of the engine's own catalog{place(node)}.",
                 rule="system-catalog",
@@ -183,11 +182,10 @@ def _best(matches: list[Table], parts: list[str]) -> list[Table]:
     return [t for t in whole if tuple(parts) in (t.path[-size:], t.native[-size:])] or whole
 
 
-def _in_system_schema(path: Sequence[str], engine: Engine) -> bool:
+def _in_system_schema(path: Sequence[str], engine: Dialect) -> bool:
     schemas = [part.lower() for part in path[:-1]]
-    # Trino's system catalogs stand one level above its schemas.
-    outermost = schemas[:1] if engine.dialect != "trino" or len(path) == 3 else []
-    return "information_schema" in schemas or any(s in engine.system_schemas for s in outermost)
+    reserved = engine.system.schemas + (engine.system.catalogs if len(path) == 3 else ())
+    return "information_schema" in schemas or any(name in reserved for name in schemas[:1])
 
 
 def _ambiguous(node: exp.Table, tables: Sequence[Table]) -> InvalidQuery:

@@ -7,7 +7,7 @@ from copy import copy
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
-from leadline.guard.dialects import Engine, ascii_lower
+from leadline.dialects import Dialect, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.quoted_text import is_text
 from leadline.guard.scope import Field, Relation, Scope, permitted_names
@@ -37,7 +37,7 @@ class ColumnResolver:
     as its owner wrote it, so `in_view` takes every doubt against it.
     """
 
-    def __init__(self, engine: Engine, text: str, *, in_view: bool) -> None:
+    def __init__(self, engine: Dialect, text: str, *, in_view: bool) -> None:
         self.engine = engine
         self.in_view = in_view
         self.mistake: InvalidQuery | None = None
@@ -58,17 +58,17 @@ class ColumnResolver:
         if self.in_view:
             self._refuse_any_hidden(node, scope)
         for split in range(len(parts) - 1, 0, -1):
-            if split < len(parts) - 1 and not self.engine.nested_values:
+            if split < len(parts) - 1 and not self.engine.scoping.nested_values:
                 break
             if relations := self.relations_named(parts[:split], scope):
                 return self._qualified(node, relations, split)
-        if len(parts) == 1 or self.engine.nested_values:
+        if len(parts) == 1 or self.engine.scoping.nested_values:
             found = self._bare(node, scope)
             if found:
                 return found if len(parts) == 1 else None
         if len(parts) > 1:
             self.note(self.unknown_qualifier(node, scope))
-        elif self.engine.dialect == "sqlite" and self._double_quoted(node):
+        elif self.engine.scoping.quoted_text and self._double_quoted(node):
             self._maybe_text.append((node, copy(scope)))  # Before it is itself a field.
         elif not self.mistake:
             self.note(self._unknown(node, scope))
@@ -182,7 +182,7 @@ class ColumnResolver:
         """Find a column that no catalog lists: a row id, or one that only the engine knows."""
         folded = ascii_lower(name.name)
         use = next((relation.use for relation in relations if relation.use), None)
-        if use and folded in self.engine.row_ids:
+        if use and folded in self.engine.scoping.row_ids:
             use.row_ids.add(folded)
             # In SQLite it is another name for an integer primary key.
             key = use.clearance.table.primary_key
@@ -192,10 +192,10 @@ class ColumnResolver:
         return None
 
     def _whole_row(self, node: exp.Column, scope: Scope) -> Field | None:
-        if self.engine.dialect == "sqlite" and self._searches_text:
+        if self.engine.scoping.full_text and self._searches_text:
             if ascii_lower(node.name) == "rank":
                 return Field(node.name)
-        elif not self.engine.whole_rows:
+        elif not self.engine.scoping.whole_rows:
             return None
         relation = next(iter(self.relations_named(node.parts, scope)), None)
         if relation is None:
@@ -215,7 +215,7 @@ class ColumnResolver:
         if self.engine.case_sensitive or ascii_lower(name.name) != ascii_lower(found.name):
             name.set("this", found.name)
             name.set("quoted", True)
-        elif self.engine.dialect != "sqlite":
+        elif not self.engine.scoping.quoted_text:
             name.set("quoted", True)
         return found
 

@@ -1,29 +1,47 @@
 """Reads a FROM clause into the relations that it brings into scope."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import distinct_names
+from leadline.dialects import ascii_lower
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
-from leadline.guard.dialects import ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
-from leadline.guard.scope import UNKNOWN, Field, Relation, Scope, Shape, Use, permitted_names
+from leadline.guard.scope import (
+    UNKNOWN,
+    Clearance,
+    Field,
+    Relation,
+    Scope,
+    Shape,
+    Use,
+    permitted_names,
+)
 from leadline.guard.trees import quoted
-
-if TYPE_CHECKING:
-    from leadline.guard.binder import Binder
 
 MAX_JOINED = 200
 _OWN_PARTS = ("this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "partition")
 
 
+class QueryResolver(Protocol):
+    """Resolves the queries and expressions that a FROM clause holds."""
+
+    columns: ColumnResolver
+    find_table: Callable[[exp.Table], Clearance]
+    uses: list[Use]
+
+    def query(self, node: exp.Expr, outer: Scope) -> Shape: ...
+
+    def expressions(self, nodes: Iterable[exp.Expr], scope: Scope) -> None: ...
+
+    def rest(self, node: exp.Expr, scope: Scope, *handled: str) -> None: ...
+
+
 class FromClause:
-    def __init__(self, binder: Binder, outer: Scope) -> None:
+    def __init__(self, binder: QueryResolver, outer: Scope) -> None:
         self.conditions: list[exp.Expr] = []
         """The ON conditions, to be resolved once the whole scope is known."""
         self._binder = binder
@@ -71,7 +89,7 @@ class FromClause:
                 for part in join.iter_expressions()
                 if part.arg_key not in ("this", "using", "pivots")
             ]
-            if self._engine.dialect == "sqlite":
+            if self._engine.scoping.on_sees_all:
                 self.conditions += conditions
             else:
                 self._binder.expressions(conditions, self._scope)
@@ -144,8 +162,8 @@ class FromClause:
                 entry.readers.append(node)
                 node.this.args.update(this=name, quoted=True)
                 return self._aliased(node, entry.shape, name)
-        if self._engine.dialect == "mysql" and node.sql().upper() == "DUAL":
-            node.set("this", exp.var("DUAL"))
+        if (dummy := self._engine.scoping.dummy_table) and node.sql().upper() == dummy:
+            node.set("this", exp.var(dummy))
             return Relation("", Shape())
         try:
             clearance = self._binder.find_table(node)
@@ -174,15 +192,15 @@ class FromClause:
             names = map(self._columns.declared, (node.this, entry.args["alias"].this))
             if len(set(map(fold, names))) > 1:
                 return False
-        if self._engine.dialect != "duckdb" or not _is_within(node, entry):
+        if not self._engine.scoping.recurses_in_last_arm or not _is_within(node, entry):
             return True
-        body = entry.this.unnest()  # DuckDB recurses only in the last arm of a plain UNION.
+        body = entry.this.unnest()
         recurses = isinstance(body, exp.Union) and not body.args.get("by_name")
         return recurses and _is_within(node, body.expression)
 
     def _derived(self, node: exp.Expr) -> Shape:
         """Resolve a subquery, a VALUES list or a function in FROM."""
-        sees_siblings = isinstance(node, exp.Lateral) or self._engine.dialect == "duckdb"
+        sees_siblings = isinstance(node, exp.Lateral) or self._engine.scoping.implicit_lateral
         scope = self._scope if sees_siblings else self._outer
         if isinstance(node, exp.Values | exp.Summarize):
             return self._binder.query(node, scope)
@@ -199,10 +217,10 @@ class FromClause:
         if isinstance(call, exp.Dot):
             call = call.expression
         if not isinstance(call, exp.Anonymous | exp.Unnest):
-            return Shape() if self._engine.dialect == "postgres" else UNKNOWN
+            return Shape() if self._engine.calls.any_in_from else UNKNOWN
         name = ascii_lower(call.name) if isinstance(call, exp.Anonymous) else "unnest"
-        names = self._engine.table_functions.get(name)
-        if self._engine.dialect == "postgres":
+        names = self._engine.calls.table_functions.get(name)
+        if self._engine.calls.any_in_from:
             # Never open: PostgreSQL would run an unknown `alias.name` as name(alias).
             alias = node.args.get("alias")
             names = names or (self._columns.declared(alias.this) if node.alias and alias else name,)
@@ -214,7 +232,7 @@ class FromClause:
             if counter:
                 named = isinstance(counter, exp.Identifier)
                 fields.append(Field(self._columns.declared(counter) if named else "ordinality"))
-        return Shape(tuple(fields), open=self._engine.dialect == "duckdb")
+        return Shape(tuple(fields), open=self._engine.scoping.open_table_functions)
 
     def _aliased(self, node: exp.Expr, shape: Shape, name: str = "") -> Relation:
         alias = node.args.get("alias")

@@ -10,11 +10,11 @@ from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.policy import Policy
 from leadline.core.source import WORKBENCH, CheckedQuery
 from leadline.core.tables import Table, TableLookup
+from leadline.dialects import WORKBENCH_DIALECT, dialect_named
 from leadline.guard import syntax
 from leadline.guard.assembly import assemble, regenerate
 from leadline.guard.binder import bind
 from leadline.guard.clearances import Clearances
-from leadline.guard.dialects import engine_for
 from leadline.guard.redaction import asks_for_withheld, redacted
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding
@@ -24,8 +24,6 @@ from leadline.guard.translation import translate
 from leadline.guard.trees import nodes_of
 from leadline.guard.validation import Validation
 
-_WORKBENCH_DIALECT = "duckdb"
-
 
 class Guard:
     """Checks statements for one role. It may be used from several threads at once.
@@ -34,7 +32,7 @@ class Guard:
     """
 
     def __init__(self, lookup: TableLookup, dialects: Mapping[str, str], policy: Policy) -> None:
-        self._dialects = {**dialects, WORKBENCH: _WORKBENCH_DIALECT}
+        self._dialects = {**dialects, WORKBENCH: WORKBENCH_DIALECT}
         self._access = policy.access
         self._rules = Rules(policy.access)
         self._fresh_clearances = partial(Clearances, lookup, self._dialects, self._rules)
@@ -115,7 +113,7 @@ class _Check:
             dialect = target
             statement, binding = self._read(text, dialect)
         granted = self._clearances.rules.functions
-        check_functions(nodes_of(binding.tree), engine_for(dialect), granted)
+        check_functions(nodes_of(binding.tree), dialect_named(dialect), granted)
         if binding.mistake:
             raise binding.mistake
         return assemble(
@@ -123,7 +121,7 @@ class _Check:
         )
 
     def _read(self, text: str, dialect: str) -> tuple[Statement, Binding]:
-        engine = engine_for(dialect)
+        engine = dialect_named(dialect)
         statement = read_statement(text, dialect)
         check_nodes(nodes_of(statement.tree))
         check_types(statement.tree, engine, self._clearances.lookup)
@@ -134,7 +132,7 @@ class _Check:
         """Read the text in whichever dialect finds its tables, and then in their source's."""
         candidates = [name for source, name in self._dialects.items() if source != WORKBENCH]
         if len(candidates) != 1 or self._results:
-            candidates.append(_WORKBENCH_DIALECT)
+            candidates.append(WORKBENCH_DIALECT)
         errors: list[Refused] = []
         for dialect in dict.fromkeys(candidates):
             try:
@@ -154,7 +152,7 @@ class _Check:
             # What does not resolve is reported when the tree is checked as text.
             with suppress(Refused):
                 if node.name:
-                    engine = engine_for(_WORKBENCH_DIALECT)
+                    engine = dialect_named(WORKBENCH_DIALECT)
                     sources.add(self._clearances.find(node, engine, self._results).table.source)
         return self._dialects[self._one_of(sources)]
 

@@ -38,7 +38,7 @@ def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> N
         names = needed_columns([use], mentioned, hide=hide)
         _keep_name(use.node)
         around = {key: use.node.args.pop(key, None) for key in _AROUND_A_TABLE}
-        if clearance.filtered and clearances.engine_of(clearance.table).dialect == "duckdb":
+        if clearance.filtered and clearances.engine_of(clearance.table).syntax.samples_subqueries:
             # A sample of ten rows means ten permitted ones. Other engines sample only tables.
             around["sample"] = use.node.args.pop("sample", None)
         subquery = exp.Subquery(**around)
@@ -93,7 +93,7 @@ def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     if compiled := known.get((text, table)):
         return compiled.copy()
     engine = clearances.engine_of(table)
-    condition = parse_text(text, engine.dialect)
+    condition = parse_text(text, engine.name)
     if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
         raise InvalidQuery("It is not a condition.", rule="syntax")
     path = table.native or table.path
@@ -170,7 +170,7 @@ def _both(first: exp.Expr, second: exp.Expr) -> exp.Expr:
 def _fenced(select: exp.Select, clearance: Clearance, clearances: Clearances) -> exp.Select:
     """Keep outer predicates off hidden rows, where an error could give their values away."""
     if clearance.filters:
-        limit = clearances.engine_of(clearance.table).fence_limit
+        limit = clearances.engine_of(clearance.table).syntax.fence_limit
         if limit is None:
             select.set("offset", exp.Offset(expression=exp.Literal.number(0)))
         else:

@@ -72,7 +72,7 @@ def _covered(node: exp.Expr, scope: Scope, columns: ColumnResolver) -> list[Rela
     relations = columns.relations_named(qualifier, scope)[:1]
     if relations:
         columns.requalify(node, relations[0], len(qualifier))
-    elif columns.engine.nested_values:
+    elif columns.engine.scoping.nested_values:
         keys = ("this", "table", "db")
         struct = exp.Column(**dict(zip(keys, (p.copy() for p in qualifier[::-1]), strict=False)))
         columns.resolve(struct, scope)

@@ -8,8 +8,8 @@ from sqlglot import ParseError, TokenError, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from leadline.core.errors import InvalidQuery, Refused
+from leadline.dialects import dialect_named
 from leadline.guard import syntax
-from leadline.guard.dialects import engine_for
 from leadline.guard.messages import place_at
 
 MAX_CHARACTERS = 100_000
@@ -76,7 +76,7 @@ def _one_statement(text: str, dialect: str) -> list[Token]:
             "The statement has an unclosed quote or comment, or a malformed literal.",
             "Close it. A quote inside a string is written twice.",
         ) from error
-    if dialect == "mysql":
+    if dialect_named(dialect).syntax.executable_comments:
         _refuse_executable_comments(tokens or syntax.tokenize(f"{text}\n;", dialect))
     kept = [token for token in tokens if token.token_type != TokenType.SEMICOLON]
     if not kept:
@@ -145,11 +145,11 @@ def _syntax_error(error: ParseError, dialect: str) -> InvalidQuery:
     where = place_at(detail["line"], detail["col"] - len(fragment) + 1) if fragment else ""
     # Other descriptions name the parser's own classes.
     expected = re.match(r"Expect(ing|ed) [^<]+?(?= but got|$)", detail.get("description") or "")
-    quote = "`order`" if dialect == "mysql" else '"order"'
+    engine = dialect_named(dialect)
     return _mistake(
         f"Syntax error near {fragment[:40]!r}{where}.{f' {expected[0]}.' if expected else ''}",
-        f"Write {engine_for(dialect).title} SQL, and quote any name that is a keyword or holds "
-        f"spaces, as in {quote}.",
+        f"Write {engine.title} SQL, and quote any name that is a keyword or holds "
+        f"spaces, as in {engine.quote('order')}.",
     )
 
 

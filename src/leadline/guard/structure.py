@@ -8,7 +8,7 @@ from sqlglot import exp
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import TableLookup
 from leadline.core.text import spaced_at_humps
-from leadline.guard.dialects import ENGINES, Engine, ascii_lower
+from leadline.dialects import BUILT_IN, Dialect, ascii_lower, dialect_named
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.statement import not_a_read
 
@@ -70,28 +70,27 @@ def not_understood(node: exp.Expr) -> Refused:
     )
 
 
-def check_functions(nodes: Iterable[exp.Expr], engine: Engine, granted: Set[str]) -> None:
+def check_functions(nodes: Iterable[exp.Expr], engine: Dialect, granted: Set[str]) -> None:
     """Refuse any call that neither the engine's allow-list nor the policy names."""
     for call in (node for node in nodes if type(node) is exp.Anonymous):
         name, schema = ascii_lower(call.name), _schema_of(call)
-        if schema and schema != engine.function_schema:
+        if schema and schema != engine.calls.schema:
             name = f"{schema}.{name}"
         if name in granted:
             continue
         in_from = isinstance(call.parent, exp.Table | exp.Lateral) and call.arg_key == "this"
-        # PostgreSQL takes any function in FROM; elsewhere those are a kind of their own.
-        scalars = engine.functions if engine.dialect == "postgres" or not in_from else frozenset()
-        if name not in scalars and name not in engine.table_functions:
+        scalars = engine.calls.functions if engine.calls.any_in_from or not in_from else frozenset()
+        if name not in scalars and name not in engine.calls.table_functions:
             raise _unknown_function(name, call, engine, in_from=in_from)
         # A quoted name could reach a user's function that differs only in case.
         call.set("this", call.name)
 
 
-def check_types(tree: exp.Expr, engine: Engine, lookup: TableLookup) -> None:
+def check_types(tree: exp.Expr, engine: Dialect, lookup: TableLookup) -> None:
     """In PostgreSQL each table is a type too, and a cast to it would list its columns."""
-    for kind in tree.find_all(exp.DataType) if engine.dialect == "postgres" else ():
+    for kind in tree.find_all(exp.DataType) if engine.system.as_types else ():
         if kind.this == exp.DType.USERDEFINED:
-            written = kind.sql(engine.dialect).replace('"', "").lower()
+            written = kind.sql(engine.name).replace('"', "").lower()
             name = written.rpartition(".")[2].lstrip("_")
             if (
                 _CATALOG_TYPE.fullmatch(name)
@@ -116,14 +115,14 @@ def _schema_of(call: exp.Anonymous) -> str:
     return ""
 
 
-def _unknown_function(name: str, call: exp.Expr, engine: Engine, *, in_from: bool) -> Refused:
+def _unknown_function(name: str, call: exp.Expr, engine: Dialect, *, in_from: bool) -> Refused:
     """A typo, or another engine's function, is a mistake. Anything else is taken as forbidden."""
 
-    def known(to: Engine) -> Collection[str]:
-        return to.table_functions if in_from else to.functions
+    def known(to: Dialect) -> Collection[str]:
+        return to.calls.table_functions if in_from else to.calls.functions
 
     near = nearest(name, sorted(known(engine)), limit=3, cutoff=_TYPO_LIKENESS)
-    elsewhere = any(name in known(other) for other in ENGINES.values())
+    elsewhere = any(name in known(dialect_named(other)) for other in BUILT_IN)
     if elsewhere or (near and name.isalpha()):
         return InvalidQuery(
             f"{name}() is not a {engine.title} function that can be used here{place(call)}.",

@@ -10,28 +10,25 @@ from collections.abc import Callable, Set
 from functools import cache, partial
 from typing import Any
 
-from sqlglot import Dialect, ErrorLevel, exp
+import sqlglot
+from sqlglot import ErrorLevel, exp
 from sqlglot.generator import Generator
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
 from leadline.core.errors import Refused
-from leadline.guard.dialects import engine_for
+from leadline.dialects import Dialect, dialect_named
+from leadline.dialects.spelling import SPELT_OUT, WRITTEN
 from leadline.guard.trees import select_all
-
-WRITTEN = "written"
-"""The key, in a node's `meta`, of the text that it was parsed from."""
 
 QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 
 _LITERAL_TYPE = "literal_type"
-_SPELT_OUT = "spelt_out"
 _INFIX = "infix"
 _ARROWS = {TokenType.ARROW: exp.JSONExtract, TokenType.DARROW: exp.JSONExtractScalar}
 _AGGREGATES = {"SUM": exp.Sum, "AVG": exp.Avg, "COUNT": exp.Count, "MIN": exp.Min, "MAX": exp.Max}
 _OWN_GRAMMAR = {"CAST", "TRY_CAST", "EXTRACT", "POSITION", "OVERLAY", "MATCH", "NORMALIZE"}
 _CLAUSE_WORDS = {"FROM", "FOR", "USING", "SEPARATOR", "RETURNING", "COLUMNS", "ON", "WRAPPER", ":"}
-_TAKES_A_UNIT = {"TIMESTAMPDIFF", "TIMESTAMPADD", "GET_FORMAT"}
 _UNIT = re.compile(
     r"(?i)(sql_tsi_)?(microsecond|second|minute|hour|day|week|month|quarter|year|date|(date)?time)"
 )
@@ -71,6 +68,7 @@ class _Shortcuts(Parser):
 
 
 class _FaithfulParser(_Shortcuts):
+    engine: Dialect
     _reread = 0
 
     def _retreat(self, index: int) -> None:
@@ -104,17 +102,18 @@ class _FaithfulParser(_Shortcuts):
         if name in self.FUNCTION_PARSERS and self._next.token_type == TokenType.L_PAREN:
             anonymous = anonymous or not self._has_own_grammar(name)
         call = super()._parse_function_call(functions, anonymous, optional_parens, any_token)
-        if isinstance(call, exp.Anonymous) and name in _TAKES_A_UNIT and call.expressions:
-            unit = call.expressions[0]
+        position = self.engine.calls.units.get(name.lower(), -1)
+        if isinstance(call, exp.Anonymous) and 0 <= position < len(call.expressions):
+            unit = call.expressions[position]
             if isinstance(unit, exp.Column) and _UNIT.fullmatch(unit.name):
                 unit.replace(exp.var(unit.name))
         return call
 
     def _has_own_grammar(self, name: str) -> bool:
         """Say whether the call ahead holds more than a list of arguments."""
-        if name in _OWN_GRAMMAR or (name == "CONVERT" and self.dialect == "mysql"):
+        if name in _OWN_GRAMMAR or name in self.engine.syntax.parsed_calls:
             return True
-        words = _CLAUSE_WORDS | {"VALUE"} if self.dialect == "trino" else _CLAUSE_WORDS
+        words = _CLAUSE_WORDS | self.engine.syntax.clause_words
         depth = 0
         for index in range(self._index + 1, len(self._tokens)):
             token = self._tokens[index]
@@ -155,8 +154,7 @@ class _FaithfulParser(_Shortcuts):
             self._retreat(start)  # A column, as in `ORDER BY interval DESC`.
             return None
         one_string = self._index == start + 2 and self._prev.token_type == TokenType.STRING
-        if interval and one_string and _name_of(self.dialect) in ("duckdb", "postgres"):
-            # Split into a number and a unit, '1.5 days' would lose its fraction.
+        if interval and one_string and self.engine.syntax.whole_intervals:
             return exp.Interval(this=exp.Literal.string(self._prev.text))
         return interval
 
@@ -198,19 +196,13 @@ class _FaithfulParser(_Shortcuts):
 
     def _parse_cast(self, strict: bool, safe: bool | None = None) -> exp.Expr:
         cast = super()._parse_cast(strict, safe)
-        cast.meta[_SPELT_OUT] = True
+        cast.meta[SPELT_OUT] = True
         return cast
-
-    def _parse_lambda(self, alias: bool = False) -> exp.Expr | None:
-        ahead = [token.token_type for token in self._tokens[self._index + 1 : self._index + 3]]
-        if self.dialect == "duckdb" and ahead == [TokenType.ARROW, TokenType.STRING]:
-            return self._parse_disjunction()  # A JSON path.
-        return super()._parse_lambda(alias)
 
     def _parse_in(self, this: exp.Expr | None, alias: bool = False) -> exp.In:
         test = super()._parse_in(this, alias)
         target = test.args.get("field")
-        if target and not engine_for(_name_of(self.dialect)).nested_values:
+        if target and not self.engine.scoping.nested_values:
             # SQLite reads `x IN name` as a search of that table.
             if not isinstance(target, exp.Column):
                 self.raise_error("Expected a list in parentheses after IN")
@@ -238,10 +230,6 @@ class _FaithfulGenerator(Generator):
             test.args["this"] = subject
 
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
-        if self.dialect == "sqlite" and not expression.meta.get(_SPELT_OUT):
-            # SQLite lacks `DATE '...'` and `::DATE`, and its CAST would keep only the year.
-            expression.to.meta.pop(WRITTEN, None)
-            return super().cast_sql(expression, safe_prefix)
         value, kind = self.sql(expression, "this"), self.sql(expression, "to")
         if literal_type := expression.meta.get(_LITERAL_TYPE):
             return f"{literal_type} {value}"
@@ -282,13 +270,9 @@ def generate(tree: exp.Expr, dialect: str) -> str:
     return generator.generate(tree, copy=False)
 
 
-def _name_of(dialect: Dialect) -> str:
-    return type(dialect).__name__.lower()
-
-
 @cache
-def _dialect(name: str) -> Dialect:
-    return Dialect.get_or_raise(name)
+def _dialect(name: str) -> sqlglot.Dialect:
+    return sqlglot.Dialect.get_or_raise(name)
 
 
 def _aggregate(name: str, args: list[exp.Expr]) -> exp.Expr:
@@ -301,20 +285,17 @@ def _json_step(kind: type[exp.Expr], _: Parser, this: exp.Expr, path: exp.Expr) 
     return kind(this=this, expression=path)
 
 
-def _operator(symbol: str, generator: Generator, node: exp.Expr) -> str:
-    return f"{generator.sql(node, 'this')} {symbol} {generator.sql(node, 'expression')}"
-
-
 @cache
 def _parser_class(dialect: str) -> type[Parser]:
-    stock = _dialect(dialect).parser_class
+    engine, stock = dialect_named(dialect), _dialect(dialect).parser_class
     functions: dict[str, object] = {name: partial(_aggregate, name) for name in _AGGREGATES}
-    if dialect == "duckdb":
-        functions["COLUMNS"] = stock.FUNCTIONS["COLUMNS"]
+    for name in engine.syntax.parsed_calls - stock.FUNCTION_PARSERS.keys():
+        functions[name] = stock.FUNCTIONS[name]
     lambdas = dict(stock.LAMBDAS)
-    if not engine_for(dialect).nested_values:
+    if not engine.scoping.nested_values:
         del lambdas[TokenType.ARROW]
     settings = {
+        "engine": engine,
         "FUNCTIONS": functions,
         "FUNCTION_PARSERS": _without(stock.FUNCTION_PARSERS, *_AGGREGATES),
         "NO_PAREN_FUNCTION_PARSERS": _without(stock.NO_PAREN_FUNCTION_PARSERS, "IF"),
@@ -329,27 +310,17 @@ def _parser_class(dialect: str) -> type[Parser]:
             token: partial(_json_step, _ARROWS[token]) if token in _ARROWS else build
             for token, build in getattr(stock, name, {}).items()
         }
-    return type("FaithfulParser", (_FaithfulParser, stock), settings)
+    own = [engine.syntax.parser] if engine.syntax.parser else []
+    return type("FaithfulParser", (*own, _FaithfulParser, stock), settings)
 
 
 @cache
 def _generator_class(dialect: str) -> type[Generator]:
-    stock = _dialect(dialect).generator_class
+    syntax, stock = dialect_named(dialect).syntax, _dialect(dialect).generator_class
     transforms = _without(stock.TRANSFORMS, exp.Select, exp.Cast, exp.DataType, exp.Table)
-    if dialect == "mysql":  # MariaDB has the operator but not the function.
-        transforms[exp.RegexpLike] = partial(_operator, "REGEXP")
-    if dialect == "duckdb":
-        transforms[exp.Extract] = Generator.extract_sql
-        transforms[exp.WithinGroup] = Generator.withingroup_sql
-        transforms[exp.IgnoreNulls] = Generator.ignorenulls_sql
-        transforms[exp.RespectNulls] = Generator.respectnulls_sql
-    if dialect == "trino":
-        transforms[exp.AtTimeZone] = Generator.attimezone_sql
-    else:  # Trino has no arrows, and its JSON_QUERY parses to the same node.
-        transforms[exp.JSONExtract] = partial(_operator, "->")
-        transforms[exp.JSONExtractScalar] = partial(_operator, "->>")
-    settings = {"TRANSFORMS": transforms, "MULTI_ARG_DISTINCT": True}
-    return type("FaithfulGenerator", (_FaithfulGenerator, stock), settings)
+    settings = {"TRANSFORMS": {**transforms, **syntax.transforms}, "MULTI_ARG_DISTINCT": True}
+    own = [syntax.generator] if syntax.generator else []
+    return type("FaithfulGenerator", (*own, _FaithfulGenerator, stock), settings)
 
 
 def _without(table: dict[Any, Any], *keys: object) -> dict[Any, Any]:
