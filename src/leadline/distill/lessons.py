@@ -10,7 +10,6 @@ from leadline.agent import selector
 from leadline.agent.compact import write_compact
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.loop import candidates
-from leadline.agent.mend.scopes import parse_query
 from leadline.agent.retrieve import Writing, outline
 from leadline.agent.solve import Setback
 from leadline.analyst import Analyst
@@ -22,6 +21,9 @@ from leadline.core.observations import Failure, Rows
 from leadline.core.trail import Trail
 from leadline.distill.records import COMPACT, Record
 from leadline.gateway import Gateway, Survey
+from leadline.query.trees import (
+    parse_query,
+)
 
 
 class _Student(Model):

@@ -13,10 +13,10 @@ from sqlglot import exp
 from leadline.agent.compact.clues import linked_values
 from leadline.agent.compact.names import name_stems, plain_name, stems_of
 from leadline.agent.compact.periods import COUNTS, mentioned_periods
-from leadline.agent.mend.scopes import Schema, is_numeric, parse_query
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
 from leadline.core.tables import Column
+from leadline.query import ResolvedQuery
 
 _NUMBER = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:/-]|\.\d)")
 _SCALED = re.compile(r"\d\s*(?:[km]\b|%)|hundred|thousand|illion|dozen|half|twice|percent|decade")
@@ -115,14 +115,15 @@ _UNASKED: tuple[tuple[type[exp.Expr], str, str], ...] = (
 
 def doubts(question: str, sql: str, tables: Sequence[ShownTable], today: date) -> tuple[str, ...]:
     """List what speaks against a SQLite query, each as the end of `The query ...`."""
-    tree = parse_query(sql, "sqlite")
-    if tree is None:
+    query = ResolvedQuery.parse(sql, "sqlite", [shown.table for shown in tables])
+    if query is None:
         return ()
+    tree = query.tree
     found = [*_of_values(question, tree, tables), *_of_shape(tree)]
     if question.isascii():
         found += _of_numbers(question, tree, today)
         found += _of_names(question, tree, tables)
-        found += _of_sums(question, tree, tables)
+        found += _of_sums(question, query)
         found += _of_operations(question.lower(), tree)
     return tuple(dict.fromkeys(found))
 
@@ -206,21 +207,20 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
             yield f"does not use '{asked[stem]}'"
 
 
-def _of_sums(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Iterator[str]:
-    schema = Schema([shown.table for shown in tables])
+def _of_sums(question: str, query: ResolvedQuery) -> Iterator[str]:
     is_about_money = stems_of(question) & {"earning", "revenue", "spend", "spent", "turnover"}
-    for total in tree.find_all(exp.Sum):
+    for total in query.tree.find_all(exp.Sum):
         summed = total.this
         if isinstance(summed, exp.Case):
             summed = summed.args["ifs"][0].args["true"]
-        if not (stored := schema.stored(summed)):
+        if not (stored := query.stored(summed)):
             continue
         table, name = stored[0], stored[1].name.lower()
         names = " ".join(table.column_names).lower()
         is_factor = _QUANTITY.search(name) or ("price" in name and "total" not in name)
         if is_about_money and is_factor and _QUANTITY.search(names) and "price" in names:
             yield "does not multiply quantity by price"
-        joined = [r.table for r in next(schema.visible(total)) if r.table and r.table != table]
+        joined = [r.table for r in next(query.visible(total)) if r.table and r.table != table]
         for other in joined:
             is_child = any(key.table == table.id for key in other.foreign_keys)
             if is_child and any(_is_measure(column) for column in other.columns):
@@ -229,7 +229,7 @@ def _of_sums(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> Ite
 
 def _is_measure(column: Column) -> bool:
     """A table with amounts of its own, unlike a mere link, is where a sum belongs."""
-    return is_numeric(column) and bool(re.search("price|amount|total", column.name.lower()))
+    return column.kind.is_number and bool(re.search("price|amount|total", column.name.lower()))
 
 
 def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:

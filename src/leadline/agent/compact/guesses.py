@@ -12,19 +12,16 @@ from leadline.agent.mend import Mended
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.literals import MayHold, compared_literals
-from leadline.agent.mend.scopes import (
-    Relation,
-    Schema,
-    is_numeric,
-    is_textual,
-    output_aliases,
-    own_columns,
-    parse_query,
-    quoted,
-)
 from leadline.core.briefing import ShownTable
+from leadline.core.kinds import ColumnKind
 from leadline.core.matching import words
 from leadline.core.tables import Table
+from leadline.query import Relation, ResolvedQuery
+from leadline.query.trees import (
+    output_aliases,
+    own,
+    quoted,
+)
 
 _ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
 
@@ -36,16 +33,16 @@ def guess(
     may_hold: MayHold = lambda table, column, text: False,
 ) -> Mended:
     """Correct a SQLite query that has been mended, with the question's help."""
-    tree = parse_query(sql, "sqlite")
-    if tree is None:
+    query = ResolvedQuery.parse(sql, "sqlite", [shown.table for shown in tables])
+    if query is None:
         return Mended(sql)
-    guesser = _Guesser(question, tables)
+    guesser, tree = _Guesser(question, tables, query), query.tree
     # A small model cannot repair its query, so a join that may be wrong beats an error.
-    corrections = list(place_columns(tree, guesser.schema, may_inflate=True))
+    corrections = list(place_columns(query, may_inflate=True))
     corrections += guesser.move_values(tree, may_hold)
     corrections += guesser.open_patterns(tree)
-    for select in list(tree.find_all(exp.Select)):
-        if all(relation.table for relation in guesser.schema.relations(select)):
+    for select in query.selects():
+        if all(relation.table for relation in query.relations(select)):
             corrections += guesser.settle_columns(select)
             corrections += guesser.count_children(select)
             corrections += guesser.align_keys(select)
@@ -56,21 +53,21 @@ def guess(
 
 
 class _Guesser:
-    def __init__(self, question: str, tables: Sequence[ShownTable]) -> None:
+    def __init__(self, question: str, tables: Sequence[ShownTable], query: ResolvedQuery) -> None:
         self._asked, self._tables = stems_of(question), tables
-        self.schema = Schema([shown.table for shown in tables])
+        self.query = query
 
     def _reach(self, select: exp.Select, table: Table) -> Relation | None:
         """Find a table in the query, or join it by the best way there is."""
-        relations = self.schema.relations(select)
+        relations = self.query.relations(select)
         if present := [relation for relation in relations if relation.table == table]:
             return present[0]
-        paths = shortest_paths(self.schema, [r.table for r in relations if r.table], table)
-        return join_along(self.schema, select, paths[0]) if paths else None
+        paths = shortest_paths(self.query, [r.table for r in relations if r.table], table)
+        return join_along(self.query, select, paths[0]) if paths else None
 
     def _distance(self, select: exp.Select, table: Table) -> float:
-        inside = [relation.table for relation in self.schema.relations(select) if relation.table]
-        paths = shortest_paths(self.schema, inside, table)
+        inside = [relation.table for relation in self.query.relations(select) if relation.table]
+        paths = shortest_paths(self.query, inside, table)
         return 0 if table in inside else len(paths[0]) if paths else float("inf")
 
     def _point(self, column: exp.Column, homes: Sequence[tuple[Table, str]]) -> Iterator[str]:
@@ -94,29 +91,33 @@ class _Guesser:
                 for each in shown.columns
                 if any(words(literal.name) == words(value) for value in each.matches)
             ]
-            owners = self.schema.owners(column)
+            owners = self.query.owners(column)
             is_home = len(owners) == 1 and any(
                 name.casefold() == column.name.casefold() for _, name in homes
             )
             if is_home or not homes or isinstance(literal.parent, exp.In):
                 continue
-            own = self.schema.stored(column) if len(owners) == 1 else None
-            if not (own and is_textual(own[1]) and may_hold(own[0], own[1].name, literal.name)):
+            held = self.query.stored(column) if len(owners) == 1 else None
+            if not (
+                held
+                and held[1].kind is ColumnKind.TEXT
+                and may_hold(held[0], held[1].name, literal.name)
+            ):
                 yield from self._point(column, homes)
 
     def settle_columns(self, select: exp.Select) -> Iterator[str]:
         """Choose among several homes for a column, or find the one whose name shares its words."""
-        for column in own_columns(select):
-            owners = self.schema.owners(column)
+        for column in own(select, exp.Column):
+            owners = self.query.owners(column)
             if len(owners) > 1 and column.name.casefold() not in output_aliases(select):
                 yield from self._point(column, [(r.table, column.name) for r in owners if r.table])
-            elif is_lost(column, self.schema) and not column.find_ancestor(exp.Join):
+            elif is_lost(column, self.query) and not column.find_ancestor(exp.Join):
                 yield from self._point(column, self._likenesses(column.name, select))
 
     def _likenesses(self, name: str, select: exp.Select) -> list[tuple[Table, str]]:
         wanted = name_stems(name)
         scores = {}
-        for table in self.schema.tables:
+        for table in self.query.tables:
             own = name_stems(table.name)
             for other in table.column_names:
                 parts = name_stems(other)
@@ -132,7 +133,7 @@ class _Guesser:
 
     def count_children(self, select: exp.Select) -> Iterator[str]:
         """Rows counted for each of a table's own rows are those of a table that refers to it."""
-        relations, group = self.schema.relations(select), select.args.get("group")
+        relations, group = self.query.relations(select), select.args.get("group")
         counts_rows = any(count.find(exp.Star) for count in select.find_all(exp.Count))
         if len(relations) != 1 or not group or not counts_rows or not (table := relations[0].table):
             return
@@ -142,7 +143,7 @@ class _Guesser:
             return
         children = [
             other
-            for other in self.schema.tables
+            for other in self.query.tables
             if other != table and any(key.table == table.id for key in other.foreign_keys)
         ]
         stems = {child: name_stems(child.name) for child in children}
@@ -153,14 +154,14 @@ class _Guesser:
     def align_keys(self, select: exp.Select) -> Iterator[str]:
         """In `x IN (SELECT key ...)`, x is the column that the key refers to."""
         test = select.parent.parent if select.parent else None
-        relations = self.schema.relations(select)
+        relations = self.query.relations(select)
         if not isinstance(test, exp.In) or len(select.expressions) != 1 or not relations:
             return
         (item,), child = select.expressions, relations[0].table
-        inner, outer = self.schema.stored(item), self.schema.stored(test.this)
+        inner, outer = self.query.stored(item), self.query.stored(test.this)
         if not (inner and outer and child):
             return
-        is_own = any(relation.has(item.name) for relation in relations)
+        is_own = any(self.query.has(relation, item.name) for relation in relations)
         if is_own and (inner[0] != child or inner[1].name.casefold() == outer[1].name.casefold()):
             return
         keys = [key for key in child.foreign_keys if key.table == outer[0].id]
@@ -177,7 +178,7 @@ class _Guesser:
         if not isinstance(sets, exp.Except | exp.Intersect) or select is not sets.right:
             return
         for kept, item in zip(sets.left.expressions, select.expressions, strict=False):
-            left, right = self.schema.stored(kept), self.schema.stored(item)
+            left, right = self.query.stored(kept), self.query.stored(item)
             if (
                 not left
                 or not right
@@ -195,11 +196,11 @@ class _Guesser:
             return
         shown = {item.output_name.casefold() for item in tree.expressions}
         for item in list(tree.expressions):
-            table, column = self.schema.stored(item) or (None, None)
-            if table and column and (column.name,) == table.primary_key and is_numeric(column):
+            table, column = self.query.stored(item) or (None, None)
+            if table and column and (column.name,) == table.primary_key and column.kind.is_number:
                 for label in _labels(table)[:1]:
                     if label.casefold() not in shown:
-                        item.replace(self.schema.owners(item)[0].column(label))
+                        item.replace(self.query.owners(item)[0].column(label))
                         yield f"Showed {table.name}.{label} in place of {column.name}."
 
     def open_patterns(self, tree: exp.Expr) -> Iterator[str]:

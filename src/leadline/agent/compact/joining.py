@@ -4,16 +4,19 @@ from sqlglot import exp
 
 from leadline.agent.mend.joins import Link, Path, pin_bare_columns, shortest_paths
 from leadline.agent.mend.names import name_key
-from leadline.agent.mend.scopes import Relation, Schema, own_columns
 from leadline.core.tables import Table
+from leadline.query import Relation, ResolvedQuery
+from leadline.query.trees import (
+    own,
+)
 
 
-def complete_joins(tree: exp.Expr, schema: Schema) -> None:
-    for select in list(tree.find_all(exp.Select)):
+def complete_joins(query: ResolvedQuery) -> None:
+    for select in query.selects():
         joins = select.args.get("joins") or []
-        relations = schema.relations(select)
+        relations = query.relations(select)
         if any(map(_lacks_condition, joins)) and all(relation.table for relation in relations):
-            _rejoin(select, relations, schema)
+            _rejoin(select, relations, query)
 
 
 def _lacks_condition(join: exp.Join) -> bool:
@@ -21,7 +24,7 @@ def _lacks_condition(join: exp.Join) -> bool:
     return not is_explicit and join.args.get("on") in (None, exp.true())
 
 
-def _rejoin(select: exp.Select, relations: list[Relation], schema: Schema) -> None:
+def _rejoin(select: exp.Select, relations: list[Relation], query: ResolvedQuery) -> None:
     """Join each table as soon as something links it to those before, adding bridges as needed."""
     placed = [relations[0]]
     waiting = list(zip(select.args["joins"], relations[1:], strict=True))
@@ -33,12 +36,12 @@ def _rejoin(select: exp.Select, relations: list[Relation], schema: Schema) -> No
             if any(relation.name.casefold() == other.name.casefold() for other in placed):
                 waiting.pop(0)
                 continue
-            ways = [(_way(schema, placed, r), j, r) for j, r in waiting if _lacks_condition(j)]
-            path, join, relation = min(ways, key=lambda way: len(way[0]) or len(schema.tables) + 1)
+            ways = [(_way(query, placed, r), j, r) for j, r in waiting if _lacks_condition(j)]
+            path, join, relation = min(ways, key=lambda way: len(way[0]) or len(query.tables) + 1)
         waiting = [pair for pair in waiting if pair[0] is not join]
         if _lacks_condition(join) and not path:
             # A product of unrelated tables would run, and give a wrong figure. This cannot.
-            if not _is_used(relation, select, schema):
+            if not _is_used(relation, select, query):
                 continue
             join.set("on", exp.column("no_key_links_these_tables"))
         for link in path:
@@ -46,8 +49,8 @@ def _rejoin(select: exp.Select, relations: list[Relation], schema: Schema) -> No
             if link is path[-1]:
                 join.set("on", link.condition(start, relation))
             else:
-                bridge = Relation(schema.reference(link.end), link.end)
-                pin_bare_columns(schema, select, [link.end])
+                bridge = Relation(query.reference(link.end), link.end)
+                pin_bare_columns(query, select, [link.end])
                 condition = link.condition(start, bridge)
                 joins.append(exp.Join(this=bridge.node, on=condition, side=join.side or None))
                 placed.append(bridge)
@@ -56,15 +59,15 @@ def _rejoin(select: exp.Select, relations: list[Relation], schema: Schema) -> No
     select.set("joins", joins)
 
 
-def _is_used(relation: Relation, select: exp.Select, schema: Schema) -> bool:
-    return any(relation in schema.owners(column)[:1] for column in own_columns(select))
+def _is_used(relation: Relation, select: exp.Select, query: ResolvedQuery) -> bool:
+    return any(relation in query.owners(column)[:1] for column in own(select, exp.Column))
 
 
-def _way(schema: Schema, placed: list[Relation], goal: Relation) -> Path:
+def _way(query: ResolvedQuery, placed: list[Relation], goal: Relation) -> Path:
     """Follow foreign keys, from the latest table where there is a choice, or else a shared name."""
     starts = [relation.table for relation in reversed(placed) if relation.table]
     assert goal.table
-    declared = next(iter(shortest_paths(schema, starts, goal.table)), ())
+    declared = next(iter(shortest_paths(query, starts, goal.table)), ())
     guesses = (link for start in starts for link in _namesakes(start, goal.table))
     return declared or tuple(guesses)[:1]
 

@@ -7,8 +7,11 @@ from sqlglot import exp
 
 from leadline.agent.compact.periods import read_period
 from leadline.agent.mend.literals import Values
-from leadline.agent.mend.scopes import Schema, is_numeric, template
 from leadline.core.tables import Column
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    template,
+)
 
 _WEEKDAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _WEEKDAYS = " ".join(f"when '{n}' then '{name}'" for n, name in enumerate(_WEEKDAY_NAMES))
@@ -60,23 +63,23 @@ def macro_name(node: exp.Expr) -> str:
     return node.name.removeprefix(MARK) if is_macro else ""
 
 
-def expand_macros(tree: exp.Expr, schema: Schema, today: date, examples: Values) -> None:
-    for call in reversed(list(tree.find_all(exp.Anonymous))):
+def expand_macros(query: ResolvedQuery, today: date, examples: Values) -> None:
+    for call in reversed(list(query.tree.find_all(exp.Anonymous))):
         if not (name := macro_name(call)):
             continue
         for argument in call.expressions[: _DATES_TAKEN.get(name, 0)]:
-            _read_as_date(argument, schema, examples)
-        if meaning := _meaning(name, call, schema, today):
+            _read_as_date(argument, query, examples)
+        if meaning := _meaning(name, call, query, today):
             arguments = dict(zip("ab", call.expressions, strict=False))
             call.replace(template(meaning, "sqlite", **arguments))
         else:
             call.set("this", name)
 
 
-def _read_as_date(argument: exp.Expr, schema: Schema, examples: Values) -> None:
+def _read_as_date(argument: exp.Expr, query: ResolvedQuery, examples: Values) -> None:
     """A column such as 2024-03, 20240301 or 1709251200 does not compare with a date as it is."""
     node = argument.this if isinstance(argument, exp.Min | exp.Max) else argument
-    if not (stored := schema.stored(node)):
+    if not (stored := query.stored(node)):
         return
     table, column = stored
     # A blank, 0 or -1 marks a missing date, and a fraction of a second changes no date.
@@ -90,12 +93,12 @@ def _read_as_date(argument: exp.Expr, schema: Schema, examples: Values) -> None:
 
 
 def _is_plain_number(column: Column) -> bool:
-    return is_numeric(column) and "date" not in column.name.lower()
+    return column.kind.is_number and "date" not in column.name.lower()
 
 
-def _meaning(name: str, call: exp.Expr, schema: Schema, today: date) -> str | None:
+def _meaning(name: str, call: exp.Expr, query: ResolvedQuery, today: date) -> str | None:
     arguments = call.expressions
-    stored = schema.stored(arguments[0]) if arguments else None
+    stored = query.stored(arguments[0]) if arguments else None
     holds_numbers = stored is not None and _is_plain_number(stored[1])
     if name == "during" and len(arguments) == 2:
         return _within(arguments[1].name, today, in_years=holds_numbers)

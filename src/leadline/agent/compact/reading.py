@@ -11,9 +11,12 @@ from leadline.agent.compact.joining import complete_joins
 from leadline.agent.compact.names import Names, plain_name
 from leadline.agent.mend.literals import Values
 from leadline.agent.mend.names import RESERVED
-from leadline.agent.mend.scopes import Schema, parse_query, quoted
 from leadline.agent.replies import fenced_code
 from leadline.core.briefing import ShownTable
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    quoted,
+)
 
 _MACRO_CALL = re.compile(rf"""('[^']*'|"[^"]*")|\b({"|".join(macros.NAMES)})\(""", re.IGNORECASE)
 _HEADINGS = {exp.Sum: "total", exp.Avg: "average", exp.Max: "highest", exp.Min: "lowest"}
@@ -29,23 +32,24 @@ def read_compact(
     """Decode a reply. One that is not a query comes back as it is, for the guard to explain."""
     text = fenced_code(reply, "sql") or reply.strip()
     marked = _MACRO_CALL.sub(lambda call: call[1] or f"{macros.MARK}{call[2].lower()}(", text)
-    tree = parse_query(marked, "sqlite")
-    if tree is None:
+    query = ResolvedQuery.parse(marked, "sqlite", [shown.table for shown in tables])
+    if query is None:
         return text
-    names, schema = Names(tables), Schema([shown.table for shown in tables])
+    names, tree = Names(tables), query.tree
     _head_outputs(tree, names)
-    _restore_names(tree, names, schema)
-    complete_joins(tree, schema)
+    _restore_names(query, names)
+    complete_joins(query)
     _divide_exactly(tree)
-    macros.expand_macros(tree, schema, today or date.today(), examples)
+    macros.expand_macros(query, today or date.today(), examples)
     for name in tree.find_all(exp.Identifier):
         # SQLite would take a quoted name that it cannot find for a string.
         if name.name.isidentifier() and not RESERVED.fullmatch(name.name.lower()):
             name.set("quoted", False)
-    return tree.sql("sqlite", comments=False)
+    return query.sql()
 
 
-def _restore_names(tree: exp.Expr, names: Names, schema: Schema) -> None:
+def _restore_names(query: ResolvedQuery, names: Names) -> None:
+    tree = query.tree
     defined = {alias.name.lower() for alias in tree.find_all(exp.TableAlias)}
     known = {name: shown for name, shown in names.tables.items() if name not in defined}
     for node in tree.find_all(exp.Table):
@@ -53,15 +57,15 @@ def _restore_names(tree: exp.Expr, names: Names, schema: Schema) -> None:
             parts = zip(("this", "db", "catalog"), reversed(shown.path), strict=False)
             for key, part in parts:
                 node.set(key, quoted(part))
-            if len(schema.ending_in([shown.table.name])) > 1 and not node.alias:
+            if len(query.named([shown.table.name])) > 1 and not node.alias:
                 node.set("alias", exp.TableAlias(this=quoted(names.table(shown.table.id) or "")))
     for column in tree.find_all(exp.Column):
         shown = known.get(column.table.lower())
-        if shown and len(schema.ending_in([shown.table.name])) == 1:
+        if shown and len(query.named([shown.table.name])) == 1:
             column.set("table", quoted(shown.table.name))
         if real := names.columns.get(column.name.lower()):
             column.set("this", quoted(real))
-            if stored := schema.stored(column):
+            if stored := query.stored(column):
                 column.set("this", quoted(stored[1].name))
     for alias in tree.find_all(exp.Alias):
         if real := names.columns.get(alias.alias.lower()):

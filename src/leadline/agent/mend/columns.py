@@ -6,17 +6,15 @@ from sqlglot import exp
 
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.names import near_miss
-from leadline.agent.mend.scopes import (
-    Relation,
-    Schema,
-    is_numeric,
-    is_textual,
-    output_aliases,
-    own_columns,
-    quoted,
-)
+from leadline.core.kinds import ColumnKind
 from leadline.core.matching import words
 from leadline.core.tables import Table
+from leadline.query import Relation, ResolvedQuery
+from leadline.query.trees import (
+    output_aliases,
+    own,
+    quoted,
+)
 
 # Words that engines read as values or units, and the parser may take for columns.
 _BUILT_IN = frozenset(
@@ -25,24 +23,20 @@ _BUILT_IN = frozenset(
 )
 
 
-def is_lost(column: exp.Column, schema: Schema) -> bool:
+def is_lost(column: exp.Column, query: ResolvedQuery) -> bool:
     """Whether a column certainly cannot be resolved as it is written."""
-    if column.is_star or column.db or column.name.casefold() in _BUILT_IN or schema.owners(column):
+    if column.is_star or column.db or column.name.casefold() in _BUILT_IN or query.owners(column):
         return False
     if _may_be_a_string(column) or column.find_ancestor(
         exp.Lambda, exp.Comprehension, exp.Pivot, exp.Star
     ):
         return False
-    visible = [relation for relations in schema.visible(column) for relation in relations]
+    visible = [relation for relations in query.visible(column) for relation in relations]
     first = (column.table or column.name).casefold()
     named = [relation for relation in visible if relation.name.casefold() == first]
     if column.table and named:
-        return named[0].table is not None
-    if (
-        named
-        or not visible
-        or any(r.table is None or _may_have_fields(r.table, first) for r in visible)
-    ):
+        return query.column_names(named[0]) is not None
+    if named or not visible or any(_may_have(relation, first, query) for relation in visible):
         return False
     around = column.root().find_all(exp.Select)
     defined = column.find_ancestor(exp.Alias)
@@ -50,11 +44,12 @@ def is_lost(column: exp.Column, schema: Schema) -> bool:
     return is_own_alias or not any(first in output_aliases(select) for select in around)
 
 
-def _may_have_fields(table: Table, name: str) -> bool:
+def _may_have(relation: Relation, name: str, query: ResolvedQuery) -> bool:
     """In `address.city`, the first part may be a column that holds a struct."""
-    column = table.column(name)
-    is_nested = column is not None and "(" in column.type and " " in column.type
-    return is_nested or (column is not None and not (is_numeric(column) or is_textual(column)))
+    if relation.table is None:
+        return query.column_names(relation) is None or query.has(relation, name)
+    column = relation.table.column(name)
+    return column is not None and column.kind in (ColumnKind.NESTED, ColumnKind.UNKNOWN)
 
 
 def _may_be_a_string(column: exp.Column) -> bool:
@@ -63,61 +58,63 @@ def _may_be_a_string(column: exp.Column) -> bool:
     return is_compared and not column.table and bool(column.this.args.get("quoted"))
 
 
-def place_columns(tree: exp.Expr, schema: Schema, *, may_inflate: bool = False) -> Iterator[str]:
+def place_columns(query: ResolvedQuery, *, may_inflate: bool = False) -> Iterator[str]:
     """`may_inflate` allows a join that repeats the rows which the query counts or adds up."""
-    for select in list(tree.find_all(exp.Select)):
-        for column in own_columns(select):
-            if is_lost(column, schema):
-                yield from _place(column, select, schema, may_inflate)
-        yield from _qualify_shared_keys(select, schema)
+    for select in query.selects():
+        for column in own(select, exp.Column):
+            if is_lost(column, query):
+                yield from _place(column, select, query, may_inflate)
+        yield from _qualify_shared_keys(select, query)
 
 
 def _place(
-    column: exp.Column, select: exp.Select, schema: Schema, may_inflate: bool
+    column: exp.Column, select: exp.Select, query: ResolvedQuery, may_inflate: bool
 ) -> Iterator[str]:
     written = ".".join(part.name for part in column.parts)
-    present = [relation for relation in schema.relations(select) if relation.table]
-    home = next(filter(None, _homes(column, select, present, schema)), None)
+    present = [relation for relation in query.relations(select) if relation.table]
+    is_placed = column.table.casefold() in (relation.name.casefold() for relation in present)
+    if not is_placed and len(present) < len(query.relations(select)):
+        return  # A subquery may well be where the column was meant to come from.
+    home = next(filter(None, _homes(column, select, present, query)), None)
     if home is None:
         return
     table, name = home
     relation = next((relation for relation in present if relation.table == table), None)
     if relation is None:
-        path = shortest_paths(schema, _tables(present), table)[0]
-        if not may_inflate and any(link.fans_out for link in path) and _tallies(select, schema):
+        path = shortest_paths(query, _tables(present), table)[0]
+        if not may_inflate and any(link.fans_out for link in path) and _tallies(select, query):
             return
-        relation = join_along(schema, select, path)
+        relation = join_along(query, select, path)
         yield f"Joined {', '.join(link.end.name for link in path)} to reach {name}."
-    column.set("table", relation.qualifier() if len(schema.relations(select)) > 1 else None)
+    column.set("table", relation.qualifier() if len(query.relations(select)) > 1 else None)
     if name.casefold() != column.name.casefold():
         column.set("this", quoted(name))
     if written.casefold() not in (name.casefold(), f"{relation.name}.{name}".casefold()):
         yield f"Read {written} as {relation.name}.{name}."
 
 
-def _tallies(select: exp.Select, schema: Schema) -> bool:
+def _tallies(select: exp.Select, query: ResolvedQuery) -> bool:
     """Whether a query counts, adds up or averages the rows that it already has."""
     return any(
-        total.parent_select is select
-        and not isinstance(total.this, exp.Distinct)
-        and not any(is_lost(column, schema) for column in total.find_all(exp.Column))
-        for total in select.find_all(exp.Count, exp.Sum, exp.Avg)
+        not isinstance(total.this, exp.Distinct)
+        and not any(is_lost(column, query) for column in total.find_all(exp.Column))
+        for total in own(select, exp.Count, exp.Sum, exp.Avg)
     )
 
 
 def _homes(
-    column: exp.Column, select: exp.Select, present: list[Relation], schema: Schema
+    column: exp.Column, select: exp.Select, present: list[Relation], query: ResolvedQuery
 ) -> Iterator[tuple[Table, str] | None]:
     """Offer the table and the name that were meant, the surest reading first."""
     inside = _tables(present)
     if len({table.id for table in inside}) < len(inside):
         return
-    outside = [table for table in schema.tables if table not in inside]
+    outside = [table for table in query.tables if table not in inside]
     qualifier = column.table.casefold()
     named = _tables([relation for relation in present if relation.name.casefold() == qualifier])
     if qualifier and not named:
-        meant = near_miss(qualifier, {table.name for table in schema.tables})
-        named = [table for table in schema.tables if table.name == meant]
+        meant = near_miss(qualifier, {table.name for table in query.tables})
+        named = [table for table in query.tables if table.name == meant]
     # A join's own condition must keep comparing two tables.
     in_condition = column.find_ancestor(exp.Join, exp.Select) is not select
     if in_condition:
@@ -130,7 +127,7 @@ def _homes(
             searches += [(outside, True), (outside, False)]
     for tables, exact in searches:
         found = [(table, name) for table in tables if (name := _spelling(column, table, exact))]
-        yield _nearest(found, inside, schema)
+        yield _nearest(found, inside, query)
 
 
 def _has_words(table: Table, name: str) -> bool:
@@ -145,14 +142,14 @@ def _spelling(column: exp.Column, table: Table, exact: bool) -> str | None:
 
 
 def _nearest(
-    found: list[tuple[Table, str]], inside: list[Table], schema: Schema
+    found: list[tuple[Table, str]], inside: list[Table], query: ResolvedQuery
 ) -> tuple[Table, str] | None:
     """Choose the candidate that is the fewest joins away, unless another is as near."""
     by_distance: dict[int, list[tuple[Table, str]]] = {}
     for table, name in found:
         if table in inside:
             by_distance.setdefault(0, []).append((table, name))
-        for path in shortest_paths(schema, inside, table):
+        for path in shortest_paths(query, inside, table):
             by_distance.setdefault(len(path), []).append((table, name))
     nearest = by_distance[min(by_distance)] if by_distance else []
     return nearest[0] if len(nearest) == 1 else None
@@ -162,7 +159,7 @@ def _tables(relations: list[Relation]) -> list[Table]:
     return [relation.table for relation in relations if relation.table]
 
 
-def _qualify_shared_keys(select: exp.Select, schema: Schema) -> Iterator[str]:
+def _qualify_shared_keys(select: exp.Select, query: ResolvedQuery) -> Iterator[str]:
     """Qualify a column that two tables have, where an inner join makes the two equal."""
     joins = select.args.get("joins") or []
     if any(join.side or join.method or join.args.get("using") for join in joins):
@@ -174,9 +171,9 @@ def _qualify_shared_keys(select: exp.Select, schema: Schema) -> Iterator[str]:
         if not test.find_ancestor(exp.Or, exp.Not)
     ]
     outputs = {name.casefold() for name in select.named_selects}
-    for column in own_columns(select):
+    for column in own(select, exp.Column):
         is_output = column.find_ancestor(exp.Order, exp.Group) and column.name.casefold() in outputs
-        owners = [] if column.table or is_output else schema.owners(column)
+        owners = [] if column.table or is_output else query.owners(column)
         if {f"{owner.name}.{column.name}".casefold() for owner in owners} in equated:
             column.set("table", owners[0].qualifier())
             yield f"Read {column.name} as {owners[0].name}.{column.name}."

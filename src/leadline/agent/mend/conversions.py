@@ -5,10 +5,23 @@ from typing import Literal
 
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Schema, is_numeric, is_temporal, is_textual, template
+from leadline.core.kinds import ColumnKind
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    template,
+)
 
 Kind = Literal["integer", "real", "text", "moment", "boolean", "unknown"]
 
+_STORED: dict[ColumnKind, Kind] = {
+    ColumnKind.INTEGER: "integer",
+    ColumnKind.DECIMAL: "real",
+    ColumnKind.FLOAT: "real",
+    ColumnKind.TEXT: "text",
+    ColumnKind.DATE: "moment",
+    ColumnKind.TIMESTAMP: "moment",
+    ColumnKind.BOOLEAN: "boolean",
+}
 _NUMBER = re.compile(r"\s*-?\d+(\.\d+)?\s*")
 _DAY_OR_MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
@@ -19,18 +32,13 @@ _TRUE_WORDS = {"1": True, "t": True, "true": True, "y": True, "yes": True}
 _TRUTH = _TRUE_WORDS | dict.fromkeys(("0", "f", "false", "n", "no"), False)
 
 
-def kind_of(node: exp.Expr, schema: Schema) -> Kind:
-    if stored := schema.stored(node):
-        declared = stored[1].type.lower()
-        if is_numeric(stored[1]):
-            return "integer" if "int" in declared else "real"
-        if is_temporal(stored[1]) or is_textual(stored[1]):
-            return "moment" if is_temporal(stored[1]) else "text"
-        return "boolean" if "bool" in declared else "unknown"
+def kind_of(node: exp.Expr, query: ResolvedQuery) -> Kind:
+    if stored := query.origin(node):
+        return _STORED.get(stored.column.kind, "unknown")
     if isinstance(node, _KEEPS_KIND):
-        return kind_of(node.this, schema)
+        return kind_of(node.this, query)
     if isinstance(node, _ARITHMETIC):
-        kinds = {kind_of(node.left, schema), kind_of(node.right, schema)}
+        kinds = {kind_of(node.left, query), kind_of(node.right, query)}
         return "integer" if kinds == {"integer"} else "real"
     if node.is_int or isinstance(node, exp.Count | exp.Length | exp.IntDiv):
         return "integer"
@@ -46,18 +54,18 @@ def kind_of(node: exp.Expr, schema: Schema) -> Kind:
     return "boolean" if isinstance(node, exp.Predicate | exp.Connector | exp.Not) else "unknown"
 
 
-def carry_types(tree: exp.Expr, schema: Schema, dialect: str) -> None:
-    carrier = _Carrier(schema, dialect)
-    for node in reversed(list(tree.walk())):
+def carry_types(query: ResolvedQuery, dialect: str) -> None:
+    carrier = _Carrier(query, dialect)
+    for node in reversed(list(query.tree.walk())):
         carrier.carry(node)
 
 
 class _Carrier:
-    def __init__(self, schema: Schema, dialect: str) -> None:
-        self._schema, self._dialect = schema, dialect
+    def __init__(self, query: ResolvedQuery, dialect: str) -> None:
+        self._query, self._dialect = query, dialect
 
     def _kind(self, node: exp.Expr) -> Kind:
-        return kind_of(node, self._schema)
+        return kind_of(node, self._query)
 
     def carry(self, node: exp.Expr) -> None:
         if isinstance(node, _COMPARISONS):

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import template
+from leadline.query.trees import (
+    template,
+)
 
 _SHIFT = re.compile(r"([+-]?\d{1,6}) (second|minute|hour|day|month|year)s?")
 _START = re.compile(r"start of (day|month|year)")

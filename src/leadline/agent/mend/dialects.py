@@ -1,35 +1,40 @@
 """Carries SQLite to another engine, keeping what its loose rules made the query mean."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from sqlglot import ErrorLevel, exp
+from sqlglot import exp
 
 from leadline.agent.mend.conversions import carry_types
 from leadline.agent.mend.dates import carry_dates
 from leadline.agent.mend.grouping import carry_grouping
-from leadline.agent.mend.scopes import Schema, output_aliases, parse_query, quoted
 from leadline.core.tables import Table
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    output_aliases,
+    quoted,
+)
 
 
 def to_dialect(sql: str, tables: Sequence[Table], dialect: str) -> str:
     """Rewrite a SQLite query. What does not parse comes back as it is, for the guard."""
-    tree = parse_query(sql, "sqlite") if dialect != "sqlite" else None
-    if tree is None:
+    query = ResolvedQuery.parse(sql, "sqlite", tables) if dialect != "sqlite" else None
+    if query is None:
         return sql
-    schema = Schema(tables)
-    _spell_exactly(tree, schema)
-    carry_types(tree, schema, dialect)
-    carry_grouping(tree, schema, dialect)
-    carry_dates(tree, dialect)
-    return tree.sql(dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
+    _spell_exactly(query)
+    carry_types(query, dialect)
+    carry_grouping(query, dialect)
+    carry_dates(query.tree, dialect)
+    return replace(query, dialect=dialect).sql()
 
 
-def _spell_exactly(tree: exp.Expr, schema: Schema) -> None:
+def _spell_exactly(query: ResolvedQuery) -> None:
     """SQLite ignores the case of a name, and lets any clause use an output's alias."""
+    tree = query.tree
     for alias in tree.find_all(exp.Alias):
         alias.set("alias", quoted(alias.alias) if alias.parent is tree else alias.args["alias"])
     for node in tree.find_all(exp.Table):
-        if table := schema.table_of(node):
+        if table := query.table_of(node):
             for part, name in zip(reversed(node.parts), reversed(table.path), strict=False):
                 part.replace(quoted(name))
     inlined = []
@@ -40,12 +45,16 @@ def _spell_exactly(tree: exp.Expr, schema: Schema) -> None:
         is_sort_key = (
             isinstance(column.parent, exp.Ordered) and column.parent.parent_select is select
         )
-        stored = None if aliased and is_sort_key else schema.stored(column)
+        stored = None if aliased and is_sort_key else query.stored(column)
         if stored:
             column.set("this", quoted(stored[1].name))
-        elif aliased and column.find_ancestor(exp.Alias, exp.Select) is select:
+        elif (
+            aliased
+            and (is_sort_key or not query.owners(column))
+            and column.find_ancestor(exp.Alias, exp.Select) is select
+        ):
             inlined.append((column, aliased))
-        named = [r for relations in schema.visible(column) for r in relations if column.table]
+        named = [r for relations in query.visible(column) for r in relations if column.table]
         if owner := next((r for r in named if r.name.casefold() == column.table.casefold()), None):
             column.set("table", owner.qualifier())
     for column, meaning in inlined:

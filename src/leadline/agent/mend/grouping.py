@@ -2,7 +2,13 @@
 
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Schema, own_columns, template
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    aggregates,
+    is_aggregate,
+    own,
+    template,
+)
 
 # DuckDB's ARG_MAX and MySQL's GROUP_CONCAT pass over a NULL, and so would read another row.
 _BESIDE_EXTREME = {
@@ -16,59 +22,33 @@ _BESIDE_EXTREME = {
 }
 
 
-def carry_grouping(tree: exp.Expr, schema: Schema, dialect: str) -> None:
-    for select in list(tree.find_all(exp.Select)):
-        aggregates = [
-            node
-            for node in select.find_all(exp.AggFunc)
-            if node.parent_select is select and _is_aggregate(node)
-        ]
-        if aggregates or select.args.get("group"):
-            _settle_bare_columns(select, aggregates, schema, dialect)
+def carry_grouping(query: ResolvedQuery, dialect: str) -> None:
+    for select in query.selects():
+        if aggregates(select) or select.args.get("group"):
+            _settle_bare_columns(select, query, dialect)
 
 
-def _is_aggregate(node: exp.Expr) -> bool:
-    takes_several = isinstance(node, exp.Min | exp.Max) and node.expressions
-    is_windowed = isinstance(node.parent, exp.Window) and node.arg_key == "this"
-    return isinstance(node, exp.AggFunc) and not takes_several and not is_windowed
-
-
-def _settle_bare_columns(
-    select: exp.Select, aggregates: list[exp.AggFunc], schema: Schema, dialect: str
-) -> None:
-    keys = _keys(select)
-    grouped = [_identity(key, schema) for key in keys]
-    extremes = {node for node in aggregates if isinstance(node, exp.Min | exp.Max)}
+def _settle_bare_columns(select: exp.Select, query: ResolvedQuery, dialect: str) -> None:
+    grouped = [_identity(key, query) for key in query.group_keys(select)]
+    extremes = {node for node in aggregates(select) if isinstance(node, exp.Min | exp.Max)}
     extreme = extremes.pop().copy() if len(extremes) == 1 else None
-    own = [relation.node for relation in schema.relations(select)]
-    for column in own_columns(select):
+    ours = [relation.node for relation in query.relations(select)]
+    for column in own(select, exp.Column):
         trail = _up_to(column, select)
-        owners = schema.owners(column)
+        owners = query.owners(column)
         is_bare = not any(
-            _is_aggregate(node)
-            or isinstance(node, exp.Filter)
-            or _identity(node, schema) in grouped
+            is_aggregate(node) or isinstance(node, exp.Filter) or _identity(node, query) in grouped
             for node in trail
         )
         in_output = trail[-1].arg_key in ("expressions", "having", "order")
-        if is_bare and in_output and owners and any(owners[0].node is node for node in own):
+        if is_bare and in_output and owners and any(owners[0].node is node for node in ours):
             chosen = _from_one_row(column, extreme, dialect)
             column.replace(exp.alias_(chosen, column.this) if column.parent is select else chosen)
 
 
-def _keys(select: exp.Select) -> list[exp.Expr]:
-    group, outputs = select.args.get("group"), select.expressions
-    return [
-        outputs[int(key.name) - 1].unalias()
-        if key.is_int and 0 < int(key.name) <= len(outputs)
-        else key
-        for key in (group.expressions if group else ())
-    ]
-
-
-def _identity(node: exp.Expr, schema: Schema) -> object:
+def _identity(node: exp.Expr, query: ResolvedQuery) -> object:
     """Let `shop.city` and `city` compare equal."""
-    owners = schema.owners(node) if isinstance(node, exp.Column) else []
+    owners = query.owners(node) if isinstance(node, exp.Column) else []
     return (owners[0].name, node.name) if owners else node.unnest()
 
 

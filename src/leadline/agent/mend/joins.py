@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Relation, Schema, own_columns
 from leadline.core.tables import Table
+from leadline.query import Relation, ResolvedQuery
+from leadline.query.trees import (
+    own,
+)
 
 LONGEST_PATH = 4
 
@@ -29,17 +32,17 @@ class Link:
 Path = tuple[Link, ...]
 
 
-def shortest_paths(schema: Schema, starts: Sequence[Table], goal: Table) -> list[Path]:
+def shortest_paths(query: ResolvedQuery, starts: Sequence[Table], goal: Table) -> list[Path]:
     """Return the best ways to the goal: the shortest, and of those the least apt to repeat rows."""
     reached = {table.id for table in starts}
-    paths: list[Path] = [(link,) for table in starts for link in _links(schema, table)]
+    paths: list[Path] = [(link,) for table in starts for link in _links(query, table)]
     for _ in range(LONGEST_PATH):
         paths = [path for path in paths if path[-1].end.id not in reached]
         if arrived := [path for path in paths if path[-1].end.id == goal.id]:
             least = min(map(_fanning, arrived))
             return [path for path in arrived if _fanning(path) == least]
         reached.update(path[-1].end.id for path in paths)
-        paths = [(*path, link) for path in paths for link in _links(schema, path[-1].end)]
+        paths = [(*path, link) for path in paths for link in _links(query, path[-1].end)]
     return []
 
 
@@ -53,8 +56,8 @@ def _fanning(path: Path) -> int:
     return count
 
 
-def _links(schema: Schema, table: Table) -> Iterator[Link]:
-    for other in schema.tables:
+def _links(query: ResolvedQuery, table: Table) -> Iterator[Link]:
+    for other in query.tables:
         if other.id == table.id:
             continue
         for near, far, fans_out in ((table, other, False), (other, table, True)):
@@ -68,25 +71,25 @@ def _links(schema: Schema, table: Table) -> Iterator[Link]:
                     yield Link(table, ours, other, theirs, fans_out)
 
 
-def pin_bare_columns(schema: Schema, select: exp.Select, newcomers: Sequence[Table]) -> None:
+def pin_bare_columns(query: ResolvedQuery, select: exp.Select, newcomers: Sequence[Table]) -> None:
     """Qualify the columns that would turn ambiguous once these tables are joined."""
-    for column in own_columns(select):
+    for column in own(select, exp.Column):
         is_shared = not column.table and any(table.column(column.name) for table in newcomers)
-        if is_shared and (owners := schema.owners(column)):
+        if is_shared and (owners := query.owners(column)):
             column.set("table", owners[0].qualifier())
     for star in [item for item in select.expressions if isinstance(item, exp.Star)]:
-        relations = schema.relations(select)
+        relations = query.relations(select)
         star.replace([exp.Column(this=exp.Star(), table=r.qualifier()) for r in relations])
 
 
-def join_along(schema: Schema, select: exp.Select, path: Path) -> Relation:
+def join_along(query: ResolvedQuery, select: exp.Select, path: Path) -> Relation:
     """Join each table of the path to the query, and return the last."""
-    pin_bare_columns(schema, select, [link.end for link in path])
-    last = next(r for r in schema.relations(select) if r.table == path[0].start)
+    pin_bare_columns(query, select, [link.end for link in path])
+    last = next(r for r in query.relations(select) if r.table == path[0].start)
     # An inner join would drop the unmatched rows that an outer join is there to keep.
     side = "LEFT" if any(join.side for join in select.args.get("joins") or ()) else None
     for link in path:
-        joined = Relation(schema.reference(link.end), link.end)
+        joined = Relation(query.reference(link.end), link.end)
         condition = link.condition(last, joined)
         select.append("joins", exp.Join(this=joined.node, on=condition, side=side))
         last = joined

@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Schema, is_numeric, is_temporal, output_aliases, template
 from leadline.core.matching import snap
 from leadline.core.tables import Table
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    output_aliases,
+    template,
+)
 
 Values = Callable[[Table, str], Sequence[str]]
 """A sample of a column's values."""
@@ -27,16 +31,14 @@ def compared_literals(tree: exp.Expr) -> Iterator[tuple[exp.Column, exp.Expr]]:
                 yield columns[0], side
 
 
-def snap_literals(
-    tree: exp.Expr, schema: Schema, values: Values, may_hold: MayHold
-) -> Iterator[str]:
-    tests = [(node, literal, schema.stored(node)) for node, literal in compared_literals(tree)]
+def snap_literals(query: ResolvedQuery, values: Values, may_hold: MayHold) -> Iterator[str]:
+    tests = [(node, literal, query.origin(node)) for node, literal in compared_literals(query.tree)]
     tested = {(found, literal.name) for _, literal, found in tests}
     for node, literal, found in tests:
         if (
             found is None
-            or is_numeric(found[1])
-            or is_temporal(found[1])
+            or found[1].kind.is_number
+            or found[1].kind.has_date
             or _may_be_an_output(node)
         ):
             continue

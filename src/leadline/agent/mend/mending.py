@@ -8,8 +8,8 @@ from sqlglot import exp
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.literals import MayHold, Values, snap_literals
 from leadline.agent.mend.names import correct_tables, quote_awkward_names, quote_keywords
-from leadline.agent.mend.scopes import Schema, is_stored, parse_query
 from leadline.core.tables import Table
+from leadline.query import ResolvedQuery
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,26 +28,27 @@ def mend(
     may_hold: MayHold = lambda table, column, text: False,
 ) -> Mended:
     """Correct what can only have meant one thing, and return any other SQL as it came."""
-    schema = Schema(tables)
-    tree = parse_query(sql, dialect)
+    query = ResolvedQuery.parse(sql, dialect, tables)
     corrections: list[str] = []
-    if faults := _faults(tree, schema):
-        requoted, notes = quote_awkward_names(sql, schema, dialect)
-        if notes and _faults(retried := parse_query(requoted, dialect), schema) < faults:
-            tree, corrections = retried, notes
-    if tree is None:
+    if faults := _faults(query):
+        requoted, notes = quote_awkward_names(sql, tables, dialect)
+        if notes and _faults(retried := ResolvedQuery.parse(requoted, dialect, tables)) < faults:
+            query, corrections = retried, notes
+    if query is None:
         return Mended(sql)
-    corrections += quote_keywords(tree, schema)
-    corrections += correct_tables(tree, schema)
-    corrections += place_columns(tree, schema)
-    corrections += snap_literals(tree, schema, values, may_hold)
+    corrections += quote_keywords(query)
+    corrections += correct_tables(query)
+    corrections += place_columns(query)
+    corrections += snap_literals(query, values, may_hold)
     if not corrections:
         return Mended(sql)
-    return Mended(tree.sql(dialect, comments=False), tuple(dict.fromkeys(corrections)))
+    return Mended(query.sql(), tuple(dict.fromkeys(corrections)))
 
 
-def _faults(tree: exp.Expr | None, schema: Schema) -> float:
-    if tree is None:
+def _faults(query: ResolvedQuery | None) -> float:
+    if query is None:
         return float("inf")
-    unknown = [t for t in tree.find_all(exp.Table) if is_stored(t) and not schema.table_of(t)]
-    return len(unknown) + sum(is_lost(column, schema) for column in tree.find_all(exp.Column))
+    unknown = [
+        t for t in query.tree.find_all(exp.Table) if query.is_stored(t) and not query.table_of(t)
+    ]
+    return len(unknown) + sum(is_lost(column, query) for column in query.tree.find_all(exp.Column))

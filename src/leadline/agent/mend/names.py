@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from rapidfuzz.distance import OSA
 from sqlglot import exp
 
-from leadline.agent.mend.scopes import Schema, is_stored, parse_query, quoted
 from leadline.core.matching import singular, words
 from leadline.core.tables import Table
 from leadline.core.text import spaced_at_humps
+from leadline.query import ResolvedQuery
+from leadline.query.trees import (
+    quoted,
+)
 
 _QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/)""")
 _FAINT = re.compile(r"[aeiou]|(.)(?=\1)")
@@ -70,41 +73,42 @@ def _is_typo(name: str, real: str) -> bool:
 
 def queries_of_other_tables(sql: str, dialect: str, known: Sequence[Table]) -> Iterator[exp.Select]:
     """For each table that a query names besides `known`, yield a query of that table alone."""
-    schema = Schema(known)
-    tree = parse_query(sql, dialect)
-    tree = tree or parse_query(quote_awkward_names(sql, schema, dialect)[0], dialect)
-    for node in tree.find_all(exp.Table) if tree else ():
-        if is_stored(node) and not schema.ending_in([part.name for part in node.parts]):
+    query = ResolvedQuery.parse(sql, dialect, known)
+    query = query or ResolvedQuery.parse(
+        quote_awkward_names(sql, known, dialect)[0], dialect, known
+    )
+    for node in query.tree.find_all(exp.Table) if query else ():
+        if query and query.is_stored(node) and not query.named([part.name for part in node.parts]):
             yield exp.select("1").from_(node.copy())
 
 
-def correct_tables(tree: exp.Expr, schema: Schema) -> Iterator[str]:
-    for node in list(tree.find_all(exp.Table)):
-        if not is_stored(node) or schema.ending_in([node.name]):
+def correct_tables(query: ResolvedQuery) -> Iterator[str]:
+    for node in list(query.tree.find_all(exp.Table)):
+        if not query.is_stored(node) or query.named([node.name]):
             continue
         wrong = node.name
-        if meant := near_miss(wrong, {table.name for table in schema.tables}):
+        if meant := near_miss(wrong, {table.name for table in query.tables}):
             node.set("this", quoted(meant))
-            for column in tree.find_all(exp.Column):
+            for column in query.tree.find_all(exp.Column):
                 if not node.alias and column.table.casefold() == wrong.casefold():
                     column.set("table", quoted(meant))
             yield f"Read the table {wrong} as {meant}."
 
 
-def quote_keywords(tree: exp.Expr, schema: Schema) -> Iterator[str]:
+def quote_keywords(query: ResolvedQuery) -> Iterator[str]:
     """Quote the keywords that the parser accepts as names, and no engine does."""
-    for node in tree.find_all(exp.Table, exp.Column):
+    for node in query.tree.find_all(exp.Table, exp.Column):
         if not _RESERVED_EVERYWHERE.fullmatch(node.name.lower()) or node.this.args.get("quoted"):
             continue
-        stored = schema.stored(node)
-        if named := stored[1] if stored else schema.table_of(node):
+        stored = query.stored(node)
+        if named := stored[1] if stored else query.table_of(node):
             node.set("this", quoted(named.name))
             yield f"Quoted the name {named.name}."
 
 
-def quote_awkward_names(sql: str, schema: Schema, dialect: str) -> tuple[str, list[str]]:
+def quote_awkward_names(sql: str, tables: Sequence[Table], dialect: str) -> tuple[str, list[str]]:
     """Quote the names that are keywords or hold spaces, where a name is due."""
-    names = {name for table in schema.tables for name in (table.name, *table.column_names)}
+    names = {name for table in tables for name in (table.name, *table.column_names)}
     corrections = []
     for name in sorted(names, key=lambda name: (-len(name), name)):
         is_keyword = RESERVED.fullmatch(name.lower())
