@@ -1,5 +1,4 @@
 import difflib
-import signal
 import subprocess
 import sys
 from datetime import date
@@ -191,23 +190,30 @@ def test_a_full_disk_leaves_the_ledger_as_it_was(tmp_path, monkeypatch):
     assert path.read_text() == ledgers.SMALL
 
 
-def test_a_kill_in_mid_write_leaves_the_ledger_as_it_was(tmp_path):
+@pytest.mark.parametrize(
+    ("accident", "status", "added"),
+    [
+        ("os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)", -9, f"\n{GOOD}\n"),
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (draft.path.stat().st_size + 20,) * 2)", 1, ""),
+    ],
+    ids=["killed", "room for half the entry"],
+)
+def test_an_accident_leaves_no_copy_and_no_half_entry(tmp_path, accident, status, added):
     path = ledgers.write(tmp_path / "books")
-    # The kernel kills the process once the file that it writes is a little longer than the ledger.
-    script = """
-import resource, signal, sys
+    script = f"""
+import os, resource, signal, sys
 from leadline import Analyst
 from leadline.analyst import ledger
 draft = ledger.draft(Analyst([sys.argv[1]]), sys.argv[2])
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (draft.path.stat().st_size + 20,) * 2)
+{accident}
 draft.append()
 """
     finished = subprocess.run([sys.executable, "-c", script, path, GOOD], check=False)
 
-    assert finished.returncode == -signal.SIGXFSZ
-    assert path.read_bytes() == ledgers.SMALL.encode()
+    assert finished.returncode == status
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_text() == ledgers.SMALL + added
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,9 @@ def analyst(path):
         (f"SELECT currency, sum(number), count(*) {RESTAURANTS};", ("USD", Decimal(17), 2)),
         ("SELECT sum(n) FROM (SELECT number AS n WHERE payee = 'Sol' AND number > 0)", (54.5,)),
         ("SELECT tags, any_meta('city') WHERE 'receipt-1' IN links", ("trip", "Boston")),
+        (f"SELECT number {RESTAURANTS} AND currency = 'EUR' ORDER BY number DESC LIMIT 1", (40,)),
+        ("SELECT payee, count(*) AS n GROUP BY payee ORDER BY n DESC, payee", ("Joe's Diner", 4)),
+        ("SELECT year, count(*) GROUP BY year ORDER BY year LIMIT 1", (2024, 12)),
         ("BALANCES WHERE account ~ 'Card'", ("Liabilities:CreditCard", "-54.50 EUR")),
         ("PRINT FROM year = 2024 AND month = 6", ("2024-06-01 price USD 0.80 EUR",)),
     ],
@@ -84,6 +87,11 @@ def test_a_sum_over_looked_up_prices_says_what_it_leaves_out(analyst):
         (f"SELECT sum(abs(number(units(position)))) {RESTAURANTS}", "different currencies"),
         (f"SELECT sum(n) FROM (SELECT currency, sum(number) AS n {RESTAURANTS})", "different cur"),
         (f"SELECT sum(n) FROM (SELECT * FROM (SELECT number AS n {RESTAURANTS}))", "different cur"),
+        (f"SELECT max(number) {RESTAURANTS}", "different currencies"),
+        (f"SELECT payee, number {RESTAURANTS} ORDER BY 2 DESC LIMIT 1", "rank amounts"),
+        (f"SELECT * {RESTAURANTS} ORDER BY position LIMIT 1", "rank amounts"),
+        (f"SELECT payee, sum(position) AS n {RESTAURANTS} ORDER BY n LIMIT 1", "rank amounts"),
+        (f"SELECT currency, sum(number) {RESTAURANTS} GROUP BY 1 ORDER BY 2 LIMIT 1", "rank amou"),
     ],
 )
 def test_anything_else_is_refused(analyst, bql, said):

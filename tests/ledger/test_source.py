@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 
 from leadline import Analyst
+from leadline.analyst import ledger
 from leadline.core.errors import BadInput
 from leadline.sources.ledger import LedgerSource
 from leadline.sources.ledger.process import Worker
@@ -102,6 +103,20 @@ def test_a_long_amount_can_be_multiplied_by_its_long_price(tmp_path):
         answer = analyst.sql("SELECT ROUND(SUM(number * price_number), 6) FROM postings")
 
     assert answer.rows == [(3000,)]
+
+
+def test_a_price_dated_in_the_future_is_not_the_latest(tmp_path):
+    text = """option "operating_currency" "USD"\nplugin "beancount.plugins.auto_accounts"
+2022-01-02 * "car"\n  Assets:Car 1 CAR {1000 USD}\n  Equity:Opening
+2022-01-02 price CAR 1000 USD\n2025-06-01 price CAR 600 USD\n2140-01-01 price CAR 100 USD\n"""
+    with Analyst([ledgers.write(tmp_path, text)]) as analyst:
+        balance = analyst.sql("SELECT SUM(number_usd) FROM balances WHERE account = 'Assets:Car'")
+        rate = analyst.sql("SELECT rate FROM rates WHERE currency = 'CAR' AND is_latest")
+        valued = ledger.query(analyst, "BALANCES AT value WHERE account ~ 'Car'")
+        converted = ledger.query(analyst, "SELECT convert(position, 'USD') WHERE account ~ 'Car'")
+
+    assert balance.rows == rate.rows == [(600,)]
+    assert valued.rows[0][-1] == converted.rows[0][-1] == "600 USD"
 
 
 def test_a_ledger_is_parsed_again_only_when_one_of_its_files_changes(tmp_path, home, monkeypatch):

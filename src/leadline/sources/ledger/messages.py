@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from leadline.core.notes import Note
 from leadline.sources.ledger import files
 
 if TYPE_CHECKING:
@@ -23,11 +25,13 @@ class Version:
     main: Path
     digest: str
     trusted_plugins: tuple[str, ...]
+    today: date
+    """A price that is dated later is not yet the latest."""
 
     @classmethod
     def current(cls, main: Path) -> Version:
         trusted = os.environ.get(PLUGINS_VARIABLE, "").replace(",", " ").split()
-        return cls(main, files.digest(main), tuple(trusted))
+        return cls(main, files.digest(main), tuple(trusted), date.today())
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +39,8 @@ class Tabulated:
     tables: Mapping[str, pa.Table]
     targets: tuple[str, ...]
     """The currencies to which amounts were converted."""
-    notices: tuple[str, ...]
+    notes: tuple[Note, ...]
+    """Their tables are named without the source; with none, they concern every table."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """What the tables of a ledger mean, for a person and for a model."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from leadline.core.tables import Column, ForeignKey, Table, table_id
@@ -15,6 +15,8 @@ _TABLES = {
     "prices": "The ledger's price entries for currencies, shares and funds.",
     "rates": "Exchange rates in both directions, each with the days on which it applies.",
     "assertions": "Balance assertions, which check an account at the start of a day.",
+    "budgets": "Each account's budget for each month, beside its actual spending: what is over or "
+    "under budget, overspent, planned or left.",
 }
 _COLUMNS = {
     "account": "full name, parts joined by ':'",
@@ -42,6 +44,14 @@ _COLUMNS = {
     "rates.valid_from": "date of the price",
     "rates.valid_to": "last day before the next price",
     "assertions.difference": "actual minus asserted; NULL if it holds",
+    "budgets.month": "YYYY-MM",
+    "budgets.quarter": "YYYY-Qn",
+    "budgets.date": "first day of the month",
+    "budgets.budget": "this month's share of the budget",
+    "budgets.actual": "spent this month, with child accounts that have no budget of their own",
+    "budgets.remaining": "budget minus actual; negative if over budget",
+    "budgets.period": "daily, weekly, monthly, quarterly or yearly",
+    "budgets.per_period": "the budget as written, for one period; never sum it",
 }
 CONVERTED_AT = {"postings": "the price on the transaction's date", "balances": "the latest price"}
 
@@ -61,6 +71,10 @@ _DERIVATIONS = {
         prices.date AS valid_from, prices.date AS valid_to FROM prices, postings""",
     # An assertion covers an account's children too, so no filter on accounts can select it.
     "assertions": "SELECT number AS difference FROM postings",
+    # So does a budget.
+    "budgets": """SELECT date AS year, date AS month, date AS quarter, number AS budget,
+        number AS per_period, number * COALESCE(prices.number, rates.rate, price_number) AS actual,
+        number * COALESCE(prices.number, rates.rate, price_number) AS remaining FROM postings""",
 }
 _CONVERSION = """,
     number * COALESCE(prices.number, rates.rate, price_number) AS "{0.number}",
@@ -77,6 +91,8 @@ This is a double-entry ledger: the postings of a transaction sum to zero, so alw
 _CONVERTING = """
 - "In X" means converted to X, unless the question says paid in X: SUM(number_x) GROUP BY currency_x. An amount with no price stays unconverted, and currency_x says so.
 - For another currency or date, LEFT JOIN rates on currency, target and date BETWEEN valid_from AND valid_to (or is_latest). An amount that is already in target, or has no price, finds no row: multiply by COALESCE(rate, 1), and group by COALESCE(target, the amount's currency)."""  # noqa: E501
+_BUDGETING = """
+- budgets already holds the spending, so needs no join to postings. For a period, sum budget, actual and remaining over its months, by account and currency. If none is named, take the last month with actual <> 0, and show it."""  # noqa: E501
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,8 +110,9 @@ class Converted:
         return cls(target, f"number_{suffix}", f"currency_{suffix}", f"rate_date_{suffix}")
 
 
-def conventions(*, has_prices: bool) -> str:
-    return _CONVENTIONS + _CONVERTING * has_prices
+def conventions(filled: Container[str]) -> str:
+    """`filled` names the tables that have rows."""
+    return _CONVENTIONS + _CONVERTING * ("prices" in filled) + _BUDGETING * ("budgets" in filled)
 
 
 def describe(

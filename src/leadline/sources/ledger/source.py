@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leadline.core.deadline import Deadline
+from leadline.core.notes import Note
 from leadline.core.progress import SILENT, Progress
 from leadline.core.source import CheckedQuery, Source
-from leadline.core.tables import Table
+from leadline.core.tables import Table, table_id
 from leadline.sources.ledger import schema
 from leadline.sources.ledger.messages import Addition, Report, Tabulated, Version
 from leadline.sources.ledger.process import Worker, require_beancount
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
     from leadline.sources.duckdb_engine import DuckDBEngine
 
-_FORMAT = 2
+_FORMAT = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ class _Loaded:
     engine: DuckDBEngine
     tables: tuple[Table, ...]
     targets: tuple[str, ...]
-    notices: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 class LedgerSource(Source):
@@ -62,11 +63,13 @@ class LedgerSource(Source):
         return self._current().engine.run(query.sql, deadline)
 
     def conventions(self) -> str:
-        has_prices = any(table.name == "prices" and table.row_estimate for table in self.tables())
-        return schema.conventions(has_prices=has_prices)
+        return schema.conventions({table.name for table in self.tables() if table.row_estimate})
 
     def notices(self) -> Sequence[str]:
-        return self._current().notices
+        return [note.text for note in self._current().notes]
+
+    def notes(self, table_id: str) -> Sequence[Note]:
+        return [note for note in self._current().notes if table_id in note.tables]
 
     def targets(self) -> Sequence[str]:
         """List the currencies to which its amounts are converted."""
@@ -124,13 +127,20 @@ class LedgerSource(Source):
             schema.describe(self.name, name, table["types"], table["rows"], about["targets"])
             for name, table in about["tables"].items()
         )
-        return _Loaded(
-            fingerprint, engine, tables, tuple(about["targets"]), tuple(about["notices"])
+        notes = tuple(
+            Note(kind, text, weight, tuple(self._ids(names or about["tables"])), holds_values=True)
+            for kind, text, weight, names in about["notes"]
         )
+        return _Loaded(fingerprint, engine, tables, tuple(about["targets"]), notes)
+
+    def _ids(self, names: Iterable[str]) -> Iterator[str]:
+        return (table_id(self.name, name) for name in names)
 
 
 def _fingerprint(version: Version) -> str:
-    return ":".join((f"ledger{_FORMAT}", version.digest, *version.trusted_plugins))
+    return ":".join(
+        (f"ledger{_FORMAT}", version.digest, str(version.today), *version.trusted_plugins)
+    )
 
 
 def _store(ledger: Tabulated, connection: duckdb.DuckDBPyConnection) -> None:
@@ -140,6 +150,7 @@ def _store(ledger: Tabulated, connection: duckdb.DuckDBPyConnection) -> None:
         relation.create(name)
         types = dict(zip(relation.columns, map(str, relation.types), strict=True))
         tables[name] = {"types": types, "rows": rows.num_rows}
-    about = json.dumps({"tables": tables, "targets": ledger.targets, "notices": ledger.notices})
+    notes = [(note.kind, note.text, note.weight, note.tables) for note in ledger.notes]
+    about = json.dumps({"tables": tables, "targets": ledger.targets, "notes": notes})
     connection.execute("CREATE SCHEMA leadline")
     connection.execute("CREATE TABLE leadline.about AS SELECT ? AS json", [about])

@@ -24,6 +24,7 @@ Prober = Callable[[str], Iterator[pa.RecordBatch]]
 _DIALECT = "duckdb"
 _RULE = "mixed-currencies"
 _NO_DATE = exp.cast(exp.null(), "DATE")
+_AMOUNTS = ("number", "balance", "difference", "budget", "actual", "remaining", "per_period")
 _PRICES = {
     # For each price of one unit of `currency`: the columns that hold its own currency and date.
     ("postings", "cost_number"): ("cost_currency", None),
@@ -131,7 +132,7 @@ def _amounts(table: Table, targets: Sequence[str]) -> dict[str, Money]:
         day = exp.column(date) if date else _NO_DATE
         return Money(exp.column(currency), day, day)
 
-    amounts = {name: money("currency") for name in ("number", "balance", "difference")}
+    amounts = {name: money("currency") for name in _AMOUNTS}
     for (owner, name), (currency, date) in _PRICES.items():
         if owner == table.name:
             amounts[name] = replace(
@@ -195,7 +196,7 @@ def _rearranges_amounts(node: exp.Expr) -> bool:
         is_aligned = len({tuple(arm.named_selects) for arm in trees.arms(node)}) == 1
         if is_aligned or not (node.args.get("by_name") and node.parent_select):
             return False
-    return any(c.name.startswith(("number", "balance")) for c in node.find_all(exp.Column))
+    return any(c.name.startswith(_AMOUNTS) for c in node.find_all(exp.Column))
 
 
 def _selected_columns(written: exp.Expr) -> Iterator[exp.Column]:

@@ -1,14 +1,13 @@
 """Appending a rehearsed entry: the only place where Leadline changes a person's data."""
 
+import errno
 import os
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from leadline.core.errors import BadInput, Refused, StorageFailed
-from leadline.core.folders import drafted, private_folder
+from leadline.core.folders import private_folder
 from leadline.sources.ledger import files
 from leadline.sources.ledger.messages import Addition
 
@@ -28,25 +27,18 @@ def diff(addition: Addition) -> str:
 
 
 def append(addition: Addition, home: Path) -> None:
-    """Replace the file with a longer copy in one step, so that no failure leaves half an entry."""
-    path = addition.path.resolve()  # A symbolic link must stay a link.
+    """Add to the end of the file itself, so that no copy of it can be left behind."""
+    path = addition.path
     if path.exists() and not os.access(path, os.W_OK):
         raise BadInput(f"{path} is read-only.", remedy="Make it writable, or name another file.")
     try:
-        with FileLock(private_folder(home) / "ledger.lock"), drafted(path) as draft:
+        with FileLock(private_folder(home) / "ledger.lock"):
             _refuse_if_changed(addition)
-            draft.touch(0o600, exist_ok=False)
-            _copy_permissions(path, draft)
-            with draft.open("wb") as file:
-                file.write(addition.before + addition.added)
-                file.flush()
-                os.fsync(file.fileno())
-            # Again, since an editor takes no lock and syncing can take seconds.
-            _refuse_if_changed(addition)
+            _append_whole(path, addition.added)
     except OSError as error:
         raise StorageFailed(
-            f"Cannot write beside {path}: {error.strerror}. The ledger is unchanged.",
-            remedy="Check the folder's permissions and the free space.",
+            f"Cannot write to {path}: {error.strerror}. The ledger is unchanged.",
+            remedy="Check the file's permissions and the free space.",
         ) from error
 
 
@@ -60,9 +52,14 @@ def _refuse_if_changed(addition: Addition) -> None:
         )
 
 
-def _copy_permissions(original: Path, copy: Path) -> None:
-    status = original.stat()
-    for owner in (-1, status.st_uid):  # Anyone may keep the group; only root, another's ownership.
-        with suppress(PermissionError):
-            os.chown(copy, owner, status.st_gid)
-    shutil.copystat(original, copy)
+def _append_whole(path: Path, added: bytes) -> None:
+    """Write in one system call, since a kill between two would leave half an entry."""
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            if file.write(added) != len(added):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)
+            raise

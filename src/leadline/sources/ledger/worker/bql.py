@@ -3,7 +3,7 @@
 import dataclasses
 import datetime
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any
@@ -13,7 +13,9 @@ import pyarrow as pa
 from beancount.core import data
 from beancount.core.amount import Amount
 from beancount.core.inventory import Inventory
+from beancount.core.position import Position
 from beancount.parser import printer
+from beanquery import compiler
 from beanquery.parser import ast
 
 from leadline.core.errors import InvalidQuery, LeadlineError, QueryFailed, Refused
@@ -23,6 +25,7 @@ from leadline.sources.ledger.worker.loading import Ledger
 
 _MAX_LENGTH = 10_000
 _READS = (ast.Select, ast.Balances, ast.Journal, ast.Print)
+_UNDATED_ARITY = {"convert": 2, "getprice": 2, "value": 1}
 _PLAIN_TYPES = {bool: pa.bool_(), int: pa.int64(), datetime.date: pa.date32()}
 _SYNTAX = (
     "BQL is one SELECT, BALANCES, JOURNAL or PRINT. It has no JOIN, WITH, CASE or LIKE: match "
@@ -46,8 +49,12 @@ def query(ledger: Ledger, text: str) -> Report:
     connection = _connection(ledger)
     try:
         statement = _parse(connection, text)
+        notes = sorted(set(_price_notes(statement)))
+        _date_prices(statement, ledger.version.today)
         cursor = connection.execute(statement)
-        _refuse_mixed_sums(connection, statement)
+        for select in (node for node in statement.walk() if isinstance(node, ast.Select)):
+            _refuse_mixed_totals(connection, select)
+            notes += _check_ranking(connection, select)
         rows = cursor.fetchall()
         arrays = [
             _array([row[index] for row in rows], column.datatype)
@@ -63,7 +70,7 @@ def query(ledger: Ledger, text: str) -> Report:
             remedy="Check the query's dates, patterns and function arguments.",
         ) from error
     names = [column.name for column in cursor.description]
-    return Report(pa.table(arrays, names=names), tuple(sorted(set(_price_notes(statement)))))
+    return Report(pa.table(arrays, names=names), tuple(notes))
 
 
 def _parse(connection: Any, text: str) -> Any:
@@ -78,7 +85,18 @@ def _parse(connection: Any, text: str) -> Any:
             rule="read-only",
             remedy="Use SELECT, BALANCES, JOURNAL or PRINT.",
         )
-    return statement
+    if isinstance(statement, ast.Balances):
+        return compiler.transform_balances(statement)
+    return (
+        compiler.transform_journal(statement) if isinstance(statement, ast.Journal) else statement
+    )
+
+
+def _date_prices(statement: Any, today: datetime.date) -> None:
+    """Given no date, beanquery would take the last price, even one that is dated in the future."""
+    for node in statement.walk():
+        if isinstance(node, ast.Function) and len(node.operands) == _UNDATED_ARITY.get(node.fname):
+            node.operands.append(ast.Constant(today))
 
 
 def _mistake(connection: Any, error: Any) -> InvalidQuery:
@@ -101,26 +119,59 @@ def _mistake(connection: Any, error: Any) -> InvalidQuery:
     return InvalidQuery(f"BQL: {problem}.", rule="bql", remedy=remedy)
 
 
-def _refuse_mixed_sums(connection: Any, statement: Any) -> None:
-    """A sum of positions keeps currencies apart, but a sum of bare numbers does not."""
-    for select in (node for node in statement.walk() if isinstance(node, ast.Select)):
-        for call in _sums(select):
-            probe = dataclasses.replace(select, limit=None, pivot_by=None, distinct=None)
-            if (unit := _unit(call.operands[0], probe)) is None:
-                continue
-            ends = [ast.Target(ast.Function(end, [unit]), f"_{end}") for end in ("min", "max")]
-            probe.targets = [*select.targets, *ends]
-            if any(row[-2] != row[-1] for row in connection.execute(probe)):
-                raise InvalidQuery(
-                    f"{call.text} would add different currencies together.",
-                    rule="mixed-currencies",
-                    remedy="Use sum(position), or sum(convert(position, 'CUR', date)) to convert.",
-                )
+def _refuse_mixed_totals(connection: Any, select: Any) -> None:
+    """A sum of positions keeps currencies apart, but a total of bare numbers does not."""
+    for call in _totals(select):
+        probe = dataclasses.replace(select, limit=None, pivot_by=None, distinct=None)
+        if (unit := _unit(call.operands[0], probe)) is None:
+            continue
+        ends = [ast.Target(ast.Function(end, [unit]), f"_{end}") for end in ("min", "max")]
+        probe.targets = [*select.targets, *ends]
+        if any(row[-2] != row[-1] for row in connection.execute(probe)):
+            raise InvalidQuery(
+                f"{call.text} would take different currencies together.",
+                rule="mixed-currencies",
+                remedy="Group by currency, or use sum(convert(position, 'CUR', date)) to convert.",
+            )
 
 
-def _sums(select: Any) -> Iterator[Any]:
+def _check_ranking(connection: Any, select: Any) -> list[str]:
+    """Refuse to cut short a list that is sorted by amounts in several currencies."""
+    if not select.order_by:
+        return []
+    key, targets = select.order_by[0].column, select.targets
+    targets = targets if isinstance(targets, list) else []
+    for position, target in enumerate(targets, 1):
+        if key in (position, ast.Column(target.name)):
+            key = target.expression
+    probe = dataclasses.replace(select, limit=None, pivot_by=None, distinct=None)
+    if unit := _unit(key, probe):
+        key = ast.Function("first", [unit]) if _is_aggregate(key) else unit
+    if select.group_by and not _is_aggregate(key):
+        key = ast.Function("first", [key])
+    probe.targets = [*targets, ast.Target(key, "_key")]
+    keys = [row[-1] for row in connection.execute(probe)]
+    if len(set(keys) - {None} if unit else {c for key in keys for c in _currencies(key)}) < 2:
+        return []
+    if select.limit is None:
+        return ["The order compares amounts in different currencies, so it is no ranking by value."]
+    raise InvalidQuery(
+        "The query would rank amounts in different currencies against each other.",
+        rule="mixed-currencies",
+        remedy="Filter on one currency, or order by convert(position, 'CUR', date).",
+    )
+
+
+def _currencies(value: Any) -> Collection[str]:
+    if isinstance(value, Inventory):
+        return list(value.currencies())
+    amount = value.units if isinstance(value, Position) else value
+    return [amount.currency] if isinstance(amount, Amount) else []
+
+
+def _totals(select: Any) -> Iterator[Any]:
     for node in ast.walk([select.targets, select.group_by, select.order_by]):
-        if isinstance(node, ast.Function) and node.fname == "sum":
+        if isinstance(node, ast.Function) and node.fname in ("sum", "min", "max"):
             yield node
 
 
@@ -137,7 +188,7 @@ def _unit(expression: Any, select: Any) -> Any:
             found = next(named, None)
             if (unit := _unit(found, inner)) is None:
                 return None
-            if inner.group_by or any(_sums(inner)):
+            if inner.group_by or any(_totals(inner)):
                 unit = ast.Function("first", [unit])
             inner.targets = [*targets, ast.Target(unit, f"_unit{len(targets)}")]
             return ast.Column(inner.targets[-1].name)
@@ -164,7 +215,7 @@ def _unit(expression: Any, select: Any) -> Any:
 
 def _is_aggregate(expression: Any) -> bool:
     calls = (node.fname for node in ast.walk(expression) if isinstance(node, ast.Function))
-    return not {"sum", "first", "last", "min", "max"}.isdisjoint(calls)
+    return not {"sum", "count", "first", "last", "min", "max"}.isdisjoint(calls)
 
 
 def _price_notes(statement: Any) -> Iterator[str]:

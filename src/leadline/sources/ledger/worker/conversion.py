@@ -29,17 +29,18 @@ class Converter:
     def __init__(self, ledger: Ledger, postings: Sequence[Any]) -> None:
         self._prices = prices.build_price_map(ledger.entries)
         self._rate = functools.cache(self._find_rate)
+        self._today = ledger.version.today
         self.targets = _targets(ledger, postings)
 
     def columns(
-        self, postings: Sequence[Any], dates: Sequence[datetime.date | None]
+        self, postings: Sequence[Any], dates: Sequence[datetime.date]
     ) -> dict[str, pa.Array]:
-        """Convert each posting to each target at its date, or at the latest price for None."""
+        """Convert each posting to each target at its date."""
         places = places_of([posting.units.number for posting in postings]) if self.targets else 0
         columns: dict[str, pa.Array] = {}
         for names in map(Converted.to, self.targets):
             rates = [
-                self._rate_for(posting, names.target, date)
+                self.rate_for(posting, names.target, date)
                 for posting, date in zip(postings, dates, strict=True)
             ]
             pairs = list(zip((posting.units for posting in postings), rates, strict=True))
@@ -55,7 +56,7 @@ class Converter:
 
     def rates(self) -> pa.Table:
         rows = [
-            (currency, target, rate, start, until and until - _DAY)
+            (currency, target, rate, start, until - _DAY if until else datetime.date.max)
             for (currency, target), history in sorted(self._prices.items())
             for (start, rate), (until, _) in zip(history, [*history[1:], (None, 0)], strict=False)
         ]
@@ -65,12 +66,14 @@ class Converter:
                 "target": pa.array([row[1] for row in rows], pa.string()),
                 "rate": decimals([row[2] for row in rows], _RATE_PLACES),
                 "valid_from": pa.array([row[3] for row in rows], pa.date32()),
-                "valid_to": pa.array([row[4] or datetime.date.max for row in rows], pa.date32()),
-                "is_latest": pa.array([row[4] is None for row in rows], pa.bool_()),
+                "valid_to": pa.array([row[4] for row in rows], pa.date32()),
+                "is_latest": pa.array(
+                    [row[3] <= self._today <= row[4] for row in rows], pa.bool_()
+                ),
             }
         )
 
-    def _rate_for(self, posting: Any, target: str, date: datetime.date | None) -> Rate | None:
+    def rate_for(self, posting: Any, target: str, date: datetime.date) -> Rate | None:
         via = getattr(posting.cost or posting.price, "currency", None)
         rate = self._rate(posting.units.currency, via, target, date)
         if rate is None and posting.price is not None and posting.price.currency == target:
@@ -78,7 +81,7 @@ class Converter:
         return rate
 
     def _find_rate(
-        self, currency: str, via: str | None, target: str, date: datetime.date | None
+        self, currency: str, via: str | None, target: str, date: datetime.date
     ) -> Rate | None:
         direct = Rate(*prices.get_price(self._prices, (currency, target), date))
         if direct.number is not None:

@@ -9,7 +9,7 @@ import functools
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from beancount.ops import validation
 from beancount.parser import booking, parser
 
 from leadline.core.errors import BadInput
+from leadline.core.notes import Note
 from leadline.sources.ledger import files
 from leadline.sources.ledger.messages import PLUGINS_VARIABLE, Version
 
@@ -50,7 +51,7 @@ class Ledger:
             return self.version.main.name
         return f"{self.file_name(meta['filename'])}:{meta['lineno']}"
 
-    def notices(self) -> tuple[str, ...]:
+    def notes(self) -> Iterator[Note]:
         told = [
             f"{self.place(error.source)}: {message_of(error)}"
             for error in self.errors[:_SHOWN_ERRORS]
@@ -60,12 +61,13 @@ class Ledger:
                 f"{self.version.main.name} has {len(self.errors)} error(s), so figures may be "
                 "incomplete. bean-check lists them all."
             )
-        told += [
-            f"The plugin {name} was not run, so figures may differ from Beancount's. "
-            f"If you trust it, name it in {PLUGINS_VARIABLE}."
-            for name in self.skipped_plugins
-        ]
-        return tuple(told)
+        yield from (Note("ledger_error", text, "warning") for text in told)
+        for name in self.skipped_plugins:
+            text = (
+                f"The plugin {name} was not run, so figures may differ from Beancount's. "
+                f"If you trust it, name it in {PLUGINS_VARIABLE}."
+            )
+            yield Note("plugin_skipped", text, "warning")
 
 
 def message_of(error: Any) -> str:

@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from beancount.core import account, data, getters
 from beancount.core.amount import Amount
 
+from leadline.core.notes import Note
 from leadline.sources.ledger.messages import Tabulated
+from leadline.sources.ledger.worker.budgets import budget_table, read_budgets
 from leadline.sources.ledger.worker.columns import MAX_PLACES, decimals, metadata_text, unit_prices
 from leadline.sources.ledger.worker.conversion import Converter
 from leadline.sources.ledger.worker.loading import Ledger
@@ -41,10 +43,18 @@ def tabulate(ledger: Ledger) -> Tabulated:
         "rates": converter.rates(),
         "assertions": _assertions(ledger),
     }
-    notices = ledger.notices()
+    budgets, unreadable = read_budgets(ledger)
+    if budgets:
+        dated = [(transactions[index].date, posting) for index, posting in rows]
+        tables["budgets"] = budget_table(budgets, dated, converter, ledger.version.today)
+    notes = [*ledger.notes(), *unreadable]
     if places == MAX_PLACES:
-        notices += (f"Amounts in {ledger.version.main.name} are kept to {MAX_PLACES} places.",)
-    return Tabulated(tables, converter.targets, notices)
+        text = f"Amounts in {ledger.version.main.name} are kept to {MAX_PLACES} places."
+        notes.append(Note("rounded", text))
+    if transactions and (last := transactions[-1].date) > ledger.version.today:
+        text = f"As in Beancount, balances include transactions dated after today, up to {last}."
+        notes.append(Note("future_entries", text, "warning", ("balances",)))
+    return Tabulated(tables, converter.targets, tuple(notes))
 
 
 def _postings(
@@ -123,7 +133,7 @@ def _balances(
             "account": _texts(accounts),
             "number": decimals([total.units.number for total in totals]),
             "currency": _texts(total.units.currency for total in totals),
-            **converter.columns(totals, [None] * len(totals)),
+            **converter.columns(totals, [ledger.version.today] * len(totals)),
             "account_type": _account_types(ledger, accounts),
             "date": _dates(days[n] for n in lines),
         }
