@@ -46,7 +46,7 @@ class Relation:
         return exp.Column(this=quoted(name), table=self.qualifier())
 
 
-class _Output(NamedTuple):
+class Output(NamedTuple):
     """A column that a SELECT gives: an expression, or one that a star takes from a relation."""
 
     name: str
@@ -148,7 +148,7 @@ class ResolvedQuery:
         if relation.table:
             return list(relation.table.column_names)
         first = next(arms(relation.query), None) if relation.query else None
-        outputs = self._outputs(first) if first else None
+        outputs = self.outputs(first) if first else None
         if outputs is None or relation.query is None or relation.query.parent is None:
             return None
         renamed = relation.node.alias_column_names or relation.query.parent.alias_column_names
@@ -209,7 +209,7 @@ class ResolvedQuery:
         position = names.index(name.casefold())
         found: list[exp.Expr | Origin] = []
         for arm in arms(relation.query):
-            for inner, source in (self._outputs(arm) or [])[position : position + 1]:
+            for inner, source in (self.outputs(arm) or [])[position : position + 1]:
                 if isinstance(source, Relation):
                     found += self.definitions(source, inner)
                 else:
@@ -256,9 +256,9 @@ class ResolvedQuery:
     def columns_read(self) -> list[Origin]:
         """List the stored columns that the query names, joins on, or shows through a star."""
         found = self.origins(self.tree)
-        shown = [output for arm in arms(self.tree) for output in self._outputs(arm) or ()]
+        shown = [output for arm in arms(self.tree) for output in self.outputs(arm) or ()]
         joined = [
-            _Output(name, relation)
+            Output(name, relation)
             for select in self.selects()
             for join in select.args.get("joins") or ()
             for name in self.shared_names(join)
@@ -305,26 +305,29 @@ class ResolvedQuery:
     def _body(self, node: exp.Expr) -> exp.Expr | None:
         if node.args.get("pivots") or node.args.get("joins"):
             return None
+        if isinstance(node, exp.Lateral):
+            return self._body(node.this)
         if isinstance(node, exp.Subquery):
             return node.this if isinstance(node.this, exp.Query) else None
         cte = self._cte(node) if isinstance(node, exp.Table) else None
         # Within itself a recursive CTE is left opaque, so that tracing ends.
         return cte.this if cte and not _lies_in(node, cte) else None
 
-    def _outputs(self, select: exp.Select) -> list[_Output] | None:
-        outputs: list[_Output] = []
+    def outputs(self, select: exp.Select) -> list[Output] | None:
+        """List a SELECT's columns with its stars spelt out, or None where they cannot be known."""
+        outputs: list[Output] = []
         for item in select.expressions:
             if item.find(exp.Columns):
                 return None
             if not item.is_star or isinstance(item, exp.Subquery):
-                outputs.append(_Output(item.output_name, item.unalias()))
+                outputs.append(Output(item.output_name, item.unalias()))
             elif (starred := self._starred(item, select)) is None:
                 return None
             else:
                 outputs += starred
         return outputs
 
-    def _starred(self, item: exp.Expr, select: exp.Select) -> list[_Output] | None:
+    def _starred(self, item: exp.Expr, select: exp.Select) -> list[Output] | None:
         star, table = item.find(exp.Star), item.text("table").casefold()
         relations = [r for r in self.relations(select) if table in ("", r.name.casefold())]
         if not relations or not star or star.args.get("replace") or star.args.get("rename"):
@@ -336,7 +339,7 @@ class ResolvedQuery:
                 return None
             shared = self.shared_names(relation.join) if relation.join and not table else []
             left_out = {name.casefold() for name in (*excepted, *shared)}
-            outputs += [_Output(n, relation) for n in names if n.casefold() not in left_out]
+            outputs += [Output(n, relation) for n in names if n.casefold() not in left_out]
         return outputs
 
 
