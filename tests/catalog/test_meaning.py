@@ -60,21 +60,20 @@ def test_other_languages_find_english_tables_without_an_index_run(catalog_of, mo
 
 
 def test_texts_are_split_as_the_published_tokenizer_splits_them(model):
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from leadline.catalog.tokens import Tokenizer
 
-    from leadline.catalog.pieces import Splitter
+    # The ids are those of the model's own tokenizer.json.
+    published = {
+        "Größte Städte?": [0, 527, 14900, 87517, 13, 104358, 32, 2],
+        "哪个城市的销售额最高？": [0, 6, 127803, 89588, 214128, 14812, 32, 2],
+        "a\u0301 ﬁx  \U000e0100 ☃": [0, 392, 30022, 6, 3, 6, 245060, 2],
+        " net_revenue\tby Region? ": [0, 2043, 454, 107, 68334, 390, 16843, 32, 2],
+        "pen " * 200: [0, *[5551] * 126, 2],
+        "": [0, 2],
+    }
+    tokenizer = Tokenizer(encoder.folder() / "sentencepiece")
 
-    published = Tokenizer.from_file(hf_hub_download(encoder.REPOSITORY, "tokenizer.json"))
-    texts = [
-        "Größte Städte?",
-        "哪个城市的销售额最高？",
-        "a\u0301 ﬁx  \U000e0100 ☃",
-        "",
-        "pen " * 200,
-    ]
-
-    assert Splitter(encoder.folder()).split(texts, 128) == [published.encode(t).ids for t in texts]
+    assert {text: tokenizer.split(text, 128) for text in published} == published
 
 
 def test_a_question_in_the_words_of_the_catalog_embeds_nothing(catalog_of, model):

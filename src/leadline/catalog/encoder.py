@@ -22,8 +22,8 @@ DIMENSIONS = 384
 
 _MOST_TOKENS = 128
 _TOKENS_PER_BATCH = 512
-_PACKAGES = ("onnxruntime", "tokenizers")
-_FILES = ("model.safetensors", "config.json", "tokenizer.json")
+_PACKAGES = ("onnxruntime", "sentencepiece")
+_GRAPH, _PIECES = "model.onnx", "sentencepiece"
 _loading = threading.Lock()
 
 Vectors = NDArray[np.float32]
@@ -42,7 +42,7 @@ def folder() -> Path:
 
 
 def is_fetched() -> bool:
-    return folder().is_dir()
+    return all((folder() / part).exists() for part in (_GRAPH, _PIECES))
 
 
 def fetch(progress: Progress) -> None:
@@ -51,24 +51,29 @@ def fetch(progress: Progress) -> None:
         return
     with needs_extra("embeddings", "Searching by meaning"):
         from leadline.catalog.conversion import convert
-        from leadline.catalog.pieces import arrange
-    from huggingface_hub import hf_hub_download
-
+        from leadline.catalog.tokens import arrange
     progress.notice(f"Downloading {REPOSITORY} (480 MB, once) to search by meaning.")
     try:
-        weights, config, tokenizer = (Path(hf_hub_download(REPOSITORY, name)) for name in _FILES)
-        model_cache().mkdir(parents=True, exist_ok=True)
-        with FileLock(model_cache() / f"{NAME}.lock"), progress.task("Converting the model"):
-            if not is_fetched():
-                with drafted(folder()) as draft:
-                    draft.mkdir()
-                    convert(weights, config, draft / "model.onnx")
-                    arrange(tokenizer, draft)
+        folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(model_cache() / f"{NAME}.lock"):
+            if not (folder() / _GRAPH).exists():
+                weights, config = _download("model.safetensors"), _download("config.json")
+                with progress.task("Converting the model"), drafted(folder() / _GRAPH) as draft:
+                    convert(weights, config, draft)
+            if not (folder() / _PIECES).exists():
+                with drafted(folder() / _PIECES) as draft:
+                    arrange(_download("sentencepiece.bpe.model"), draft)
     except Exception as error:  # The hub's client passes on its HTTP library's own errors.
         raise ModelFailed(
             f"{REPOSITORY} cannot be fetched: {error}",
             remedy="Try again, or set LEADLINE_EMBEDDINGS=off to search by words alone.",
         ) from error
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(REPOSITORY, name))
 
 
 def load() -> "Encoder":
@@ -93,19 +98,19 @@ class Encoder:
     def __init__(self, model: Path) -> None:
         import onnxruntime
 
-        from leadline.catalog.pieces import Splitter
+        from leadline.catalog.tokens import Tokenizer
 
-        self._splitter = Splitter(model)
+        self._tokenizer = Tokenizer(model / _PIECES)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # The graph is written already fused.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(
-            str(model / "model.onnx"), options, providers=["CPUExecutionProvider"]
+            str(model / _GRAPH), options, providers=["CPUExecutionProvider"]
         )
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        tokens = self._splitter.split(texts, _MOST_TOKENS)
+        tokens = [self._tokenizer.split(text, _MOST_TOKENS) for text in texts]
         vectors = np.empty((len(texts), DIMENSIONS), np.float32)
         # Texts of like length go together, so that little work is spent on padding.
         waiting = sorted(range(len(texts)), key=lambda at: -len(tokens[at]))
