@@ -9,15 +9,16 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from leadline.catalog.dbt_keys import Keys, Node, column_name, relation_name
 from leadline.catalog.entries import Entry
 from leadline.catalog.lineage import fits
+from leadline.catalog.names import LAYERS, marks_of, subject
 from leadline.core.errors import BadInput
 from leadline.core.tables import ForeignKey, Table, table_id
 
 _RELATIONS = ("model", "seed", "snapshot", "source")
 _ROW_STATISTICS = ("row_count", "num_rows", "rows")
 _ARTIFACT = re.compile(r"(?:.+\.)?(manifest|catalog)\.json(?:\.xz)?")
-_Node = Mapping[str, Any]
 
 
 @dataclass(slots=True)
@@ -27,10 +28,17 @@ class _Model:
     columns: dict[str, str]
     """Descriptions, by the column's lower-case name."""
     rows: int | None
+    is_source: bool
     parents: list["_Model"] = field(default_factory=list)
-    references: list[tuple[str, "_Model", str]] = field(default_factory=list)
-    tests: dict[str, set[str]] = field(default_factory=dict)
+    children: set[str] = field(default_factory=set)
+    """Their ids in the manifest."""
+    references: list[tuple[ForeignKey, "_Model"]] = field(default_factory=list)
+    primary_key: tuple[str, ...] = ()
     exposures: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
 
 
 def artifacts(folder: Path) -> list[Path]:
@@ -60,8 +68,7 @@ class Project:
             }
             for path in filter(_is_manifest, documents):
                 for model in _models(documents[path], built):
-                    name = model.path.rpartition(".")[2].casefold()
-                    self._by_name.setdefault(name, []).append(model)
+                    self._by_name.setdefault(model.name.casefold(), []).append(model)
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise BadInput(
                 f"The files in {files[0].parent} are not dbt artifacts ({error!r}).",
@@ -92,26 +99,28 @@ def _described(entry: Entry, model: _Model, parts: int) -> Entry:
 
     table = entry.table
     columns = tuple(
-        replace(column, description=model.columns.get(_column(column.name)) or column.description)
+        replace(
+            column, description=model.columns.get(column_name(column.name)) or column.description
+        )
         for column in table.columns
     )
-    identifying = [
-        column.name
-        for column in columns
-        if model.tests.get(_column(column.name), set()) >= {"unique", "not_null"}
-    ]
-    declared = {column for key in table.foreign_keys for column in key.columns}
+
+    def own(names: Sequence[str]) -> tuple[str, ...]:
+        found = [column.name for name in names if (column := table.column(name))]
+        return tuple(found) if len(found) == len(names) else ()
+
+    declared = {key.columns for key in table.foreign_keys}
     references = [
-        ForeignKey((column.name,), path(target), (referred,))
-        for name, target, referred in model.references
-        if (column := table.column(name)) and column.name not in declared
+        replace(key, columns=named, table=path(target))
+        for key, target in model.references
+        if (named := own(key.columns)) and (key.inferred or named not in declared)
     ]
     return Entry(
         replace(
             table,
             columns=columns,
             description=model.description or table.description,
-            primary_key=table.primary_key or tuple(identifying[:1]),
+            primary_key=table.primary_key or own(model.primary_key),
             row_estimate=model.rows if table.row_estimate is None else table.row_estimate,
         ),
         reads=(*entry.reads, *map(path, model.parents)),
@@ -120,33 +129,42 @@ def _described(entry: Entry, model: _Model, parts: int) -> Entry:
     )
 
 
-def _models(manifest: _Node, built: _Node) -> list[_Model]:
+def _models(manifest: Node, built: Node) -> list[_Model]:
     nodes = manifest["nodes"] | manifest.get("sources", {})
     models = {
         key: _model(node, built.get(key, {}))
         for key, node in nodes.items()
         if node["resource_type"] in _RELATIONS and not _is_ephemeral(node)
     }
+    tests = [node for node in nodes.values() if node.get("test_metadata")]
+    keys = Keys({key: nodes[key] for key in models}, tests)
     for key, model in models.items():
-        model.parents = [models[each] for each in _parents(nodes[key], nodes) if each in models]
+        model.primary_key = keys.primary(key)
+        # dbt counts the target of a constraint as a parent, though the SQL may not read it.
+        code = nodes[key].get("raw_code", "")
+        unread = {k.table for k in keys.constrained(key) if nodes[k.table]["name"] not in code}
+        for parent in _parents(nodes[key], nodes):
+            if parent in models and parent not in unread:
+                model.parents.append(models[parent])
+                models[parent].children.add(key)
+    for key, model in models.items():
+        for stated in keys.foreign(key):
+            found = [*_keys_to_marts(stated, model, models), stated]
+            model.references += [(each, models[each.table]) for each in found]
     for exposure in manifest.get("exposures", {}).values():
         for key in models.keys() & _parents(exposure, nodes):
             models[key].exposures += 1
-    for node in nodes.values():
-        if node.get("test_metadata") and node.get("column_name"):
-            _note_test(node, models)
     return list(models.values())
 
 
-def _model(node: _Node, built: _Node) -> _Model:
-    name = node.get("alias") or node.get("identifier") or node["name"]
+def _model(node: Node, built: Node) -> _Model:
     columns = {
-        _column(key): (each or {}).get("comment") or ""
+        column_name(key): (each or {}).get("comment") or ""
         for key, each in built.get("columns", {}).items()
     }
     for key, column in node.get("columns", {}).items():
         written = (column or {}).get("description")
-        columns[_column(key)] = (written or columns.get(_column(key), "")).strip()
+        columns[column_name(key)] = (written or columns.get(column_name(key), "")).strip()
     description = node.get("description") or built.get("metadata", {}).get("comment") or ""
     version, latest = node.get("version"), node.get("latest_version")
     meta = (node.get("meta") or {}) | (node.get("config", {}).get("meta") or {})
@@ -160,16 +178,12 @@ def _model(node: _Node, built: _Node) -> _Model:
     statistics = built.get("stats", {})
     rows = next((statistics[key]["value"] for key in _ROW_STATISTICS if key in statistics), None)
     return _Model(
-        path=table_id(*filter(None, (node.get("database"), node["schema"], name))),
+        path=table_id(*filter(None, (node.get("database"), node["schema"], relation_name(node)))),
         description=description.strip(),
         columns=columns,
         rows=int(rows) if isinstance(rows, int | float) else None,
+        is_source=node["resource_type"] == "source",
     )
-
-
-def _column(written: str) -> str:
-    """Return a column's lower-case name, without the quotes that SQL may need around it."""
-    return written.strip('"`[]').lower()
 
 
 def _is_before(version: object, latest: object) -> bool:
@@ -177,22 +191,32 @@ def _is_before(version: object, latest: object) -> bool:
     return (len(str(version)), str(version)) < (len(str(latest)), str(latest))
 
 
-def _note_test(test: _Node, models: Mapping[str, _Model]) -> None:
-    depends_on = test["depends_on"]["nodes"]
-    tested = test.get("attached_node") or next(reversed(depends_on), "")
-    if tested not in models:
+def _keys_to_marts(
+    key: ForeignKey, owner: _Model, models: Mapping[str, _Model]
+) -> Iterator[ForeignKey]:
+    """A key that points at a staging model also joins the marts that hold the same rows."""
+    staged = models[key.table]
+    if _is_mart(staged) or not _is_mart(owner):
         return
-    kind, column = test["test_metadata"]["name"], _column(test["column_name"])
-    # What is unique among some rows, such as the current ones of a snapshot, is no key.
-    if not test.get("config", {}).get("where"):
-        models[tested].tests.setdefault(column, set()).add(kind)
-    target = next((key for key in depends_on if key != tested), tested)
-    arguments = test["test_metadata"].get("kwargs", {})
-    if kind == "relationships" and target in models and "field" in arguments:
-        models[tested].references.append((column, models[target], _column(arguments["field"])))
+    waiting, seen = sorted(staged.children), set(staged.children)
+    while waiting:
+        model = models[name := waiting.pop()]
+        waiting += sorted(model.children - seen)
+        seen |= model.children
+        if model is owner or not _is_mart(model):
+            continue
+        if subject(model.name) == subject(staged.name):
+            renamed = model.primary_key == key.columns
+            yield ForeignKey(key.columns, name, key.columns if renamed else key.references, True)
+        elif model.primary_key == key.references != ("id",):
+            yield replace(key, table=name, inferred=True)
 
 
-def _parents(node: _Node, nodes: Mapping[str, _Node]) -> Iterator[str]:
+def _is_mart(model: _Model) -> bool:
+    return not model.is_source and LAYERS.keys().isdisjoint(marks_of(model.path))
+
+
+def _parents(node: Node, nodes: Mapping[str, Node]) -> Iterator[str]:
     """Yield what a node depends on, looking through ephemeral models, which have no table."""
     waiting, seen = [node], set()
     while waiting:
@@ -205,7 +229,7 @@ def _parents(node: _Node, nodes: Mapping[str, _Node]) -> Iterator[str]:
                     yield key
 
 
-def _is_ephemeral(node: _Node) -> bool:
+def _is_ephemeral(node: Node) -> bool:
     return bool(node.get("config", {}).get("materialized") == "ephemeral")
 
 
@@ -214,7 +238,7 @@ def _without_database(model: _Model) -> str:
 
 
 def _shares_columns(model: _Model, table: Table) -> bool:
-    shared = model.columns.keys() & set(map(_column, table.column_names))
+    shared = model.columns.keys() & set(map(column_name, table.column_names))
     return 2 * len(shared) >= min(len(model.columns), len(table.columns))
 
 

@@ -34,6 +34,14 @@ def resolve(path: str, reader: Table, namesakes: Sequence[Table]) -> Table | Non
     return chosen[0] if len(chosen) == 1 else None
 
 
+def likely_id(path: str, reader: Table) -> str:
+    """Guess the id that `reader` means by a path, before the other tables are known."""
+    schema, _, name = path.rpartition(".")
+    if not schema or fits(f"{schema}.{table_id(*reader.native[-1:]) or reader.name}", reader):
+        return ".".join([*reader.path[:-1], name])
+    return ".".join([*reader.path[:-2], path])
+
+
 def fits(path: str, table: Table) -> bool:
     """Say whether a path agrees with a table's own, as far back as both of them go."""
     own = table_id(*table.native) if table.native else table.id

@@ -60,7 +60,11 @@ class Profile(NamedTuple):
     """The table in a few plain words, for a sentence embedding."""
 
     @classmethod
-    def of(cls, table: Table, wording: Wording | None = None) -> "Profile":
+    def of(
+        cls, table: Table, wording: Wording | None = None, referred: Sequence[str] = ()
+    ) -> "Profile":
+        """`referred` are the ids of tables to which it has keys, besides its own foreign keys."""
+        targets = [*(key.table for key in table.foreign_keys), *referred]
         holder = namespace(table.id)
         name = name_terms(table.name)
         offers = [f"{holder}/{handle}" for handle in keys.offered(table)]
@@ -70,8 +74,8 @@ class Profile(NamedTuple):
                 *map(codes, wording or Wording.of(table)),
                 table.id,
                 " ".join([term for term in name if term in subject_terms(table.name)] or name),
-                _handles([table.id, *offers]),
-                _handles([*(key.table for key in table.foreign_keys), *wants]),
+                _handles([table.id.casefold(), *offers]),
+                _handles([*map(str.casefold, targets), *wants]),
                 _gist(table),
             ]
         )

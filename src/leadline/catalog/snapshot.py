@@ -17,7 +17,7 @@ from leadline.catalog.profiles import Profile
 from leadline.core.tables import ForeignKey, Table
 from leadline.core.text import encodable
 
-FORMAT = 4
+FORMAT = 5
 """Names the index's folder. Raise it when the layout, the terms or the profiles change."""
 STATE = "state"
 """Tags the one document that is not a table. It holds the source's fingerprint."""
@@ -241,8 +241,11 @@ class Snapshot:
     def _references(self, entry: Entry) -> Iterator[ForeignKey]:
         for key in entry.references:
             target = self._resolve(key.table, entry.table)
-            if target and (column := target.column(key.references[0])):
-                yield replace(key, table=target.id, references=(column.name,))
+            if target is None:
+                continue
+            columns = [column.name for name in key.references if (column := target.column(name))]
+            if len(columns) == len(key.references):
+                yield replace(key, table=target.id, references=tuple(columns))
 
     def _resolve(self, path: str, reader: Table) -> Table | None:
         namesakes = self.find(having(Tag.NAME, [path.rpartition(".")[2].casefold()]))

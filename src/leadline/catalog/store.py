@@ -11,7 +11,7 @@ import tantivy
 from filelock import FileLock, Timeout
 
 from leadline.catalog.entries import Entry, number
-from leadline.catalog.lineage import tables_read
+from leadline.catalog.lineage import likely_id, tables_read
 from leadline.catalog.names import family, namespace
 from leadline.catalog.profiles import NEXT_COLUMN, Profile, Wording
 from leadline.catalog.snapshot import FORMAT, SCHEMA, STATE, Snapshot, Tag, subject_of, tagged
@@ -176,7 +176,7 @@ def _having_key(key: int) -> tantivy.Query:
 def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Document:
     table = entry.table
     wording = Wording.of(table)
-    profile = Profile.of(table, wording)
+    profile = Profile.of(table, wording, [likely_id(key.table, table) for key in entry.references])
     last_parts = {table.name, *table.native[-1:]}
     read_names = {path.rpartition(".")[2] for path in (*table.upstream, *entry.reads)}
     tags = [

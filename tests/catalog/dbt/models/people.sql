@@ -1,0 +1,1 @@
+select pid, name from {{ ref('stg_people') }}

@@ -1,0 +1,1 @@
+select pid, name from {{ source('raw', 'people') }}

@@ -1,0 +1,1 @@
+select pid, current_date as day from {{ ref('stg_people') }}
