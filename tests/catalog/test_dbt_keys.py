@@ -68,10 +68,8 @@ def test_foreign_keys_come_from_tests_and_constraints(catalog_of, tmp_path, comp
     assert sales.upstream == ()
 
 
-@pytest.mark.parametrize(
-    ("question", "joined"),
-    [("sales by clerk", "marts.clerks"), ("sales by cart", "raw.carts")],
-)
-def test_a_search_knows_the_joins(catalog, question, joined):
-    reasons = {hit.table.id: " ".join(hit.reasons) for hit in catalog.search(question)}
-    assert f"joins {joined}" in reasons["marts.sales"]
+def test_a_search_follows_a_key_into_another_schema(catalog_of):
+    # Among this many, a table that shares no word with the question is found only by a join.
+    others = [table(f"misc.t{n}") for n in range(300)]
+    catalog = catalog_of([*(table(*each) for each in TABLES.items()), *others], dbt=[PROJECT])
+    assert "raw.carts" in [hit.table.id for hit in catalog.search("sales", k=20)]
