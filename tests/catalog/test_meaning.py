@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from leadline.catalog import embeddings, encoder
+from leadline.catalog import TextIndex, embeddings, encoder
 from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.progress import SILENT, Progress
 from tests.support.catalogs import SUBJECTS, Described, table
@@ -123,6 +123,16 @@ def test_a_search_never_downloads_but_says_how_to(catalog_of, switched_on, monke
     assert len(catalog_of(TABLES, progress=listener).search("¿Cuántos cantantes hay?")) == 7
     assert "leadline index" in listener.notices[0]
     assert not (tmp_path / "cache").exists()
+
+
+def test_texts_are_found_by_words_and_then_by_meaning(model, tmp_path, monkeypatch):
+    texts = ["Refunds paid out", "Revenue: money earned from sales", "Head count of staff"]
+    index = TextIndex(texts, tmp_path)
+    assert index.search("How many employees?")[0][0] == 2
+    assert index.search("Wie hoch war der Umsatz?")[0][0] == 1
+
+    monkeypatch.setenv("LEADLINE_EMBEDDINGS", "off")
+    assert (index.search("employees"), index.search("a refund")) == ([], [(0, 1)])
 
 
 def test_the_switch_is_obeyed_and_checked(catalog_of, monkeypatch):

@@ -67,8 +67,8 @@ class Embeddings:
             }
             vocabulary = _vocabulary(snapshot, stop)
             new_words = {word: word for word in self.words.missing(vocabulary)}
-            _fill(self.words, new_words, "Embedding words", progress, stop)
-            _fill(self.tables, new, "Embedding tables", progress, stop)
+            fill(self.words, new_words, "Embedding words", progress, stop)
+            fill(self.tables, new, "Embedding tables", progress, stop)
             if not stop.is_set():
                 self.words.compact(vocabulary)
                 self.tables.compact(table_of)
@@ -113,12 +113,12 @@ def _vocabulary(snapshot: Snapshot, stop: threading.Event) -> set[str]:
     return {word for name in names for word in words(name) if is_embeddable(word)} | EMPTY_WORDS
 
 
-def _fill(
+def fill(
     store: VectorStore,
     texts: Mapping[str, str],
     label: str,
     progress: Progress,
-    stop: threading.Event,
+    stop: threading.Event | None = None,
 ) -> None:
     if not texts:
         return
@@ -128,7 +128,7 @@ def _fill(
             batch, made = keys[first : first + _TEXTS_PER_FILE], []
             try:
                 for start in range(0, len(batch), _TEXTS_PER_STEP):
-                    if stop.is_set():
+                    if stop and stop.is_set():
                         return
                     step = [texts[key] for key in batch[start : start + _TEXTS_PER_STEP]]
                     made.append(encoder.load().encode(step))

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -79,6 +79,13 @@ def _download(name: str) -> Path:
 def load() -> "Encoder":
     with _loading:
         return _load(folder())
+
+
+@lru_cache(maxsize=16)
+def vector_of(question: str) -> Vectors:
+    """Encode a question once, though several indexes are searched with it."""
+    vector: Vectors = load().encode([question])[0]
+    return vector
 
 
 @cache

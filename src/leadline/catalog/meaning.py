@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -88,12 +87,12 @@ class Sense:
         self._cosines: dict[str, float] = {}
         # The model releases the interpreter, so the search by words goes on meanwhile.
         worker = ThreadPoolExecutor(1)
-        self._encoded = worker.submit(lambda: encoder.load().encode([question])[0])
+        self._encoded = worker.submit(encoder.vector_of, question)
         worker.shutdown(wait=False)
 
     @property
     def _vector(self) -> encoder.Vectors:
-        return cast(encoder.Vectors, self._encoded.result())
+        return self._encoded.result()
 
     @cached_property
     def nearest(self) -> dict[Snapshot, list[int]]:

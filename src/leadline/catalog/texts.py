@@ -4,6 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from leadline.catalog.keys import looks_like_key
 from leadline.catalog.words import name_terms, prose_terms, stem, words
@@ -12,12 +16,13 @@ from leadline.core.tables import Column, Table
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
 _DESCRIPTION_WEIGHT = 0.4
+_Lengths = TypeVar("_Lengths", float, NDArray[np.float64])
 _TIME_TYPES = ("date", "time")
 
 
 def rank_texts(question: str, texts: Sequence[str], k: int) -> list[tuple[int, float]]:
     """Return the positions and BM25 scores of the best `k` texts that share a word with it."""
-    scores = _scores(_asked_terms(question), [prose_terms(text) for text in texts])
+    scores = _scores(asked_terms(question), [prose_terms(text) for text in texts])
     matches = [(position, score) for position, score in enumerate(scores) if score > 0]
     return sorted(matches, key=lambda match: -match[1])[: max(k, 0)]
 
@@ -27,7 +32,7 @@ def relevant_columns(question: str, table: Table, limit: int) -> tuple[Column, .
     columns = table.columns
     if len(columns) <= limit:
         return columns
-    asked = _asked_terms(question)
+    asked = asked_terms(question)
     by_name = _scores(asked, [name_terms(column.name) for column in columns])
     by_description = _scores(asked, [prose_terms(column.description) for column in columns])
     relevance = [
@@ -46,7 +51,7 @@ def relevant_columns(question: str, table: Table, limit: int) -> tuple[Column, .
     return tuple(columns[at] for at in sorted(list(wanted)[: max(limit, 0)]))
 
 
-def _asked_terms(question: str) -> frozenset[str]:
+def asked_terms(question: str) -> frozenset[str]:
     joined = (stem(first + second) for first, second in pairwise(words(question)))
     return frozenset([*prose_terms(question), *joined])
 
@@ -60,9 +65,14 @@ def _scores(asked: frozenset[str], documents: Sequence[Sequence[str]]) -> list[f
     weight = {term: rarity(count, len(documents)) for term, count in frequency.items()}
     scores = []
     for terms, counts in zip(documents, found, strict=True):
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(terms) / mean_length)
-        scores.append(sum(weight[term] * n / (n + damping) for term, n in counts.items()))
+        half = damping(len(terms) / mean_length)
+        scores.append(sum(weight[term] * n / (n + half) for term, n in counts.items()))
     return scores
+
+
+def damping(relative_length: _Lengths) -> _Lengths:
+    """Return the count at which a term earns half of its weight in BM25."""
+    return _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative_length)
 
 
 def rarity(count: float, total: float) -> float:

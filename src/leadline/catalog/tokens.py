@@ -18,7 +18,7 @@ _WHOLE, _ASCII, _ASCII_IDS = "whole.model", "ascii.model", "ascii_ids.npy"
 
 
 def arrange(published: Path, folder: Path) -> None:
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     model = ModelProto.FromString(published.read_bytes())
     kept = {at: each for at, each in enumerate(model.pieces) if each.piece.lstrip("▁").isascii()}
