@@ -1,8 +1,11 @@
+import io
 import os
 import resource
 import signal
+import threading
 from contextlib import contextmanager
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -219,3 +222,19 @@ def test_a_damaged_or_newer_file_is_a_clear_error(store, monkeypatch):
     result.path.write_bytes(b"torn")
     with pytest.raises(StorageFailed, match="Cannot read"):
         store.load(result.id)
+
+
+def test_no_thread_of_arrow_s_reads_a_stored_result(store, monkeypatch):
+    """One that still holds Python's bytes when the interpreter ends aborts the process."""
+    readers = set()
+
+    class Watched(io.FileIO):
+        def read(self, *size):
+            readers.add(threading.get_ident())
+            return super().read(*size)
+
+    saved = store.save(numbered(70_000), inline_rows=20)
+    monkeypatch.setattr(Path, "open", lambda path, mode: Watched(path))
+
+    assert store.read(store.load(saved.id)).num_rows == 70_000
+    assert readers == {threading.get_ident()}

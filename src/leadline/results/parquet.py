@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -58,12 +58,12 @@ def _write(
 def read(path: Path, offset: int = 0, limit: int | None = None) -> Iterator[pa.RecordBatch]:
     """Stream at least one batch, under the original names, reading only the groups it needs."""
     with path.open("rb") as handle:
-        yield from _batches(pq.ParquetFile(handle), offset, limit)
+        yield from _batches(_parquet_file(handle), offset, limit)
 
 
 def describe(path: Path) -> Result:
     with path.open("rb") as handle:
-        file = pq.ParquetFile(handle)
+        file = _parquet_file(handle)
         footer = _read_footer(file)
         head = pa.Table.from_batches(list(_batches(file, 0, HEAD_ROWS)))
     ranges = pa.ipc.open_stream(base64.b64decode(footer["ranges"])).read_all()
@@ -72,6 +72,12 @@ def describe(path: Path) -> Result:
         for field, counts, ends in zip(head.schema, footer["columns"], ranges.columns, strict=True)
     )
     return Result(path.stem, columns, file.metadata.num_rows, head, footer["digest"], path)
+
+
+def _parquet_file(handle: BinaryIO) -> pq.ParquetFile:
+    # Reading ahead hands Python's bytes to Arrow's threads. One that frees them while the
+    # interpreter is ending cannot take the GIL, and aborts the process.
+    return pq.ParquetFile(handle, pre_buffer=False)
 
 
 def _batches(file: pq.ParquetFile, offset: int, limit: int | None) -> Iterator[pa.RecordBatch]:
