@@ -138,3 +138,21 @@ def test_a_bad_path_is_refused_beforehand(tmp_path, name, message):
 def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     (tmp_path / "pay.csv").touch(mode=0o600)
     assert written(tmp_path, "pay.csv", EXACT).stat().st_mode & 0o777 == 0o600
+
+
+def test_a_float_that_excel_cannot_hold_is_text(tmp_path):
+    floats = [1.7976931348623157e308, -1.7976931348623157e308, 5e-324, 1e307, 0.0]
+    path = written(tmp_path, "out.xlsx", pa.record_batch({"x": floats}))
+
+    _, *cells = next(openpyxl.load_workbook(path).active.columns)
+
+    assert [float(cell.value) for cell in cells] == floats
+    assert [cell.data_type for cell in cells] == list("sssnn")
+
+
+def test_csv_for_excel_has_one_byte_order_mark(tmp_path):
+    cities = pa.record_batch({"city": ["Łódź"]})
+
+    export([cities, cities], tmp_path / "out.csv", for_excel=True)
+
+    assert (tmp_path / "out.csv").read_text("utf-8") == "\ufeffcity\nŁódź\nŁódź\n"

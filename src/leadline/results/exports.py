@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -45,14 +46,20 @@ def check_export_path(path: Path) -> None:
         raise BadInput(f"You may not write to {path.parent}.", remedy="Choose another folder.")
 
 
-def export(batches: Iterable[pa.RecordBatch], path: Path) -> None:
-    """Write at least one batch, all of one schema, in the format that the suffix names."""
+def export(batches: Iterable[pa.RecordBatch], path: Path, *, for_excel: bool = False) -> None:
+    """Write at least one batch, all of one schema, in the format that the suffix names.
+
+    With `for_excel`, CSV gets the byte-order mark without which Excel does not take it for UTF-8.
+    """
     check_export_path(path)
+    write = _WRITERS[path.suffix.lower()]
+    if for_excel and write is _write_csv:
+        write = partial(_write_csv, encoding="utf-8-sig")
     stream = regrouped(map(plain, batches), _BATCH_ROWS, _BATCH_BYTES)
     first = next(stream)
     try:
         with drafted(path.resolve()) as draft:
-            _WRITERS[path.suffix.lower()](first.schema, chain([first], stream), draft)
+            write(first.schema, chain([first], stream), draft)
     except OSError as error:
         raise StorageFailed(
             f"Cannot write {path}: {error.strerror or error}.",
@@ -60,11 +67,13 @@ def export(batches: Iterable[pa.RecordBatch], path: Path) -> None:
         ) from error
 
 
-def _write_csv(schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path) -> None:
+def _write_csv(
+    schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path, encoding: str = "utf-8"
+) -> None:
     names = _quoted(_defused(pa.array(schema.names, pa.string())))
     # A blank line would be skipped by most readers, and its row lost.
     null = '""' if len(schema) == 1 else ""
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding=encoding, newline="") as file:
         file.write(",".join(names.to_pylist()) + "\n")
         for batch in batches:
             cells = map(_csv_cells, batch.columns, schema)

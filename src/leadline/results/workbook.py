@@ -1,6 +1,5 @@
 """A result as an Excel sheet, in which text stays text and no digit is lost."""
 
-import math
 import tempfile
 from collections.abc import Iterator
 from datetime import date, datetime, time
@@ -18,6 +17,7 @@ MOST_ROWS = 1_048_575
 _MOST_COLUMNS = 16_384
 _MOST_CHARACTERS = 32_767
 _EXACT_DIGITS = 15
+_SMALLEST, _LARGEST = 2.2251e-308, 9.99999999999999e307
 _FIRST_RELIABLE_DAY = (1900, 3)
 _WIDTHS = (10, 60)
 _MEASURED_ROWS = 200
@@ -102,7 +102,7 @@ class _Sheet:
 def _number_pattern(value: object) -> str | None:
     """Return the display format of a number that Excel can hold, and None for anything else."""
     if isinstance(value, float):
-        return "General" if math.isfinite(value) else None
+        return "General" if value == 0 or _SMALLEST <= abs(value) <= _LARGEST else None
     if isinstance(value, int):
         return "0" if abs(value) < 10**_EXACT_DIGITS else None
     if isinstance(value, Decimal):
