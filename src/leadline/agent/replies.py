@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import sqlglot
 from sqlglot.errors import SqlglotError
 
+from leadline.agent.wrapping import CLAUSE, unwrapped
 from leadline.core.text import encodable
 
-_THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
-_THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning)>", re.IGNORECASE)
+_THOUGHT_END = re.compile(r"</(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_THOUGHT_START = re.compile(r"<(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _SQL_TAGS = "sql|sqlite|duckdb|postgres|postgresql|pgsql|mysql|mariadb|trino|bql"
 _FENCE = re.compile(
     rf"(?P<fence>```+|~~~+)(?:(?P<tag>[\w+-]+)[ \t]*\r?\n|(?P<inline>{_SQL_TAGS}|python|json)\s)?"
@@ -23,9 +25,12 @@ _STATEMENT = (
     r"|UPDATE\s+\S+\s+SET|(?:DROP|CREATE|ALTER|TRUNCATE)\s+(?:TABLE|VIEW)|PRAGMA\b|ATTACH\b"
 )
 _STATEMENT_START = re.compile(
-    rf"(?:^|(?<=[:`>]))[ \t]*(?i:\(*(?:{_STATEMENT}))|\b(?:{_STATEMENT})|\AFROM\b", re.MULTILINE
+    rf"""(?:^|(?<=[:`>"'“‘«*[\]{{]))[ \t]*(?i:\(*(?:{_STATEMENT}))|\b(?:{_STATEMENT})|\AFROM\b""",
+    re.MULTILINE,
 )
-_CLAUSE = re.compile(r"\s*(?:FROM|WHERE|AND|OR|JOIN|ON|GROUP BY|HAVING|ORDER BY|LIMIT)\b")
+_CLAUSE = re.compile(rf"\W*{CLAUSE}")
+_READS_A_TABLE = re.compile(r"\bFROM\b", re.IGNORECASE)
+_WRAPPER_START = tuple("{[<\"'`")
 _MOST_STARTS = 12
 
 
@@ -52,16 +57,49 @@ def fenced_code(text: str, tags: str) -> str | None:
 
 
 def sql_of(text: str, dialect: str) -> str | None:
-    if sql := fenced_code(text, _SQL_TAGS):
-        return sql
-    text, found, reached = spoken(text), None, 0
-    starts = [match.start() for match in _STATEMENT_START.finditer(text)][:_MOST_STARTS]
-    for start in starts:
-        if start >= reached and (sql := _longest_statement(text[start:], dialect)):
-            found, reached = sql, start + len(sql)
-    if found or not starts:
-        return found and found.strip()
-    return re.split(r"\n\s*\n", text[starts[0] :])[0].strip()
+    """Return a reply's query: from a fence, from JSON, or from among its prose."""
+    text = spoken(text)
+    fenced = fenced_code(text, _SQL_TAGS)
+    if (text.startswith("{") or not fenced) and (member := _json_member(text)):
+        return sql_of(member, dialect)
+    if fenced and fenced.startswith(_WRAPPER_START):
+        return sql_of(fenced, dialect) or fenced
+    return fenced or _among_prose(text, dialect)
+
+
+def _json_member(text: str) -> str | None:
+    """Return the last statement under a key that says "sql", or else "query"."""
+    members = [member for each in json_objects(text) for member in _members("", each)]
+    for word in ("sql", "query"):
+        for key, value in reversed(members):
+            if word in key.lower() and _STATEMENT_START.search(value):
+                return value
+    return None
+
+
+def _members(key: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for inner_key, inner in value.items():
+            yield from _members(inner_key, inner)
+    elif isinstance(value, str):
+        yield key, value
+
+
+def _among_prose(text: str, dialect: str) -> str | None:
+    statements, broken, reached = [], [], 0
+    for match in islice(_STATEMENT_START.finditer(text), _MOST_STARTS):
+        if (start := match.start()) < reached:
+            continue
+        body, end = unwrapped(text, start) or (text[start:], None)
+        if sql := _longest_statement(body, dialect):
+            statements.append(sql)
+        else:
+            broken.append(re.split(r"\n\s*\n", body)[0])
+        reached = end or start + len(sql or "")
+    # Prose quotes words such as "SELECT DISTINCT", which parse but are not the query.
+    statements.sort(key=lambda sql: bool(_READS_A_TABLE.search(sql)))
+    found = statements[-1:] or broken
+    return found[0].strip() if found else None
 
 
 def _longest_statement(text: str, dialect: str) -> str | None:
