@@ -1,5 +1,6 @@
 import socket
 import threading
+import time
 import traceback
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.model import Message, Reply, Usage
 from leadline.models import open_model
 from tests.support.model_servers import (
+    Trickle,
     anthropic_reply,
+    gemini,
     in_turn,
     ollama_facts,
     ollama_reply,
@@ -53,7 +56,6 @@ def server(monkeypatch):
         for maker in ("OPENAI", "ANTHROPIC", "OLLAMA"):
             monkeypatch.setenv(f"{maker}_API_KEY", KEY)
         monkeypatch.setattr("leadline.models.ollama._FIRST_RETRY_S", 0)
-        running.routes["/api/show"] = ollama_facts()
         yield running
 
 
@@ -63,6 +65,8 @@ def connect(server):
 
         def connect(api, route=None, **settings):
             server.routes[api.path] = route
+            if api is OLLAMA:
+                server.routes.setdefault("/api/show", ollama_facts())
             return stack.enter_context(closing(open_model(f"{api.name}:m", **settings)))
 
         yield connect
@@ -84,9 +88,9 @@ def test_replies_are_topped_up_to_n_and_counted(api, connect, server):
 
     assert model.name == f"{api.name}:m"
     assert completion.replies == (Reply("trois"),) * 3
-    assert completion.usage == Usage(3, 30, 15)
+    assert completion.usage == Usage(3, 30, 15, 0 if api is OLLAMA else 9)
     assert KEY in str(server.requests[-1].headers)
-    assert server.requests[-1].body["messages"][-1] == {"role": "user", "content": "Combien ?"}
+    assert "Combien ?" in str(server.requests[-1].body["messages"][-1])
 
 
 @every_api
@@ -140,14 +144,18 @@ def test_an_answer_that_is_no_reply_fails_plainly(api, body, connect):
 
 
 @every_api
-def test_a_silent_server_times_out(api, connect, monkeypatch):
-    monkeypatch.setattr(f"leadline.models.{api.name}.RETRIES", 0)
+@pytest.mark.parametrize("trickles", [False, True])
+def test_a_silent_or_trickling_server_times_out(api, trickles, connect, server):
     finished = threading.Event()
-    model = connect(api, lambda request: finished.wait(60), timeout_s=1)
+    route = Trickle(b" " * 400) if trickles else lambda request: finished.wait(60)
+    model, started = connect(api, route, timeout_s=1), time.monotonic()
 
     with pytest.raises(ModelFailed, match=r"within 1 s.*--model-timeout"):
         sample(model)
+
     finished.set()
+    assert time.monotonic() - started < 15
+    assert len(server.bodies(api.path)) == 1
 
 
 @every_api
@@ -199,20 +207,180 @@ def test_an_error_that_is_no_object_fails_plainly(api, connect):
         sample(connect(api, (400, ["Bad request"])))
 
 
-def filtered(*texts):
+def ending(reason, *texts, **more):
     reply = openai_reply(*texts)
-    reply["choices"][0]["finish_reason"] = "content_filter"
+    reply["choices"][0] |= {"finish_reason": reason, **more}
     return reply
+
+
+def filtered(*texts):
+    return ending("content_filter", *texts)
+
+
+@pytest.mark.parametrize(
+    ("api", "reply"),
+    [
+        *(
+            (OPENAI, ending(reason, "SELECT 1"))
+            for reason in ("error", "abort", "insufficient_system_resource", "tool_calls", None)
+        ),
+        *(
+            (ANTHROPIC, anthropic_reply("SELECT 1") | {"stop_reason": reason})
+            for reason in ("pause_turn", "model_context_window_exceeded", "tool_use", None)
+        ),
+        (OLLAMA, ollama_reply("SELECT 1") | {"done": False, "done_reason": None}),
+        (OLLAMA, ollama_reply("SELECT 1") | {"done_reason": "unload"}),
+    ],
+)
+def test_any_end_but_a_normal_stop_marks_the_reply(api, reply, connect):
+    assert sample(connect(api, reply)).replies == (Reply("SELECT 1", truncated=True),)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *(ending(reason, "3") for reason in ("STOP", "eos", "eos_token", "end_turn")),
+        {"choices": [{"message": {"content": "3"}}]},
+    ],
+)
+def test_other_servers_words_for_a_normal_stop_are_known(reply, connect):
+    assert sample(connect(OPENAI, reply)).replies == (Reply("3"),)
+
+
+@every_api
+def test_an_error_sent_as_a_success_shows_its_reason(api, connect):
+    _, body = api.error(200, f"No credit is left on {KEY}")
+
+    with pytest.raises(ModelFailed, match=r"failed: No credit is left on \*\*\*"):
+        sample(connect(api, body))
+
+
+def test_a_gateway_s_error_counts_by_its_code(connect):
+    busy = {"error": {"code": 429, "message": "Slow down"}}
+    lost = ending("error", "SELECT 1", error={"code": 502, "message": "Provider disconnected"})
+
+    assert sample(connect(OPENAI, in_turn(busy, openai_reply("3")))).replies == (Reply("3"),)
+    with pytest.raises(ModelFailed, match=r"Provider disconnected.*later"):
+        sample(connect(OPENAI, lost))
+
+
+def test_gemini_gets_room_for_hidden_thoughts_and_one_request_a_sample(connect, server):
+    sql = "SELECT COUNT(*) FROM orders WHERE status = 'cancelled'"
+    model = connect(OPENAI, gemini(sql))
+
+    assert sample(model, n=2).replies == (Reply(sql),) * 2
+    server.requests.clear()
+    assert sample(model, n=2).usage == Usage(2, 20, 1410)
+    assert len(server.requests) == 2
+
+
+def test_a_reply_that_is_simply_too_long_is_not_asked_for_again(connect):
+    completion = sample(connect(OPENAI, openai_reply("SELECT a, " * 40, cut=True)))
+
+    assert completion.replies[0].truncated
+    assert completion.usage.calls == 1
+
+
+def test_a_400_for_a_spent_limit_is_asked_again_with_room(connect, server):
+    message = (
+        "Could not finish the message because max_tokens or model output limit was reached. "
+        "Please try again with higher max_tokens."
+    )
+    route = in_turn((400, {"error": {"message": message, "param": None}}), openai_reply("3"))
+
+    assert sample(connect(OPENAI, route)).replies == (Reply("3"),)
+    assert [token_limit(body) for body in server.bodies(OPENAI.path)] == [100, 16_100]
+
+
+def test_a_400_for_another_reason_does_not_cost_n(connect, server):
+    model = connect(OPENAI, (400, {"error": {"message": "Billing is off"}}))
+    with pytest.raises(ModelFailed, match="Billing is off"):
+        sample(model, n=2)
+    server.routes[OPENAI.path] = openai_reply("a", "b")
+
+    sample(model, n=2)
+
+    assert server.requests[-1].body["n"] == 2
+
+
+@pytest.mark.parametrize("api", [OPENAI, OLLAMA], ids=lambda api: api.name)
+@pytest.mark.parametrize(("setting", "sent"), [(None, [0.6, None]), (1.0, [1.0, 1.0])])
+def test_a_thinking_model_keeps_its_own_temperature_unless_one_is_set(
+    api, setting, sent, connect, server
+):
+    model = connect(api, api.reply("<think>Hm</think>3"), temperature=setting)
+
+    sample(model), sample(model)
+
+    bodies = server.bodies(api.path)
+    assert [body.get("options", body).get("temperature") for body in bodies] == sent
+
+
+@pytest.mark.parametrize(
+    ("shown", "owner", "context"),
+    [
+        (ollama_facts(), "someone", 4096),
+        (ollama_facts() | {"parameters": 'stop  "x"\nnum_ctx      16384'}, "library", 16_384),
+        ((404, {}), "library", 4096),
+        ((404, {}), "vendor", 32_000),
+    ],
+)
+def test_ollama_s_v1_gets_prompts_that_it_will_not_cut(shown, owner, context, connect, server):
+    server.routes["/api/show"] = shown
+    server.routes["/v1/models"] = {"data": [{"id": "m:latest", "owned_by": owner}]}
+
+    assert connect(OPENAI).profile.context_tokens == context
+
+
+@pytest.mark.parametrize(
+    ("usage", "expected"),
+    [
+        ({"prompt_tokens": "10", "completion_tokens": "5"}, Usage(1, 10, 5)),
+        ({"prompt_tokens": "n/a", "prompt_tokens_details": "none"}, Usage(1, 8, 1)),
+        ("unknown", Usage(1, 8, 1)),
+    ],
+)
+def test_usage_may_hold_text(usage, expected, connect):
+    assert sample(connect(OPENAI, openai_reply("3") | {"usage": usage})).usage == expected
+
+
+def test_openai_is_asked_to_cache_the_system_message(connect, server, monkeypatch):
+    monkeypatch.setattr("leadline.models.openai._OPENAI_URL", f"{server.url}/v1")
+    name = "prompt_cache_breakpoint"
+    refusal = {"message": f"{name} is not supported on this model", "param": name}
+    model = connect(
+        OPENAI, in_turn(openai_reply("3"), (400, {"error": refusal}), openai_reply("3"))
+    )
+
+    usage = sample(model).usage
+    model.sample([MESSAGES[0], Message("user", "Et ?")], n=1, temperature=0, max_tokens=9)
+
+    first, _, older = server.bodies(OPENAI.path)
+    assert usage.cached_tokens == 3
+    assert first["messages"][0]["content"] == [
+        {"type": "text", "text": "Be brief.", name: {"mode": "explicit"}}
+    ]
+    assert older["messages"][0]["content"] == "Be brief."
+    assert older["prompt_cache_key"] == first["prompt_cache_key"]
+
+
+def test_anthropic_caches_the_whole_prompt_for_further_samples(connect, server):
+    sample(connect(ANTHROPIC, anthropic_reply("3")), n=2)
+
+    marked = [{"type": "text", "text": "Combien ?", "cache_control": {"type": "ephemeral"}}]
+    sent = [body["messages"] for body in server.bodies(ANTHROPIC.path)]
+    assert sent == [[{"role": "user", "content": marked}]] * 2
 
 
 @pytest.mark.parametrize(
     ("api", "reply"),
     [
         (OPENAI, filtered("SELECT n FROM t")),
+        (OPENAI, ending("content_filter: RECITATION", "SELECT n FROM t")),
         (OPENAI, {"choices": [{"finish_reason": "stop", "message": {"refusal": "No."}}]}),
         (ANTHROPIC, anthropic_reply("SELECT n FROM t") | {"stop_reason": "refusal"}),
     ],
-    ids=["filtered", "openai", "anthropic"],
+    ids=["filtered", "gemini", "openai", "anthropic"],
 )
 def test_a_refusal_is_no_reply(api, reply, connect):
     with pytest.raises(ModelFailed, match=r"refused to reply.*Reword"):
@@ -302,7 +470,7 @@ def test_anthropic_gets_a_system_prompt_and_no_sampling_parameters(connect, serv
     assert model.profile.context_tokens == 500_000
     assert server.requests[-1].body == {
         "model": "m",
-        "system": "Be brief.",
+        "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
         "messages": [{"role": "user", "content": "Combien ?"}],
         "max_tokens": 64,
     }

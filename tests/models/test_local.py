@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -347,3 +348,14 @@ def test_a_control_token_in_a_message_stays_text(toy, load):
 
     assert usage.prompt_tokens == len(f"<system\ns>\n<user\n{text}>\n<assistant\n")
     assert model.count_tokens(text) == len(text)
+
+
+def test_a_mac_s_memory_counts_as_free_unless_it_is_wired(gguf, load, hub, monkeypatch):
+    publish(hub, opener.DEFAULT_REPO.partition(":")[0], {"m-Q4_K_M.gguf": gguf.read_bytes()})
+    memory = SimpleNamespace(total=16e9, available=3e9, wired=3e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(opener, "sys", SimpleNamespace(platform="darwin"), raising=False)
+    monkeypatch.setattr(opener, "DEFAULT_MEMORY_BYTES", 4e9)
+    monkeypatch.setattr(opener, "_container_memory", lambda: 16e9)
+
+    assert load("local").name == f"local ({opener.DEFAULT_NAME})"

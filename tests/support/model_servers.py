@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +15,10 @@ class Request:
     path: str
     headers: dict
     body: dict | None
+
+
+class Trickle(bytes):
+    """A body that is sent a byte at a time, as gateways do to keep a connection open."""
 
 
 class Server:
@@ -51,7 +56,11 @@ def serving():
             for name, value in (usual | {"retry-after-ms": 1} | extra).items():
                 self.send_header(name, str(value))
             self.end_headers()
-            if self.command != "HEAD":
+            if isinstance(payload, Trickle):
+                for byte in payload:
+                    self.wfile.write(bytes([byte]))
+                    time.sleep(0.05)
+            elif self.command != "HEAD":
                 self.wfile.write(payload)
 
         do_GET = do_HEAD = do_POST = respond
@@ -93,9 +102,26 @@ def openai_reply(*texts, cut=False, reasoning_tokens=0):
             "prompt_tokens": 10,
             "completion_tokens": 5,
             "total_tokens": 15,
+            "prompt_tokens_details": {"cached_tokens": 3},
             "completion_tokens_details": {"reasoning_tokens": reasoning_tokens},
         },
     }
+
+
+def gemini(text, thoughts=700):
+    """Gemini's OpenAI endpoint: no `n`, errors in a list, and thoughts only in the total."""
+
+    def route(request):
+        if request.body.get("n", 1) > 1:
+            message = "Multiple candidates is not enabled for this model"
+            return 400, [{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}]
+        limit = request.body["max_tokens"]
+        cut = limit < thoughts + 5
+        usage = {"prompt_tokens": 10, "completion_tokens": 5}
+        usage["total_tokens"] = 10 + min(limit, thoughts + 5)
+        return openai_reply(text[:12] if cut else text, cut=cut) | {"usage": usage}
+
+    return route
 
 
 def anthropic_reply(text, cut=False):

@@ -18,12 +18,15 @@ class Usage:
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `prompt_tokens` that came from a cache, and was not read again."""
 
     def __add__(self, other: Usage) -> Usage:
         return Usage(
             self.calls + other.calls,
             self.prompt_tokens + other.prompt_tokens,
             self.completion_tokens + other.completion_tokens,
+            self.cached_tokens + other.cached_tokens,
         )
 
 
@@ -31,7 +34,7 @@ class Usage:
 class Reply:
     text: str
     truncated: bool = False
-    """Whether it was cut off at the token limit."""
+    """Whether it broke off, at the token limit or for any other reason. None of it may be run."""
 
 
 @dataclass(frozen=True, slots=True)

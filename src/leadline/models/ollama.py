@@ -2,16 +2,18 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from typing import TypeVar
 
 import httpx
 import ollama
 
-from leadline.core.model import Message, Reply, Usage
-from leadline.models.hosted import RETRIES, Endpoint, HostedModel, Response
+from leadline.core.model import Reply, Usage
+from leadline.models.endpoint import Endpoint
+from leadline.models.hosted import RETRIES, HostedModel, Request, Response
 from leadline.models.profiles import profile_for
+from leadline.models.settings import ModelSettings
 
 T = TypeVar("T")
 
@@ -24,9 +26,10 @@ _LARGEST_DEFAULT_CONTEXT = 16_384
 class OllamaModel(HostedModel):
     _requests_at_once = 1  # The server would queue the rest, against their timeouts.
 
-    def __init__(self, name: str, timeout_s: float | None, context_tokens: int | None) -> None:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
         self.name = f"ollama:{name}"
         self._id = name
+        self._settings = settings
         host = os.environ.get("OLLAMA_HOST", "").strip() or ":11434"
         if host.startswith(":"):
             host = f"127.0.0.1{host}"
@@ -36,15 +39,14 @@ class OllamaModel(HostedModel):
             host if "://" in host else f"http://{host}",
             key,
             key_variable="OLLAMA_API_KEY",
-            timeout_s=timeout_s or _DEFAULT_TIMEOUT_S,
+            timeout_s=settings.timeout_s or _DEFAULT_TIMEOUT_S,
             how_to_reach="Start it with `ollama serve`, or check OLLAMA_HOST.",
             how_to_find_model=f"Run `ollama pull {name}`.",
         )
-        self._client = ollama.Client(
+        self._client = ollama.AsyncClient(
             host,
-            timeout=self._endpoint.timeout_s,
             headers={"Authorization": f"Bearer {key}"} if key else None,
-            trust_env=not self._endpoint.is_local,
+            **self._endpoint.client_options,
         )
         shown = self._call(lambda: self._client.show(name))
         facts = shown.modelinfo or {}
@@ -52,35 +54,33 @@ class OllamaModel(HostedModel):
         self._reasons = "thinking" in (shown.capabilities or ())
         self.profile = profile_for(
             facts.get("general.parameter_count"),
-            context_tokens or min(trained or _LARGEST_DEFAULT_CONTEXT, _LARGEST_DEFAULT_CONTEXT),
+            settings.context_tokens
+            or min(trained or _LARGEST_DEFAULT_CONTEXT, _LARGEST_DEFAULT_CONTEXT),
         )
 
     def close(self) -> None:
-        self._client.close()  # type: ignore[no-untyped-call]
+        self._endpoint.wait_for(self._client.close())  # type: ignore[no-untyped-call]
 
-    def _request(
-        self, messages: Sequence[Message], n: int, temperature: float, max_tokens: int
-    ) -> Response:
+    def _send(self, request: Request) -> Response:
         options = {
-            "temperature": temperature,
-            "num_predict": max_tokens,
+            "num_predict": request.max_tokens,
             # Without it, Ollama silently cuts the prompt to its own small default.
             "num_ctx": self.profile.context_tokens,
-        }
-        turns = [asdict(message) for message in messages]
+        } | ({} if request.temperature is None else {"temperature": request.temperature})
+        turns = [asdict(message) for message in request.messages]
         answer = self._call(lambda: self._client.chat(self._id, turns, options=options))
+        whole = answer.done and answer.done_reason in ("stop", None)
         return Response(
-            (Reply(answer.message.content or "", truncated=answer.done_reason == "length"),),
+            (Reply(answer.message.content or "", truncated=not whole),),
             Usage(1, answer.prompt_eval_count or 0, answer.eval_count or 0),
+            at_limit=answer.done_reason == "length",
             reasoned=bool(answer.message.thinking),
         )
 
-    def _call(self, request: Callable[[], T], attempt: int = 0) -> T:
+    def _call(self, request: Callable[[], Awaitable[T]], attempt: int = 0) -> T:
         """Ollama's SDK has no retries of its own."""
         try:
-            return request()
-        except httpx.TimeoutException:
-            raise self._endpoint.timed_out() from None
+            return self._endpoint.wait_for(request())
         except ConnectionError:
             raise self._endpoint.unreachable() from None
         except (AttributeError, TypeError, ValueError):

@@ -1,34 +1,43 @@
 """OpenAI's chat completions API, and any server that speaks it."""
 
+import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
 import openai
 from openai.types.chat import ChatCompletion
+from openai.types.chat.chat_completion import Choice
 
 from leadline.core.errors import ModelFailed
-from leadline.core.model import Message, Profile, Reply, Usage
+from leadline.core.model import Profile, Reply, Usage
+from leadline.models.endpoint import OVERFLOW, Endpoint, explanation, status_of
 from leadline.models.hosted import (
     DEFAULT_TIMEOUT_S,
     LOOKUP_TIMEOUT_S,
-    OVERFLOW,
     RETRIES,
-    Endpoint,
     HostedModel,
+    Request,
     Response,
-    explanation,
+    token_count,
 )
+from leadline.models.settings import ModelSettings
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_CONTEXT_TOKENS = 128_000
 _CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
+_OLLAMA_CONTEXT_TOKENS = 4_096
+_OLLAMA_CONTEXT = re.compile(r"^num_ctx\s+(\d+)", re.MULTILINE)
+_NORMAL_STOPS = ("stop", "eos", "eos_token", "end", "end_turn", "stop_sequence")
+_LIMIT_SPENT = re.compile(r"output limit was reached")
+_CACHE_OPTIONS = ("prompt_cache_breakpoint", "prompt_cache_key")
+_DISPENSABLE = (*_CACHE_OPTIONS, "n")
 
 
 class OpenAIModel(HostedModel):
-    def __init__(self, name: str, timeout_s: float | None, context_tokens: int | None) -> None:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
         url = os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         official = url.rstrip("/") == _OPENAI_URL
@@ -39,93 +48,174 @@ class OpenAIModel(HostedModel):
                 remedy="Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.",
             )
         self._id = name
+        self._settings = settings
         self._endpoint = Endpoint(
             self.name,
             url,
             key,
             key_variable="OPENAI_API_KEY",
-            timeout_s=timeout_s or DEFAULT_TIMEOUT_S,
+            timeout_s=settings.timeout_s or DEFAULT_TIMEOUT_S,
             how_to_reach="Check the network and OPENAI_BASE_URL, which usually ends in /v1.",
             how_to_find_model="Check the model's name, and OPENAI_BASE_URL if it is set.",
         )
-        self._client = openai.OpenAI(
+        self._client = openai.AsyncOpenAI(
             base_url=url,
             api_key=key or "unused",
-            timeout=self._endpoint.timeout_s,
+            timeout=None,
             max_retries=RETRIES,
-            http_client=openai.DefaultHttpxClient(trust_env=not self._endpoint.is_local),
+            http_client=openai.DefaultAsyncHttpxClient(**self._endpoint.client_options),
         )
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer.
-        self._rejected = {"max_tokens"} if official else set()
+        # Those that cache prompts do so unasked.
+        self._rejected = {"max_tokens"} if official else set(_CACHE_OPTIONS)
         self.profile = Profile(
-            context_tokens or (_OPENAI_CONTEXT_TOKENS if official else self._listed_context())
+            settings.context_tokens
+            or (_OPENAI_CONTEXT_TOKENS if official else self._served_context())
         )
 
     def close(self) -> None:
-        self._client.close()
+        self._endpoint.wait_for(self._client.close())
 
-    def _listed_context(self) -> int:
+    def _served_context(self) -> int:
         """Many servers add the context size to their list of models; none has to."""
-        client = self._client.with_options(timeout=LOOKUP_TIMEOUT_S, max_retries=0)
-        try:
-            entries = client.get("/models", cast_to=object)["data"]  # type: ignore[index]
-            entry = next(entry for entry in entries if entry["id"] == self._id)
-            return next(int(entry[field]) for field in _CONTEXT_FIELDS if entry.get(field))
-        except (openai.OpenAIError, LookupError, TypeError, ValueError, StopIteration):
-            return Profile().context_tokens
+        listed = self._look_up("/models").get("data")
+        entries = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
+        sizes = (
+            str(entry.get(field))
+            for entry in entries
+            for field in _CONTEXT_FIELDS
+            if entry.get("id") == self._id
+        )
+        if size := next(filter(str.isdecimal, sizes), None):
+            return int(size)
+        return self._ollama_context(entries) or Profile().context_tokens
 
-    def _request(
-        self, messages: Sequence[Message], n: int, temperature: float, max_tokens: int
-    ) -> Response:
-        turns: list[Any] = [asdict(message) for message in messages]
+    def _ollama_context(self, entries: list[dict[str, Any]]) -> int | None:
+        """Ollama's /v1 cannot be told a size, and silently cuts a prompt that exceeds its own."""
+        root = self._endpoint.url.rstrip("/").removesuffix("/v1")
+        if root == "https://ollama.com":  # Its cloud gives each model all of its context.
+            return None
+        shown = self._look_up(f"{root}/api/show", {"model": self._id})
+        if named := _OLLAMA_CONTEXT.search(str(shown.get("parameters"))):
+            return int(named[1])
+        # A proxy may pass on /v1 alone, where the owner of Ollama's own models gives it away.
+        if "model_info" in shown or any(each.get("owned_by") == "library" for each in entries):
+            return _OLLAMA_CONTEXT_TOKENS
+        return None
+
+    def _look_up(self, path: str, body: object = None) -> dict[str, Any]:
+        """Ask for something that a server need not offer."""
+        client = self._client.with_options(max_retries=0)
+        asked = (
+            client.post(path, body=body, cast_to=object)
+            if body
+            else client.get(path, cast_to=object)
+        )
+        try:
+            found = self._endpoint.wait_for(asked, LOOKUP_TIMEOUT_S)
+        except (openai.OpenAIError, ModelFailed, ValueError):
+            return {}
+        return found if isinstance(found, dict) else {}
+
+    def _send(self, request: Request) -> Response:
+        rejected = set(self._rejected)
         while True:
-            options = self._options(n, temperature, max_tokens)
+            options = _options(request, rejected)
             try:
-                completion = self._client.chat.completions.create(
-                    model=self._id, messages=turns, **options
-                )
-                return self._read(completion, messages)
-            except openai.APITimeoutError:
-                raise self._endpoint.timed_out() from None
+                response = self._complete(request, options)
             except openai.APIConnectionError:
                 raise self._endpoint.unreachable() from None
             except openai.APIStatusError as error:
+                if _LIMIT_SPENT.search(explanation(error.body)):
+                    spent = Usage(1, self._prompt_tokens(request), request.max_tokens)
+                    return Response((Reply("", truncated=True),), spent, at_limit=True)
                 if (option := _blamed_option(error, options)) is None:
                     raise self._endpoint.rejected(error.status_code, error.body) from None
-                self._rejected.add(option)
+                rejected.add(option)
             except (AttributeError, TypeError, ValueError):
                 # The SDK does not validate what a server sends.
                 raise self._endpoint.unreadable() from None
+            else:
+                # Only a reply shows that the blame was right.
+                self._rejected = self._rejected | rejected
+                return response
 
-    def _options(self, n: int, temperature: float, max_tokens: int) -> dict[str, Any]:
-        limit = "max_completion_tokens" if "max_tokens" in self._rejected else "max_tokens"
-        options = {"temperature": temperature, limit: max_tokens} | ({"n": n} if n > 1 else {})
-        return {name: value for name, value in options.items() if name not in self._rejected}
+    def _complete(self, request: Request, options: dict[str, Any]) -> Response:
+        options = dict(options)
+        turns: list[Any] = [asdict(message) for message in request.messages]
+        if mark := options.pop("prompt_cache_breakpoint", None):
+            part = {"type": "text", "text": turns[0]["content"], "prompt_cache_breakpoint": mark}
+            turns[0]["content"] = [part]
+        completion = self._endpoint.wait_for(
+            self._client.chat.completions.create(model=self._id, messages=turns, **options)
+        )
+        return self._read(completion, request)
 
-    def _read(self, completion: ChatCompletion, messages: Sequence[Message]) -> Response:
-        # What a filter lets through may be a query that lacks its last clauses, and still runs.
+    def _read(self, completion: ChatCompletion, request: Request) -> Response:
+        failures = [self._failure(choice) for choice in completion.choices]
+        choices = [
+            each for each, failed in zip(completion.choices, failures, strict=True) if not failed
+        ]
+        if not choices:
+            raise next(filter(None, failures), self._endpoint.unreadable())
         replies = tuple(
-            Reply(_text(choice.message.content), truncated=choice.finish_reason == "length")
-            for choice in completion.choices
-            if choice.finish_reason != "content_filter" and not choice.message.refusal
+            Reply(_text(each.message.content), truncated=_ending(each) not in _NORMAL_STOPS)
+            for each in choices
         )
-        if completion.choices and not replies:
-            raise self._endpoint.declined()
-        reasoned = any(
-            getattr(choice.message, field, None)
-            for choice in completion.choices
-            for field in ("reasoning", "reasoning_content")
+        counts = completion.usage
+        read, written = (
+            token_count(counts, "prompt_tokens"),
+            token_count(counts, "completion_tokens"),
         )
-        if (counted := completion.usage) is None:
-            read = sum(self.count_tokens(message.content) for message in messages)
-            written = sum(self.count_tokens(reply.text) for reply in replies)
-            return Response(replies, Usage(1, read, written), reasoned)
-        details = counted.completion_tokens_details
+        # Gemini counts its thoughts in the total alone.
+        hidden = max(0, token_count(counts, "total_tokens") - read - written) if read else 0
+        thoughts = token_count(
+            getattr(counts, "completion_tokens_details", None), "reasoning_tokens"
+        )
+        usage = Usage(
+            1,
+            read or self._prompt_tokens(request),
+            written + hidden or sum(self.count_tokens(reply.text) for reply in replies),
+            token_count(getattr(counts, "prompt_tokens_details", None), "cached_tokens"),
+        )
         return Response(
             replies,
-            Usage(1, counted.prompt_tokens or 0, counted.completion_tokens or 0),
-            reasoned or bool(details and details.reasoning_tokens),
+            usage,
+            at_limit=any(_ending(each) == "length" for each in choices),
+            reasoned=bool(hidden or thoughts) or any(map(_holds_reasoning, choices)),
         )
+
+    def _failure(self, choice: Choice) -> ModelFailed | None:
+        if error := getattr(choice, "error", None):
+            return self._endpoint.rejected(status_of(error), error)
+        if _ending(choice).startswith("content_filter") or choice.message.refusal:
+            return self._endpoint.declined()
+        return None
+
+
+def _options(request: Request, rejected: Collection[str]) -> dict[str, Any]:
+    limit = "max_completion_tokens" if "max_tokens" in rejected else "max_tokens"
+    options: dict[str, Any] = {limit: request.max_tokens}
+    if request.temperature is not None:
+        options["temperature"] = request.temperature
+    if request.n > 1:
+        options["n"] = request.n
+    if (first := request.messages[0]).role == "system":
+        # The key sends like prompts to one cache; the breakpoint says where they stop being alike.
+        options["prompt_cache_key"] = hashlib.sha256(ascii(first).encode()).hexdigest()[:32]
+        options["prompt_cache_breakpoint"] = {"mode": "explicit"}
+    return {name: value for name, value in options.items() if name not in rejected}
+
+
+def _ending(choice: Choice) -> str:
+    """A server that has no such field cannot say. One that sends null has not finished."""
+    return (
+        str(choice.finish_reason).lower() if "finish_reason" in choice.model_fields_set else "stop"
+    )
+
+
+def _holds_reasoning(choice: Choice) -> bool:
+    return any(getattr(choice.message, name, None) for name in ("reasoning", "reasoning_content"))
 
 
 def _text(content: str | list[dict[str, str]] | None) -> str:
@@ -136,10 +226,12 @@ def _text(content: str | list[dict[str, str]] | None) -> str:
 
 
 def _blamed_option(error: openai.APIStatusError, options: dict[str, Any]) -> str | None:
-    """Return the option that the server refuses, if the request can do without it."""
+    """Return the option that the server may be refusing, if the request can do without it."""
     reason = explanation(error.body)
     if error.status_code not in (400, 422) or OVERFLOW.search(reason):
         return None
     if error.param in options:
         return error.param
-    return next((name for name in options if re.search(rf"(?<!\\)\b{name}\b", reason)), None)
+    named = [name for name in options if re.search(rf"(?<!\\)\b{name}\b", reason)]
+    # Servers have words of their own for these: Gemini refuses `n` as "multiple candidates".
+    return next((name for name in (*named, *_DISPENSABLE) if name in options), None)

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from leadline.core.errors import BadInput, needs_extra
 from leadline.core.model import Model
 from leadline.core.progress import SILENT, Progress
+from leadline.models.settings import ModelSettings
 
 _BUILT_IN = ("local", "tiny")
 _PROVIDERS = ("local", "ollama", "anthropic", "openai")
@@ -28,32 +29,31 @@ def open_model(
     *,
     timeout_s: float | None = None,
     context_tokens: int | None = None,
+    temperature: float | None = None,
     progress: Progress = SILENT,
 ) -> Model:
     """Load or connect to a model. Raises BadInput or ModelFailed.
 
-    `timeout_s` limits each request, and `context_tokens` overrides the model's context size.
+    `timeout_s` limits each request, `context_tokens` overrides the model's context size, and
+    `temperature` that of every call.
     """
     check_spec(spec)
-    if timeout_s is not None and not timeout_s > 0:
-        raise BadInput("The model's timeout must be above 0.", remedy="Give it in seconds.")
-    if context_tokens is not None and context_tokens <= 0:
-        raise BadInput("The model's context size must be above 0.", remedy="Give it in tokens.")
+    settings = ModelSettings(timeout_s, context_tokens, temperature)
     provider, _, name = spec.partition(":")
     match provider:
         case "openai":
             with needs_extra("openai", spec):
                 from leadline.models.openai import OpenAIModel
-            return OpenAIModel(name, timeout_s, context_tokens)
+            return OpenAIModel(name, settings)
         case "anthropic":
             with needs_extra("anthropic", spec):
                 from leadline.models.anthropic import AnthropicModel
-            return AnthropicModel(name, timeout_s, context_tokens)
+            return AnthropicModel(name, settings)
         case "ollama":
             with needs_extra("ollama", spec):
                 from leadline.models.ollama import OllamaModel
-            return OllamaModel(name, timeout_s, context_tokens)
+            return OllamaModel(name, settings)
         case _:
             from leadline.models.local import open_local
 
-            return open_local(spec, timeout_s, context_tokens, progress)
+            return open_local(spec, settings, progress)

@@ -1,6 +1,7 @@
 """From `local`, `tiny` or `local:REPO_OR_PATH` to a running model."""
 
 import re
+import sys
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ from leadline.models.local import hub
 from leadline.models.local.adapter import Adapter, read_adapter
 from leadline.models.local.cache import converted
 from leadline.models.local.runtime import LocalModel
+from leadline.models.settings import ModelSettings
 
 TINY_ADAPTER = Path(__file__).parents[1] / "adapter"
 DEFAULT_NAME = "Qwen3-4B-Instruct-2507"
@@ -21,9 +23,7 @@ DEFAULT_MEMORY_BYTES = 5 * 10**9
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w./-]+)?")
 
 
-def open_local(
-    spec: str, timeout_s: float | None, context_tokens: int | None, progress: Progress
-) -> Model:
+def open_local(spec: str, settings: ModelSettings, progress: Progress) -> Model:
     def load(name: str, place: str) -> Model:
         adapter = read_adapter(Path(place).expanduser())
         weights = _locate_base(adapter, progress) if adapter else _locate(place, progress)
@@ -31,8 +31,7 @@ def open_local(
             name,
             converted(weights, adapter, progress) if weights.is_dir() else weights,
             compact=adapter.compact if adapter else None,
-            timeout_s=timeout_s,
-            context_tokens=context_tokens,
+            settings=settings,
         )
 
     if spec == "local":
@@ -77,7 +76,10 @@ def _locate(place: str, progress: Progress) -> Path:
 
 
 def _require_memory() -> None:
-    free = min(psutil.virtual_memory().available, _container_memory())
+    memory = psutil.virtual_memory()
+    # macOS keeps its memory full, and compresses what is idle on demand: all but the wired part.
+    available = memory.total - memory.wired if sys.platform == "darwin" else memory.available
+    free = min(available, _container_memory())
     if free < DEFAULT_MEMORY_BYTES:
         raise ModelFailed(
             f"It needs {DEFAULT_MEMORY_BYTES / 1e9:.0f} GB of memory, "

@@ -21,6 +21,7 @@ from leadline.core.errors import ModelFailed
 from leadline.core.model import Completion, Message, Model, Reply, Usage
 from leadline.models.local.server import SLOTS, start_server
 from leadline.models.profiles import profile_for
+from leadline.models.settings import ModelSettings
 
 _SEED = 1
 _DEFAULT_TIMEOUT_S = 900.0
@@ -35,14 +36,15 @@ class LocalModel(Model):
         name: str,
         path: Path,
         *,
+        settings: ModelSettings,
         compact: bool | None = None,
-        timeout_s: float | None = None,
-        context_tokens: int | None = None,
     ) -> None:
         small = path.stat().st_size < _SMALL_FILE_BYTES
-        allotted = context_tokens or (_SMALL_CONTEXT_TOKENS if small else _LARGE_CONTEXT_TOKENS)
+        usual = _SMALL_CONTEXT_TOKENS if small else _LARGE_CONTEXT_TOKENS
+        allotted = settings.context_tokens or usual
         self.name = name
-        self._timeout_s = timeout_s or _DEFAULT_TIMEOUT_S
+        self._timeout_s = settings.timeout_s or _DEFAULT_TIMEOUT_S
+        self._temperature = settings.temperature
         self._key = secrets.token_urlsafe(32)
         self._one_prompt_at_a_time = threading.Lock()
         running = [start_server(path, allotted, self._key)]
@@ -56,6 +58,7 @@ class LocalModel(Model):
     def sample(
         self, messages: Sequence[Message], *, n: int, temperature: float, max_tokens: int
     ) -> Completion:
+        temperature = temperature if self._temperature is None else self._temperature
         prompt = self._prompt(messages)
         free = self.profile.context_tokens - len(prompt)
         if free <= 1:
@@ -74,7 +77,7 @@ class LocalModel(Model):
                 count = min(at_once, drawn - len(outputs))
                 seed = _SEED + len(outputs)
                 outputs += self._complete(prompt, count, temperature, max_tokens, seed)
-        replies = tuple(Reply(each["content"], each["stop_type"] == "limit") for each in outputs)
+        replies = tuple(Reply(each["content"], each["stop_type"] != "eos") for each in outputs)
         written = sum(each["tokens_predicted"] for each in outputs)
         return Completion(replies * (n // drawn), Usage(1, len(prompt), written))
 
