@@ -159,6 +159,7 @@ def test_a_download_link_is_signed_and_expires(api, monkeypatch, home):
     link = api.post(f"/api/answers/{mine}/link").json()
     url, expires = link["url"], link["expires"]
     assert len(api.get(url, headers={"Authorization": ""}).text.splitlines()) == 1_201
+    assert api.get(url).content.startswith(b"\xef\xbb\xbfid,"), "Excel needs the byte-order mark"
     for altered in (url.replace(mine, other), url.replace(str(expires), str(expires + 1))):
         assert api.get(altered).status_code == 403
     monkeypatch.setattr(downloads, "time", SimpleNamespace(time=lambda: expires + 1))

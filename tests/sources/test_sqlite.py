@@ -72,7 +72,7 @@ def test_a_type_that_changes_late_gives_every_batch_one_schema(build):
 
 def test_text_that_is_not_utf8_does_not_fail_the_query(build):
     source = build("CREATE TABLE t AS SELECT CAST(x'636166e9' AS TEXT) AS word")
-    assert rows(source, "SELECT word FROM t") == [("caf\ufffd",)]
+    assert rows(source, "SELECT word FROM t") == [(r"caf\xe9",)]
 
 
 def test_a_damaged_page_is_reported_as_damage(build, tmp_path):

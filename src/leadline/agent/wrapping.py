@@ -22,8 +22,8 @@ def unwrapped(text: str, start: int) -> tuple[str, int] | None:
     """Return the wrapped query that begins at `start`, and where it ends, if it is wrapped."""
     if _QUOTED_LINE.fullmatch(text[text.rfind("\n", 0, start) + 1 : start].rstrip()):
         quotation = re.split(r"\n(?![ \t]*>)", text[start:])[0]
-        end = start + len(quotation)
-        return None if _GOES_ON.match(text, end) else (_QUOTED_LINE.sub("", quotation), end)
+        after = start + len(quotation)
+        return None if _GOES_ON.match(text, after) else (_QUOTED_LINE.sub("", quotation), after)
     if not (opener := _OPENER.search(text, max(0, start - _LONGEST_OPENER), start)):
         return None
     if mark := opener["mark"]:

@@ -117,7 +117,7 @@ class SQLiteFile:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         connection = _open(self._path, mode)
-        connection.text_factory = methodcaller("decode", "utf-8", "replace")
+        connection.text_factory = methodcaller("decode", "utf-8", "backslashreplace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
         if mode == _PRIVATE_LOG:

@@ -76,15 +76,20 @@ def _locate(place: str, progress: Progress) -> Path:
 
 
 def _require_memory() -> None:
-    memory = psutil.virtual_memory()
-    # macOS keeps its memory full, and compresses what is idle on demand: all but the wired part.
-    available = memory.total - memory.wired if sys.platform == "darwin" else memory.available
-    free = min(available, _container_memory())
+    free = min(_available_memory(), _container_memory())
     if free < DEFAULT_MEMORY_BYTES:
         raise ModelFailed(
             f"It needs {DEFAULT_MEMORY_BYTES / 1e9:.0f} GB of memory, "
             f"and {free / 1e9:.1f} GB are free."
         )
+
+
+def _available_memory() -> float:
+    memory = psutil.virtual_memory()
+    if sys.platform == "darwin":
+        # macOS keeps its memory full, and compresses on demand all but the wired part.
+        return memory.total - memory.wired
+    return memory.available
 
 
 def _container_memory() -> float:

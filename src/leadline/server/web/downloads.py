@@ -52,7 +52,7 @@ async def download(
     def exported(cancel: object) -> FileResponse:
         result = stored_result(seat, seat.trail(trail_id))
         response = _PassingFile(seat.desk.home / "downloads", f"leadline-{trail_id[:15]}.{format}")
-        export(seat.desk.resources.store.batches(result), Path(response.path))
+        export(seat.desk.resources.store.batches(result), Path(response.path), for_excel=True)
         return response
 
     return await service.workers.start(exported)
