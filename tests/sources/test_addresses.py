@@ -28,6 +28,8 @@ def everything_about(failure):
         ("localhost/db?user=u&password=can@ary", "can@ary", "u@localhost/db"),
         ("u@localhost/db?sslpassword=canary&access_token=canary", "", "u@localhost/db"),
         ("/db?host=/run/postgresql", "", "/db?host=/run/postgresql"),
+        ("u:canary@a:1,[::1]:2,c/db?x=y", "canary", "u@a:1,[::1]:2,c/db?x=y"),
+        ("u:1,canary@a,b", "1,canary", "u@a,b"),
         ("%2Frun%2Fpostgresql/my%20db", "", "%2Frun%2Fpostgresql/my%20db"),
     ],
 )
@@ -148,3 +150,35 @@ def test_an_untrusted_certificate_is_refused(login, opened, tmp_path):
 def test_tls_settings_that_would_not_protect_are_refused(url):
     with pytest.raises(BadInput):
         open_server(url)
+
+
+@pytest.mark.parametrize("option", ["ssl-mode=REQUIRED", "sslMode=required", "ssl_mode=Required"])
+def test_mysql_options_may_be_spelt_as_its_own_clients_do(mysql, opened, option):
+    [[_, cipher]] = fetch(opened(f"{mysql.url('')}?{option}"), "SHOW STATUS LIKE 'Ssl_cipher'")
+
+    assert cipher
+
+
+def test_postgres_tries_each_host_of_a_url(postgres, opened):
+    url = postgres.url("postgres").replace(f"@{HOST}", f"@{HOST}:{free_port()},{HOST}")
+
+    assert fetch(opened(f"{url}?target_session_attrs=any"), "SELECT 1") == [[1]]
+    with pytest.raises(BadInput, match="one host"):
+        open_server("mysql://a,b/db")
+
+
+@pytest.mark.parametrize(
+    ("url", "engine"),
+    [
+        ("redshift+psycopg2://u:canary@localhost:5439/dev", "Redshift"),
+        ("jdbc:redshift://localhost:5439/dev?password=canary", "Redshift"),
+        ("postgresql://u:canary@a.b.eu-west-1.redshift.amazonaws.com.invalid/dev", "Redshift"),
+        ("mssql+pyodbc://u:canary@localhost/db?driver=ODBC+Driver+18", "SQL Server"),
+        ("jdbc:sqlserver://localhost;user=u;password=canary", "SQL Server"),
+    ],
+)
+def test_an_engine_that_is_not_supported_is_named_before_any_connection(url, engine):
+    with pytest.raises(BadInput, match=f"{engine} is not supported") as failure:
+        open_server(url)
+
+    assert "canary" not in everything_about(failure) + redacted(url)

@@ -63,7 +63,7 @@ def test_postgres_catalog(postgres, opened):
     assert orders.column("total") == Column("total", "numeric(9,2)", "In euros")
     assert orders.foreign_keys == (ForeignKey(("shop", "country"), shops.id, ("No", "country")),)
     assert tables["notes"].foreign_keys == (ForeignKey(("event",), tables["events"].id, ("id",)),)
-    assert tables["events"].row_estimate == 300
+    assert (tables["events"].row_estimate, tables["events"].partition_columns) == (300, ("id",))
     for view in (tables["totals"], tables["kept"]):
         assert view.is_view
         assert view.view_sql.endswith("FROM public.orders")
@@ -216,3 +216,26 @@ def test_postgres_temporary_tables_change_nothing(postgres, opened):
 
         assert source.fingerprint() == before
         assert set(tables_by_name(source)) == {"t"}
+
+
+def test_postgres_heirs_count_towards_their_parent(postgres, opened):
+    script = """
+        CREATE TABLE visits (n int);
+        CREATE TABLE visits_2023 (CHECK (n < 100)) INHERITS (visits);
+        CREATE TABLE visits_2023_q1 () INHERITS (visits_2023);
+        CREATE TABLE paid_visits (fee int) INHERITS (visits);
+        CREATE SCHEMA old;
+        CREATE TABLE old.visits_1999 () INHERITS (visits);
+        INSERT INTO visits_2023_q1 SELECT generate_series(1, 50);
+        INSERT INTO paid_visits VALUES (1, 1);
+        ANALYZE;
+        CREATE TABLE unmeasured (n int);
+        ANALYZE unmeasured;
+        CREATE TABLE unmeasured_part () INHERITS (unmeasured);
+    """
+    url = postgres.create(new_name(), script)
+
+    sizes = {name: table.row_estimate for name, table in tables_by_name(opened(url)).items()}
+
+    assert sizes == {"visits": 51, "paid_visits": 1, "unmeasured": None}
+    assert set(tables_by_name(opened(f"{url}?schemas=old"))) == {"visits_1999"}

@@ -62,7 +62,7 @@ EXACT = {
         "Seen At": (
             "TIMESTAMP(6) WITH TIME ZONE",
             "TIMESTAMP '2024-02-29 23:59:59.123456 +05:30'",
-            INSTANT,
+            "2024-02-29T23:59:59.123456+05:30",
         ),
         "Parts": ("ARRAY(DECIMAL(9, 2))", "ARRAY[0.10, NULL]", ["0.10", None]),
         "Doc": ("JSON", """JSON '{"a":[1,null]}'""", '{"a":[1,null]}'),

@@ -45,9 +45,9 @@ def test_both_nodes_work_on_a_question(trino):
     assert (answer.row_count, sum(count for _, count in answer.rows)) == (5, 150_000)
     assert "mktsegment" in model.prompts[-1]
     scanned = trino.execute(
-        """SELECT node_id, sum(raw_input_rows) FROM system.runtime.tasks
+        f"""SELECT node_id, sum(raw_input_rows) FROM system.runtime.tasks
            WHERE query_id = (SELECT max(query_id) FROM system.runtime.queries
-                             WHERE source = 'leadline' AND query LIKE 'SELECT%buyers%')
+                             WHERE query LIKE '/* leadline:{answer.trail.id} */ SELECT%buyers%')
            GROUP BY 1"""
     )
     assert {node for node, rows in scanned if rows > 10_000} == {"coordinator", "worker"}

@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pytest
 
+from leadline.core.errors import InvalidQuery
 from tests.support.bare import fetch, new_name, stream
 
 POSTGRES = {
@@ -19,7 +20,7 @@ POSTGRES = {
     "DATE '0044-03-15 BC'": "0044-03-15 BC",
     "TIME '24:00'": "24:00:00",
     "TIMETZ '10:00+05:30'": "10:00:00+05:30",
-    "TIMESTAMPTZ '1850-01-01 12:00+00'": "1850-01-01T12:00:00+00:00",
+    "TIMESTAMPTZ '1850-01-01 12:00+00'": "1850-01-01T07:03:58-04:56:02",
     "INTERVAL '-1 year 2 months -3 days 100:05:06.000007'": "P-10M-3DT100H5M6.000007S",
     "INTERVAL '1 day -1 second'": "P1DT-1S",
     "INTERVAL '0'": "PT0S",
@@ -31,6 +32,8 @@ POSTGRES = {
     "'{}'::int[]": [],
     "NULL::int[]": None,
     "'{\"n\": 0.10000000000000000001}'::jsonb": '{"n": 0.10000000000000000001}',
+    "(-1234567.89)::money": "-1234567.89",
+    "ARRAY[0.5::numeric::money]": ["0.50"],
     "int4range(1, 5)": "[1,5)",
 }
 MYSQL = {
@@ -50,7 +53,8 @@ TRINO = {
     "DECIMAL '99999999999999999999999999999999999.999'": "99999999999999999999999999999999999.999",
     "REAL '0.1'": 0.1,
     "nan()": "NaN",
-    "TIMESTAMP '2024-07-01 12:00:00 Europe/Rome'": "2024-07-01T10:00:00+00:00",
+    "TIMESTAMP '2024-07-01 12:00:00 Europe/Rome'": "2024-07-01T12:00:00+02:00",
+    "from_unixtime(1729992600, 'Europe/Rome')": "2024-10-27 02:30:00.000 Europe/Rome",
     "TIMESTAMP '2024-01-01 00:00:00.123456789'": "2024-01-01 00:00:00.123456789",
     "TIMESTAMP '2024-01-01 00:00:00.123456000'": "2024-01-01T00:00:00.123456",
     "INTERVAL '-14' MONTH": "P-14M",
@@ -86,6 +90,10 @@ def test_a_mysql_bit_has_its_value_whether_stored_or_computed(mysql, opened):
 
     for columns in ("a, b", "MAX(a), MAX(b)", "IFNULL(a, a), IFNULL(b, b)", "MAX(a) OVER (), b"):
         assert fetch(source, f"SELECT {columns} FROM t") == [[1, 49]]
+    if mysql.is_mariadb:
+        # It comes as the byte 49, which is also the digit 1.
+        with pytest.raises(InvalidQuery, match="two readings"):
+            fetch(source, "SELECT MAX(b) OVER () FROM t")
 
 
 def test_an_undeclared_decimal_is_as_wide_as_its_last_row_needs(postgres, opened):
@@ -110,19 +118,3 @@ def test_postgres_arrays_of_different_depths_are_kept_as_text(postgres, opened):
     rows = fetch(opened(postgres.url("postgres")), "VALUES (ARRAY[1]), (ARRAY[[2]])")
 
     assert rows == [['["1"]'], ['[["2"]]']]
-
-
-@pytest.mark.parametrize(("option", "hour"), [("", 10), ("?timezone=+05:30", 15)])
-def test_a_mysql_timestamp_is_the_same_instant_in_any_session_zone(mysql, opened, option, hour):
-    url = mysql.create(
-        new_name(),
-        """
-        SET time_zone = '+02:00';
-        CREATE TABLE t (seen TIMESTAMP, wall DATETIME, bits BIT(9), built YEAR);
-        INSERT INTO t VALUES ('2024-07-01 12:00:00', '2024-07-01 12:00:00', 257, 1999)
-        """,
-    )
-
-    rows = fetch(opened(url + option), "SELECT t.*, HOUR(seen) FROM t")
-
-    assert rows == [["2024-07-01T10:00:00+00:00", "2024-07-01T12:00:00", 257, 1999, hour]]

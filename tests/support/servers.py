@@ -328,7 +328,12 @@ class Trino(Server):
     def commands(self):
         # The optimising compiler would take more CPU than the few queries that it speeds up.
         java = [self.java, "-Xmx1G", "-XX:TieredStopAtLevel=1"]
-        java += ["-Djdk.attach.allowAttachSelf=true", "-cp", self.home / "lib/*"]
+        java += [
+            "-Djdk.attach.allowAttachSelf=true",
+            "-Duser.timezone=Asia/Tokyo",
+            "-cp",
+            self.home / "lib/*",
+        ]
         return [
             [*java, f"-Dconfig={node}.properties", "io.trino.server.TrinoServer"]
             for node in ("coordinator", "worker")

@@ -31,6 +31,8 @@ def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
     facts = [mark, *shown.remarks, _note(table.description, _LONGEST_TABLE_NOTE)]
     if table.row_estimate:
         facts.append(f"about {table.row_estimate} rows")
+    if table.partition_columns:
+        facts.append(f"partitioned by {', '.join(table.partition_columns)}")
     if hidden := len(table.columns) - len(shown.columns):
         facts.append(f"{hidden} more columns not shown")
     heading = f"{'View' if table.is_view else 'Table'} {quoted(dialect, *shown.path)}"

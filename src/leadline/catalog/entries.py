@@ -44,7 +44,7 @@ class Entry:
     def decode(cls, stored: bytes) -> "Entry":
         columns, plain, paths, keys, references, exposures = json.loads(stored)
         table_id, source, description, is_view, view_sql, row_estimate, updated = plain
-        native, primary_key, upstream, reads = map(tuple, paths)
+        native, primary_key, upstream, partition_columns, reads = map(tuple, paths)
         table = Table(
             id=table_id,
             columns=tuple(map(Column, *columns)),
@@ -58,6 +58,7 @@ class Entry:
             view_sql=view_sql,
             row_estimate=row_estimate,
             updated=updated,
+            partition_columns=partition_columns,
         )
         return cls(table, reads, _keys(references), exposures)
 
@@ -65,7 +66,7 @@ class Entry:
         table = self.table
         return (
             _PLAIN_FIELDS(table),
-            (table.native, table.primary_key, table.upstream, self.reads),
+            (table.native, table.primary_key, table.upstream, table.partition_columns, self.reads),
             list(map(_KEY_FIELDS, table.foreign_keys)),
             list(map(_KEY_FIELDS, self.references)),
             self.exposures,

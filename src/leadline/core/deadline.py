@@ -1,4 +1,4 @@
-"""One time limit and one cancel signal for a piece of work."""
+"""The limits of one piece of work, and the signal that cancels it."""
 
 import threading
 import time
@@ -11,8 +11,19 @@ _POLL_S = 0.05
 
 
 class Deadline:
-    def __init__(self, timeout_s: float, cancel: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        timeout_s: float,
+        cancel: threading.Event | None = None,
+        *,
+        trail_id: str = "",
+        max_scan_rows: int | None = None,
+    ) -> None:
         self.timeout_s = timeout_s
+        self.max_scan_rows = max_scan_rows
+        """For an engine that counts the rows that it reads, and can stop at a limit."""
+        self.tag = f"leadline:{trail_id}" if trail_id else "leadline"
+        """What a server's own log shows beside each statement of this work."""
         self._ends = time.monotonic() + timeout_s
         self._cancel = cancel or threading.Event()
 

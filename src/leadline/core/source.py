@@ -92,3 +92,11 @@ class Estimating(Protocol):
 
     def estimate_rows(self, query: CheckedQuery, deadline: Deadline) -> float | None:
         """Estimate the rows that the engine would process. Raises as `Source.run` does."""
+
+
+@runtime_checkable
+class Zoned(Protocol):
+    """A source whose engine has a time zone of its own."""
+
+    def time_zone(self) -> str:
+        """Name the zone in which it reads dates and times: an IANA name, or `+05:30`."""

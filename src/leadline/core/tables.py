@@ -53,6 +53,8 @@ class Table:
     row_estimate: int | None = None
     updated: str = ""
     """When its data last changed, as an ISO timestamp, where the source knows."""
+    partition_columns: tuple[str, ...] = ()
+    """The columns on which a filter lets the engine skip whole partitions."""
 
     @property
     def path(self) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """The choke point of one question: budget, guard, execute, store, disclose, record."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -129,7 +130,7 @@ class Gateway:
         """Stream a sample of a table through the guard. It is recorded, but not stored."""
         started = time.perf_counter()
         checked = self.check(query, self.resources.dialect_of(table.source))
-        deadline = Deadline(min(timeout_s, self.policy.limits.timeout_s), self._cancel)
+        deadline = self.deadline(timeout_s)
         try:
             with self.resources.stream(checked, self.stored(), deadline) as batches:
                 yield batches
@@ -210,8 +211,14 @@ class Gateway:
         self.results[rows.name] = replace(rows, headings=tuple(headings))
         return self.results[rows.name]
 
-    def deadline(self) -> Deadline:
-        return Deadline(self.policy.limits.timeout_s, self._cancel)
+    def deadline(self, timeout_s: float = math.inf) -> Deadline:
+        limits = self.policy.limits
+        return Deadline(
+            min(timeout_s, limits.timeout_s),
+            self._cancel,
+            trail_id=self.trail.id,
+            max_scan_rows=limits.max_scan_rows,
+        )
 
     def _dispatch(self, action: Action | TryEntry) -> Observation:
         match action:

@@ -12,7 +12,7 @@ from leadline.core.errors import Refused
 from leadline.core.layout import LaidOut
 from leadline.core.policy import Policy
 from leadline.core.result import Result
-from leadline.core.source import WORKBENCH, CheckedQuery, Estimating, Source
+from leadline.core.source import WORKBENCH, CheckedQuery, Estimating, Source, Zoned
 from leadline.core.tables import Hit, Table, distinct_names
 from leadline.gateway.samples import SampleCache
 from leadline.guard import Guard
@@ -62,7 +62,9 @@ class Resources:
                         staged = self.store.save(self._capped(fetched, fetch), inline_rows=1_000)
                     cleanup.callback(self.store.discard, staged)
                     inputs[name] = self.store.dataset(staged)
-                batches = self.workbench.run(query, deadline, inputs)
+                origins = (self.sources[fetch.source] for _, fetch in query.inputs)
+                zone = next((each.time_zone() for each in origins if isinstance(each, Zoned)), None)
+                batches = self.workbench.run(query, deadline, inputs, zone)
             else:
                 source = self.sources[query.source]
                 if isinstance(source, Estimating):

@@ -41,6 +41,7 @@ def redacted(clearance: Clearance, clearances: Clearances) -> Table:
         ),
         description=clean(table.description),
         primary_key=table.primary_key if hidden.isdisjoint(table.primary_key) else (),
+        partition_columns=tuple(name for name in table.partition_columns if name not in hidden),
         foreign_keys=tuple(filter(follows, table.foreign_keys)),
         upstream=tuple(filter(clearances.by_id, table.upstream)),
         view_sql=table.view_sql if shows_definition else "",

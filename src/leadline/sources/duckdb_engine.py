@@ -8,8 +8,10 @@ import threading
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 import duckdb
 import psutil
@@ -19,6 +21,7 @@ from duckdb.sqltypes import DuckDBPyType
 from leadline.core.deadline import Deadline
 from leadline.core.errors import LeadlineError, QueryFailed, SourceUnavailable
 from leadline.sources.ddl import literal
+from leadline.sources.zones import in_zone, zones_in
 
 NO_EXTENSIONS = MappingProxyType(
     {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -54,6 +57,7 @@ class DuckDBEngine:
         sql: str,
         deadline: Deadline,
         inputs: Mapping[str, object] = MappingProxyType({}),
+        time_zone: str | None = None,
     ) -> Iterator[pa.RecordBatch]:
         """Stream one SELECT as at least one batch. `inputs` are Arrow tables or datasets by name.
 
@@ -64,7 +68,7 @@ class DuckDBEngine:
         with (
             self.connection() as connection,
             ThreadPoolExecutor(1) as worker,
-            closing(_stream(connection, sql, inputs)) as batches,
+            closing(_stream(connection, sql, inputs, time_zone)) as batches,
         ):
             step = functools.partial(worker.submit, next, batches, None)
             while (batch := _finish(step(), connection, deadline)) is not None:
@@ -123,6 +127,7 @@ def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
             SET temp_directory = {literal(spill_folder())};
             SET memory_limit = '{psutil.virtual_memory().total // 4}B';
             SET enable_external_access = false;
+            SET allowed_configs = ['TimeZone'];
             SET lock_configuration = true;
             """
         )
@@ -130,8 +135,12 @@ def _connect(path: Path | None) -> duckdb.DuckDBPyConnection:
 
 
 def _stream(
-    connection: duckdb.DuckDBPyConnection, sql: str, inputs: Mapping[str, object]
+    connection: duckdb.DuckDBPyConnection,
+    sql: str,
+    inputs: Mapping[str, object],
+    time_zone: str | None,
 ) -> Generator[pa.RecordBatch, None, None]:
+    zone = _enter_zone(connection, inputs, time_zone) if inputs else None
     for name, data in inputs.items():
         connection.register(name, data)
     statements = connection.extract_statements(sql)
@@ -153,9 +162,22 @@ def _stream(
             first = pa.RecordBatch.from_arrays(
                 [pa.nulls(0, field.type) for field in reader.schema], schema=reader.schema
             )
-        yield first.rename_columns(names)
-        for batch in reader:
-            yield batch.rename_columns(names)
+        for batch in chain([first], reader):
+            yield (in_zone(batch, zone) if zone else batch).rename_columns(names)
+
+
+def _enter_zone(
+    connection: duckdb.DuckDBPyConnection, inputs: Mapping[str, Any], otherwise: str | None
+) -> str:
+    """Work in the zone of the inputs' instants, so that days begin where their server has them."""
+    [(local,)] = connection.execute("SELECT current_setting('TimeZone')").fetchall()
+    zones = [zone for data in inputs.values() for zone in zones_in(data.schema)]
+    # Files have this machine's zone only for want of one of their own.
+    zone = min(zones, key=lambda name: name == local, default=otherwise or local)
+    connection.execute(
+        "SET SESSION TimeZone = ?", [f"GMT{zone}" if zone.startswith(("+", "-")) else zone]
+    )
+    return str(zone)
 
 
 def _finish(

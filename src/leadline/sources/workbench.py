@@ -19,10 +19,17 @@ class Workbench:
     """An empty, locked-down DuckDB that sees only what each query is handed."""
 
     def run(
-        self, query: CheckedQuery, deadline: Deadline, inputs: Mapping[str, object]
+        self,
+        query: CheckedQuery,
+        deadline: Deadline,
+        inputs: Mapping[str, object],
+        time_zone: str | None = None,
     ) -> Iterator[pa.RecordBatch]:
-        """Stream the result as `Source.run` does. `inputs` are Arrow tables or datasets."""
-        return self._engine.run(query.sql, deadline, inputs)
+        """Stream the result as `Source.run` does. `inputs` are Arrow tables or datasets.
+
+        It works in the zone of the inputs' instants, or if they have none, in `time_zone`.
+        """
+        return self._engine.run(query.sql, deadline, inputs, time_zone)
 
     def close(self) -> None:
         if "_engine" in vars(self):

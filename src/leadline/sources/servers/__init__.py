@@ -19,6 +19,7 @@ _BUILT_IN = {
     "mariadb": ("mysql", "mysql.source:MySqlSource"),
     "trino": ("trino", "trino.source:TrinoSource"),
 }
+_UNSUPPORTED = {"mssql": "SQL Server", "sqlserver": "SQL Server", "redshift": "Redshift"}
 
 
 def open_server(url: str, *, name: str | None = None) -> Source:
@@ -35,7 +36,9 @@ def _opener(scheme: str) -> Callable[..., Source]:
     if scheme not in plugins.names:
         known = ", ".join(f"{name}://" for name in sorted({*_BUILT_IN, *plugins.names}))
         raise BadInput(
-            f"Leadline cannot open {scheme}:// sources.",
+            f"{_UNSUPPORTED[scheme]} is not supported."
+            if scheme in _UNSUPPORTED
+            else f"Leadline cannot open {scheme}:// sources.",
             remedy=f"Use one of {known}, or install a plug-in for this engine.",
         )
     try:

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import Any
 
@@ -10,21 +10,23 @@ import pyarrow as pa
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import QueryFailed, QueryTimedOut, SourceUnavailable
-from leadline.core.source import CheckedQuery, Estimating, Source
+from leadline.core.source import CheckedQuery, Source, Zoned
 from leadline.core.tables import table_id
+from leadline.core.values import rows_of
 from leadline.sources.servers.address import Address
-from leadline.sources.servers.batches import to_batches
-from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, Pool, Session
+from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, ServerSession, SessionPool
 
 _CATALOG_TIMEOUT_S = 900
 
 
-class ServerSource(Source, Estimating):
+class ServerSource(Source, Zoned):
+    """A subclass that defines `estimate_rows` gets the cost check."""
+
     def __init__(self, address: Address, name: str) -> None:
         self.name = table_id(name)
         self.location = address.location
         self._address = address
-        self._pool = Pool(self._connect)
+        self._pool = SessionPool(self._connect)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.location!r})"
@@ -32,14 +34,18 @@ class ServerSource(Source, Estimating):
     def fingerprint(self) -> str:
         return hashlib.sha256(repr((self.name, self._marks())).encode()).hexdigest()
 
-    def run(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch]:
+    def run(self, query: CheckedQuery, deadline: Deadline) -> Generator[pa.RecordBatch, None, None]:
         with (
             self._pool.session(deadline) as session,
-            closing(session.pages(query.sql, deadline)) as pages,
+            closing(session.batches(query.sql, deadline)) as batches,
         ):
-            for batch in to_batches(pages):
+            for batch in batches:
                 deadline.check()
                 yield batch
+
+    def time_zone(self) -> str:
+        with promptly(self._address) as deadline, self._pool.session(deadline) as session:
+            return session.time_zone
 
     def close(self) -> None:
         self._pool.close()
@@ -49,11 +55,11 @@ class ServerSource(Source, Estimating):
         """Return a cheap value whose repr changes whenever the catalog does."""
 
     @abstractmethod
-    def _connect(self, deadline: Deadline) -> Session:
+    def _connect(self, deadline: Deadline) -> ServerSession:
         """Open a connection, or raise SourceUnavailable."""
 
     @contextmanager
-    def _catalog(self) -> Iterator["Reader"]:
+    def _catalog(self) -> Iterator["MetadataReader"]:
         """Lend a reader for the catalog, whose failures are never a query's fault."""
         try:
             with self._reader(Deadline(_CATALOG_TIMEOUT_S)) as reader:
@@ -65,26 +71,27 @@ class ServerSource(Source, Estimating):
             ) from None
 
     @contextmanager
-    def _reader(self, deadline: Deadline) -> Iterator["Reader"]:
+    def _reader(self, deadline: Deadline) -> Iterator["MetadataReader"]:
         with self._pool.session(deadline) as session:
-            yield Reader(session, deadline)
+            yield MetadataReader(session, deadline)
 
 
-class Reader:
-    """Runs Leadline's own statements, and returns their rows as the driver delivers them."""
+class MetadataReader:
+    """Runs Leadline's own statements, whose results are small enough to hold."""
 
-    def __init__(self, session: Session, deadline: Deadline) -> None:
+    def __init__(self, session: ServerSession, deadline: Deadline) -> None:
         self._session = session
         self._deadline = deadline
 
     def rows(self, sql: str) -> list[Any]:
-        return [row for page in self._session.pages(sql, self._deadline) for row in page.rows]
+        batches = self._session.batches(sql, self._deadline)
+        return [row for batch in batches for row in rows_of(batch)]
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         return [
-            {field.name: value for field, value in zip(page.fields, row, strict=True)}
-            for page in self._session.pages(sql, self._deadline)
-            for row in page.rows
+            dict(zip(batch.schema.names, row, strict=True))
+            for batch in self._session.batches(sql, self._deadline)
+            for row in rows_of(batch)
         ]
 
 
@@ -93,6 +100,11 @@ def unreachable(address: Address, reason: object) -> SourceUnavailable:
         f"Cannot use {address.location}: {address.scrub(reason).rstrip('.')}.",
         remedy="Check that the server is running, and the URL's host, database, user and password.",
     )
+
+
+def tagged(sql: str, deadline: Deadline) -> str:
+    """Name the trail in a comment, for a server whose log has no other place for it."""
+    return f"/* {deadline.tag} */ {sql}"
 
 
 def server_limit_ms(deadline: Deadline) -> int:

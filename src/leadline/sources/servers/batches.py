@@ -1,6 +1,7 @@
 """Gathers a server's pages of rows into Arrow batches of bounded size."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -16,7 +17,7 @@ _BATCH_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class DriverColumn:
     name: str
     decode: Decoder
     is_open_decimal: bool = False
@@ -24,23 +25,24 @@ class Field:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    fields: Sequence[Field]
+class RowPage:
+    fields: Sequence[DriverColumn]
     rows: Sequence[Sequence[Any]]
 
 
-def to_batches(pages: Iterator[Page]) -> Iterator[pa.RecordBatch]:
+def to_batches(pages: Generator[RowPage, None, None]) -> Generator[pa.RecordBatch, None, None]:
     """Yield at least one batch, all with one schema.
 
     The exception is a value that no Arrow type holds: from its batch on, its column is text.
     """
-    first = next(pages)
-    batches = _decode(first.fields, _gather(chain([first], pages), len(first.fields)))
-    open_decimals = [n for n, field in enumerate(first.fields) if field.is_open_decimal]
-    return settle_decimals(batches, open_decimals) if open_decimals else batches
+    with closing(pages):
+        first = next(pages)
+        batches = _decode(first.fields, _gather(chain([first], pages), len(first.fields)))
+        open_decimals = [n for n, field in enumerate(first.fields) if field.is_open_decimal]
+        yield from settle_decimals(batches, open_decimals) if open_decimals else batches
 
 
-def _gather(pages: Iterable[Page], width: int) -> Iterator[list[list[Any]]]:
+def _gather(pages: Iterable[RowPage], width: int) -> Iterator[list[list[Any]]]:
     """Yield each batch's values by column."""
     columns: list[list[Any]] = [[] for _ in range(width)]
     count = size = 0
@@ -58,7 +60,9 @@ def _gather(pages: Iterable[Page], width: int) -> Iterator[list[list[Any]]]:
     yield columns
 
 
-def _decode(fields: Sequence[Field], groups: Iterable[list[list[Any]]]) -> Iterator[pa.RecordBatch]:
+def _decode(
+    fields: Sequence[DriverColumn], groups: Iterable[list[list[Any]]]
+) -> Iterator[pa.RecordBatch]:
     names = [field.name for field in fields]
     decoders = [field.decode for field in fields]
     kinds: dict[int, pa.DataType] = {}

@@ -16,7 +16,6 @@ Decoder: TypeAlias = Callable[[Sequence[Any]], "pa.Array"]
 
 UNFIT = (ValueError, TypeError, OverflowError, LookupError, pa.ArrowNotImplementedError)
 MOST_DIGITS = 38
-INSTANT = pa.timestamp("us", "UTC")
 
 
 def text(values: Sequence[Any]) -> pa.Array:

@@ -12,15 +12,17 @@ Native: TypeAlias = tuple[str, ...]
 
 
 @dataclass(slots=True)
-class Entry:
+class ListedTable:
     """What is known of one table so far."""
 
     description: str = ""
     is_view: bool = False
     view_sql: str = ""
     row_estimate: int | None = None
+    updated: str = ""
     columns: list[Column] = field(default_factory=list)
     primary_key: list[str] = field(default_factory=list)
+    partition_columns: list[str] = field(default_factory=list)
     links: dict[tuple[str, Native], list[tuple[str, str]]] = field(default_factory=dict)
 
     def link(self, constraint: str, column: str, target: Native, reference: str) -> None:
@@ -32,7 +34,7 @@ class Listing:
     """Tables by native path. One without columns, such as a broken view, is left out."""
 
     def __init__(self) -> None:
-        self.entries: defaultdict[Native, Entry] = defaultdict(Entry)
+        self.entries: defaultdict[Native, ListedTable] = defaultdict(ListedTable)
         # Big catalogs repeat the same few columns, which can then share one object.
         self._column = cache(Column)
 
@@ -71,6 +73,8 @@ class Listing:
                 is_view=entry.is_view,
                 view_sql=entry.view_sql,
                 row_estimate=entry.row_estimate,
+                updated=entry.updated,
+                partition_columns=tuple(n for n in entry.partition_columns if n in names),
             )
 
     def _ids(self, path_of: Callable[[Native], Native]) -> dict[Native, str]:

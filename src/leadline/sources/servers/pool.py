@@ -6,9 +6,10 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
+import pyarrow as pa
+
 from leadline.core.deadline import Deadline
 from leadline.core.errors import QueryFailed, SourceUnavailable
-from leadline.sources.servers.batches import Page
 
 CONNECT_TIMEOUT_S = 10
 STOP_TIMEOUT_S = 5
@@ -20,14 +21,17 @@ _RESTART_PATIENCE_S = 3
 _RECONNECT_PAUSE_S = 0.25
 
 
-class Session(Protocol):
+class ServerSession(Protocol):
     """One connection. It raises only Leadline's errors, and stays usable after QueryFailed."""
+
+    time_zone: str
+    """The zone in which the server reads dates, known once `begin` returns. See `zones.py`."""
 
     def begin(self, deadline: Deadline) -> None:
         """Prepare to read, and only to read. This also proves that the connection is alive."""
 
-    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
-        """Run one statement, and stream its rows as at least one page."""
+    def batches(self, sql: str, deadline: Deadline) -> Generator[pa.RecordBatch, None, None]:
+        """Run one statement under the deadline's tag, and stream at least one batch."""
 
     def end(self) -> None:
         """Release whatever the work held on the server."""
@@ -36,16 +40,16 @@ class Session(Protocol):
         """Stop any running statement on the server, and disconnect. It never raises."""
 
 
-class Pool:
-    def __init__(self, connect: Callable[[Deadline], Session]) -> None:
+class SessionPool:
+    def __init__(self, connect: Callable[[Deadline], ServerSession]) -> None:
         self._connect = connect
-        self._idle: list[Session] = []
+        self._idle: list[ServerSession] = []
         self._lock = threading.Lock()
         self._places = threading.Semaphore(_MOST_SESSIONS)
         self._was_reachable = False
 
     @contextmanager
-    def session(self, deadline: Deadline) -> Iterator[Session]:
+    def session(self, deadline: Deadline) -> Iterator[ServerSession]:
         """Lend a live session. Any interruption, even Ctrl-C, stops its statement."""
         deadline.check()
         while not self._places.acquire(timeout=POLL_S):
@@ -70,7 +74,7 @@ class Pool:
         for session in idle:
             session.close()
 
-    def _reuse(self, deadline: Deadline) -> Session | None:
+    def _reuse(self, deadline: Deadline) -> ServerSession | None:
         with self._lock:
             session = self._idle.pop() if self._idle else None
         if session is not None:
@@ -79,7 +83,7 @@ class Pool:
             self.close()
         return None
 
-    def _open(self, deadline: Deadline) -> Session:
+    def _open(self, deadline: Deadline) -> ServerSession:
         """Connect, waiting a little for a server that answered before and may be restarting."""
         patience_s = (
             min(_RESTART_PATIENCE_S, deadline.remaining_s / 2) if self._was_reachable else 0
@@ -98,7 +102,7 @@ class Pool:
                 self._was_reachable = True
                 return session
 
-    def _keep(self, session: Session) -> None:
+    def _keep(self, session: ServerSession) -> None:
         try:
             session.end()
         except (QueryFailed, SourceUnavailable):
@@ -108,7 +112,7 @@ class Pool:
                 self._idle.append(session)
 
 
-def _begun(session: Session, deadline: Deadline) -> Session:
+def _begun(session: ServerSession, deadline: Deadline) -> ServerSession:
     try:
         session.begin(deadline)
     except QueryFailed as error:

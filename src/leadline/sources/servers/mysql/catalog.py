@@ -1,7 +1,7 @@
 """MySQL's catalog, in four bulk queries."""
 
-from leadline.sources.servers.base import Reader
-from leadline.sources.servers.listing import Entry, Listing
+from leadline.sources.servers.base import MetadataReader
+from leadline.sources.servers.listing import ListedTable, Listing
 
 ONE_DATABASE = "table_schema = DATABASE()"
 EVERY_DATABASE = "table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
@@ -36,7 +36,7 @@ SHOW GLOBAL STATUS WHERE variable_name IN ('Com_alter_table', 'Com_create_table'
 _MOST_TABLES_TO_REREAD = 300
 
 
-def read_marks(reader: Reader, scope: str) -> object:
+def read_marks(reader: MetadataReader, scope: str) -> object:
     """Return something that changes whenever the catalog does.
 
     Describing a table opens it, so a large catalog is judged by its names and by the server's
@@ -48,13 +48,13 @@ def read_marks(reader: Reader, scope: str) -> object:
     return count, checksum, sorted(reader.rows(_DDL_COUNTS))
 
 
-def read_listing(reader: Reader, scope: str) -> Listing:
+def read_listing(reader: MetadataReader, scope: str) -> Listing:
     listing = Listing()
     for schema, name, kind, comment, count in reader.rows(_TABLES.format(scope=scope)):
         listing.entries[schema, name] = (
-            Entry(is_view=True)
+            ListedTable(is_view=True)
             if kind == "VIEW"
-            else Entry(comment or "", row_estimate=None if count is None else int(count))
+            else ListedTable(comment or "", row_estimate=None if count is None else int(count))
         )
     for schema, name, column, kind, comment in reader.rows(_COLUMNS.format(scope=scope)):
         # The members of an ENUM or a SET are values, which only the policy may release.

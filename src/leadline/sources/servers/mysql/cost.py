@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 from sqlglot import exp
 
-Step: TypeAlias = Mapping[str, Any]
+ExplainRow: TypeAlias = Mapping[str, Any]
 """One line of EXPLAIN: a table, as it is joined into one SELECT."""
 
 
-def estimate(steps: Sequence[Step], tree: exp.Expr) -> float:
+def estimate(steps: Sequence[ExplainRow], tree: exp.Expr) -> float:
     """Return the most rows that any one SELECT of the query goes through."""
     # EXPLAIN ignores a LIMIT, but for the size that it gives to a derived table.
     early_stops = {_early_stop(query) for query in tree.find_all(exp.Select, exp.Union)}
@@ -23,7 +23,7 @@ def estimate(steps: Sequence[Step], tree: exp.Expr) -> float:
         block = list(group)
         kind = block[0]["select_type"]
         work, output = _joined(block)
-        limit = limit if kind == "UNION" else limits.get(number)
+        limit = limit if kind == "UNION" else limits.get(str(number))
         if limit is not None and output > limit and not _must_finish(block):
             work, output = work * limit / output, limit
         if kind.startswith(("DEPENDENT", "UNCACHEABLE")):
@@ -34,7 +34,7 @@ def estimate(steps: Sequence[Step], tree: exp.Expr) -> float:
     return most
 
 
-def _joined(block: Iterable[Step]) -> tuple[float, float]:
+def _joined(block: Iterable[ExplainRow]) -> tuple[float, float]:
     """Return the rows that a join goes through, and those that it gives."""
     work, output = 0.0, 1.0
     for step in block:
@@ -48,11 +48,11 @@ def _joined(block: Iterable[Step]) -> tuple[float, float]:
     return work, output
 
 
-def _rows(step: Step) -> float:
+def _rows(step: ExplainRow) -> float:
     return float(step["rows"] or 1)
 
 
-def _must_finish(block: Iterable[Step]) -> bool:
+def _must_finish(block: Iterable[ExplainRow]) -> bool:
     extras = " ".join(step["Extra"] or "" for step in block)
     return "Using filesort" in extras or "Using temporary" in extras
 

@@ -41,7 +41,8 @@ def connect_arguments(address: Address) -> dict[str, Any]:
 
 def _tls(options: Mapping[str, str]) -> dict[str, Any]:
     implied = "required" if "ssl_cert" in options else "preferred"
-    mode = options.get("ssl_mode", "verify_identity" if "ssl_ca" in options else implied).lower()
+    mode = options.get("ssl_mode", "verify_identity" if "ssl_ca" in options else implied)
+    mode = mode.lower().replace("-", "_")
     if mode not in _SSL_MODES:
         raise BadInput("The URL's ssl_mode is unknown.", remedy=f"Use {', '.join(_SSL_MODES)}.")
     if mode in ("disabled", "preferred"):

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from leadline.sources.ddl import literal
-from leadline.sources.servers.base import Reader
+from leadline.sources.servers.base import MetadataReader
 
-Node: TypeAlias = Mapping[str, Any]
+PlanNode: TypeAlias = Mapping[str, Any]
 
 # A parallel plan counts rows per worker.
 _SERIAL = "SELECT set_config('max_parallel_workers_per_gather', '0', true)"
@@ -17,7 +17,7 @@ JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relname IN ({names})
 """
 
 
-def estimate(reader: Reader, sql: str) -> float:
+def estimate(reader: MetadataReader, sql: str) -> float:
     reader.rows(_SERIAL)
     [(explained,)] = reader.rows(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}")
     plan = json.loads(explained)[0]["Plan"]
@@ -27,14 +27,14 @@ def estimate(reader: Reader, sql: str) -> float:
     return _work(plan, sizes)
 
 
-def _scanned(node: Node) -> Iterator[str]:
+def _scanned(node: PlanNode) -> Iterator[str]:
     if node["Node Type"] == "Seq Scan":
         yield node["Relation Name"]
     for child in node.get("Plans", ()):
         yield from _scanned(child)
 
 
-def _work(node: Node, sizes: Mapping[tuple[str, str], float]) -> float:
+def _work(node: PlanNode, sizes: Mapping[tuple[str, str], float]) -> float:
     """Return the larger of the rows that a step makes and the rows that feed it."""
     children = node.get("Plans", ())
     outer = next((child for child in children if child["Parent Relationship"] == "Outer"), None)
@@ -57,12 +57,12 @@ def _work(node: Node, sizes: Mapping[tuple[str, str], float]) -> float:
     return max(handled, fed)
 
 
-def _repeated(inner: Node, work: float, loops: float) -> float:
+def _repeated(inner: PlanNode, work: float, loops: float) -> float:
     if inner["Node Type"] == "Materialize":
         return work + float(inner["Plan Rows"]) * loops
     return work * loops
 
 
-def _is_hashed(subplan: Node, parent: Node) -> bool:
+def _is_hashed(subplan: PlanNode, parent: PlanNode) -> bool:
     expressions = [value for key, value in parent.items() if key != "Plans"]
     return f"hashed {subplan['Subplan Name']})" in str(expressions)

@@ -10,17 +10,26 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import psycopg
+import pyarrow as pa
 from psycopg import pq
 from psycopg.adapt import Transformer
 from psycopg.pq.abc import PGresult
 
 from leadline.core.deadline import Deadline
-from leadline.core.errors import LeadlineError, QueryFailed, QueryTimedOut
+from leadline.core.errors import BadInput, LeadlineError, QueryFailed, QueryTimedOut
 from leadline.sources.servers.address import Address
-from leadline.sources.servers.base import promptly, server_limit_ms, stopped_by_server, unreachable
-from leadline.sources.servers.batches import PAGE_ROWS, Field, Page
+from leadline.sources.servers.base import (
+    promptly,
+    server_limit_ms,
+    stopped_by_server,
+    tagged,
+    unreachable,
+)
+from leadline.sources.servers.batches import PAGE_ROWS, DriverColumn, RowPage, to_batches
+from leadline.sources.servers.decoders import Decoder
 from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOUT_S
-from leadline.sources.servers.postgres.types import field_of, loader_oid
+from leadline.sources.servers.postgres.types import decoders_for, field_of, loader_oid
+from leadline.sources.zones import WEEKS, is_zone, zone_with
 
 # Settings last for the transaction, so that they are safe behind a transaction pooler.
 # The role's own search path follows pg_catalog, for the operators of extensions such as citext.
@@ -39,12 +48,25 @@ SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(
   ', ', 'pg_catalog', nullif(pg_catalog.current_setting('search_path'), '')), true);
 SELECT pg_catalog.set_config('statement_timeout', least({limit_ms}, nullif(
   1000 * extract(epoch FROM pg_catalog.current_setting('statement_timeout')::interval), 0
-))::bigint::text, true)
+))::bigint::text, true), pg_catalog.scale('0'::pg_catalog.money::numeric)
 """
+_OFFSETS = f"""
+SELECT extract(timezone FROM to_timestamp(n))::int
+FROM generate_series({WEEKS[0]}::int8, {WEEKS[-1]}, {WEEKS.step}) n ORDER BY n
+"""
+# Redshift speaks PostgreSQL's protocol, as the version that it was forked from.
+_REDSHIFT_VERSION = 80002
 _CANCEL_AGAIN_S = 0.5
 _QUERY_CANCELED = "57014"
 # A lost connection, a shutdown, a conflict with recovery, a lock, and faults of the server's own.
 _NOT_THE_QUERY = ("08", "57", "40", "55P03", "53300", "58", "XX001", "XX002")
+
+
+def redshift_refusal() -> BadInput:
+    return BadInput(
+        "Redshift is not supported.",
+        remedy="Query it through Trino's Redshift connector, or unload its tables to Parquet.",
+    )
 
 
 class PostgresSession:
@@ -56,16 +78,30 @@ class PostgresSession:
             conninfo = psycopg.conninfo.make_conninfo("", **settings)
             self._connection = psycopg.connect(conninfo, autocommit=True)
         self._wire = self._connection.pgconn
+        if self._wire.server_version == _REDSHIFT_VERSION:
+            self._connection.close()
+            raise redshift_refusal()
+        self.time_zone = "UTC"
+        self._decoders: Mapping[str, Decoder] = {}
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._wire.socket, selectors.EVENT_READ)
 
     def begin(self, deadline: Deadline) -> None:
-        self._command(_BEGIN.format(limit_ms=server_limit_ms(deadline)))
+        settings = self._command(_BEGIN.format(limit_ms=server_limit_ms(deadline)))
+        self.time_zone = (self._wire.parameter_status(b"TimeZone") or b"").decode()
+        # PostgreSQL reads a bare offset as POSIX does, with the opposite sign.
+        if self.time_zone.startswith(("+", "-")) or not is_zone(self.time_zone):
+            offsets = self._command(_OFFSETS)
+            self.time_zone = zone_with(tuple(_number(offsets, n, 0) for n in range(len(WEEKS))))
+        self._decoders = decoders_for(self.time_zone, money_scale=_number(settings, 0, 1))
 
-    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
+    def batches(self, sql: str, deadline: Deadline) -> Generator[pa.RecordBatch, None, None]:
+        return to_batches(self._pages(tagged(sql, deadline), deadline))
+
+    def _pages(self, sql: str, deadline: Deadline) -> Generator[RowPage, None, None]:
         if "\0" in sql:
             raise QueryFailed("PostgreSQL's text cannot hold a NUL character.", remedy="Remove it.")
-        fields: list[Field] = []
+        fields: list[DriverColumn] = []
         loader = Transformer(self._connection)
         with self._translated():
             self._wire.send_query_params(sql.encode(), None)
@@ -77,10 +113,10 @@ class PostgresSession:
                 loader.set_pgresult(result, set_loaders=False)
                 if not fields:
                     columns = range(result.nfields)
-                    fields = [field_of(result, n) for n in columns]
+                    fields = [field_of(result, n, self._decoders) for n in columns]
                     oids = [loader_oid(result.ftype(n)) for n in columns]
                     loader.set_loader_types(oids, pq.Format.TEXT)
-                yield Page(fields, loader.load_rows(0, result.ntuples, tuple))
+                yield RowPage(fields, loader.load_rows(0, result.ntuples, tuple))
 
     def end(self) -> None:
         self._command("ROLLBACK")
@@ -103,10 +139,11 @@ class PostgresSession:
                     pass
                 return
 
-    def _command(self, sql: str) -> None:
+    def _command(self, sql: str) -> PGresult:
+        """Run a few statements of Leadline's own, and return the last one's result."""
         with promptly(self._address) as deadline, self._translated():
             self._wire.send_query(sql.encode())
-            list(self._results(deadline))
+            return list(self._results(deadline))[-1]
 
     def _results(self, deadline: Deadline) -> Iterator[PGresult]:
         failure = None
@@ -143,3 +180,7 @@ class PostgresSession:
             yield
         except (psycopg.Error, OSError, UnicodeError) as error:
             raise unreachable(self._address, error) from None
+
+
+def _number(result: PGresult, row: int, column: int) -> int:
+    return int(result.get_value(row, column) or 0)

@@ -2,7 +2,9 @@
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -10,14 +12,15 @@ import pyarrow as pa
 from psycopg.pq.abc import PGresult
 
 from leadline.sources.servers import decoders
-from leadline.sources.servers.batches import Field
-from leadline.sources.servers.decoders import INSTANT, MOST_DIGITS, Decoder
+from leadline.sources.servers.batches import DriverColumn
+from leadline.sources.servers.decoders import MOST_DIGITS, Decoder
 
 _TYPES = psycopg.postgres.types
 _INTERVAL = re.compile(
     r"(?:([-+]?\d+) years? ?)?(?:([-+]?\d+) mons? ?)?(?:([-+]?\d+) days? ?)?([-+]?[\d:.]+)?"
 )
 _MODIFIER_HEADER = 4
+_MONEY_DIGITS = 19
 
 
 def _interval(written: str) -> tuple[int, int, int]:
@@ -28,12 +31,18 @@ def _interval(written: str) -> tuple[int, int, int]:
     return years * 12 + months, days, decoders.nanoseconds(found[4] or "0:0:0")
 
 
-def _instants(values: Sequence[Any]) -> pa.Array:
+def _instants(kind: pa.DataType, values: Sequence[Any]) -> pa.Array:
     try:
-        return decoders.parsed(INSTANT)(values)
+        return decoders.parsed(kind)(values)
     except pa.ArrowInvalid:
         # Arrow cannot read an offset with seconds, which most zones had before 1900.
-        return decoders.each(INSTANT, datetime.datetime.fromisoformat)(values)
+        return decoders.each(kind, datetime.datetime.fromisoformat)(values)
+
+
+def _money(scale: int, written: str) -> Decimal:
+    """Signs, marks and symbols follow the server's locale, but every digit is always written."""
+    sign = "-" if "-" in written or "(" in written else ""
+    return Decimal(f"{sign}{re.sub('[^0-9]', '', written)}E-{scale}")
 
 
 _DECODERS: dict[str, Decoder] = {
@@ -47,10 +56,18 @@ _DECODERS: dict[str, Decoder] = {
     "date": decoders.parsed(pa.date32()),
     "time": decoders.time_of_day,
     "timestamp": decoders.parsed(pa.timestamp("us")),
-    "timestamptz": _instants,
     "interval": decoders.each(pa.month_day_nano_interval(), _interval),
     "bytea": decoders.each(pa.binary(), lambda written: bytes.fromhex(written[2:])),
 }
+
+
+def decoders_for(time_zone: str, money_scale: int) -> dict[str, Decoder]:
+    """Return each type's decoder, for a session with these settings."""
+    money = pa.decimal128(_MONEY_DIGITS, money_scale)
+    return _DECODERS | {
+        "timestamptz": partial(_instants, pa.timestamp("us", time_zone)),
+        "money": decoders.each(money, partial(_money, money_scale)),
+    }
 
 
 def loader_oid(oid: int) -> int:
@@ -58,15 +75,15 @@ def loader_oid(oid: int) -> int:
     return _TYPES["text"].array_oid if _is_array(oid) else _TYPES["text"].oid
 
 
-def field_of(result: PGresult, column: int) -> Field:
+def field_of(result: PGresult, column: int, by_type: Mapping[str, Decoder]) -> DriverColumn:
     oid = result.ftype(column)
     kind = info.name if (info := _TYPES.get(oid)) and info.delimiter == "," else ""
-    decode = _DECODERS.get(kind, decoders.text)
+    decode = by_type.get(kind, decoders.text)
     precision, scale = divmod(result.fmod(column) - _MODIFIER_HEADER, 2**16)
     is_declared = 0 <= scale <= precision <= MOST_DIGITS
     if kind == "numeric" and is_declared:
         decode = decoders.decimal(precision, scale)
-    return Field(
+    return DriverColumn(
         (result.fname(column) or b"").decode(),
         _array_of(decode) if _is_array(oid) else decode,
         is_open_decimal=kind == "numeric" and not is_declared,

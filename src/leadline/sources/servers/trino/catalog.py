@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 
 from leadline.sources.ddl import literal, quoted_path
-from leadline.sources.servers.base import Reader
-from leadline.sources.servers.listing import Entry, Listing
+from leadline.sources.servers.base import MetadataReader
+from leadline.sources.servers.listing import ListedTable, Listing
 
 CATALOGS = """
 SELECT catalog_name FROM system.metadata.catalogs
@@ -50,13 +50,13 @@ _FEW_TABLES = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class CatalogScope:
     """One catalog, or one schema of it."""
 
     catalog: str
     schema: str = ""
 
-    def read(self, reader: Reader, template: str) -> list[list[str]]:
+    def read(self, reader: MetadataReader, template: str) -> list[list[str]]:
         schemas = f"= {literal(self.schema)}" if self.schema else "<> 'information_schema'"
         info = quoted_path((self.catalog, "information_schema"))
         return reader.rows(
@@ -64,7 +64,7 @@ class Scope:
         )
 
 
-def read_marks(reader: Reader, scope: Scope) -> object:
+def read_marks(reader: MetadataReader, scope: CatalogScope) -> object:
     """Return something that changes with the catalog.
 
     Trino keeps no version of it, so a large one is judged by its tables' names, and is taken to
@@ -75,13 +75,13 @@ def read_marks(reader: Reader, scope: Scope) -> object:
     return checksum, scope.read(reader, _DETAILS) if is_small else datetime.date.today()
 
 
-def read_into(listing: Listing, reader: Reader, scope: Scope) -> None:
+def read_into(listing: Listing, reader: MetadataReader, scope: CatalogScope) -> None:
     # Everything is read first, so that a catalog that fails half-way leaves nothing behind.
     tables, columns, comments, views = (
         scope.read(reader, template) for template in (_TABLES, _COLUMNS, _COMMENTS, _VIEWS)
     )
     for schema, name, kind in tables:
-        listing.entries[scope.catalog, schema, name] = Entry(is_view=kind.endswith("VIEW"))
+        listing.entries[scope.catalog, schema, name] = ListedTable(is_view=kind.endswith("VIEW"))
     for schema, name, column, kind, comment in columns:
         listing.add_column((scope.catalog, schema, name), column, kind, comment)
     for schema, name, comment in comments:
@@ -91,7 +91,7 @@ def read_into(listing: Listing, reader: Reader, scope: Scope) -> None:
         entry.is_view, entry.view_sql = True, (sql or "").strip()
 
 
-def read_sizes(listing: Listing, reader: Reader, scope: Scope) -> None:
+def read_sizes(listing: Listing, reader: MetadataReader, scope: CatalogScope) -> None:
     """Fill in a small catalog's row estimates from one plan that reads all of its tables."""
     natives = [
         native

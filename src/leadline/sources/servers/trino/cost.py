@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-Node: TypeAlias = Mapping[str, Any]
+PlanStep: TypeAlias = Mapping[str, Any]
 
 # Steps that pass rows on as they come, so that a limit above them stops the scan below.
 _STREAMING = re.compile(r"(Table)?Scan|Filter|Project|Limit|LocalExchange|RemoteSource|Values")
@@ -20,7 +20,7 @@ def estimate(explained: str) -> float | None:
     return _work(plan) if not scans or any(map(_counts, scans)) else None
 
 
-def _joined(node: Node, fragments: Mapping[str, Node]) -> Node:
+def _joined(node: PlanStep, fragments: Mapping[str, PlanStep]) -> PlanStep:
     """Put each fragment of a distributed plan in the place where its rows arrive."""
     sources = re.findall(r"\d+", node["descriptor"].get("sourceFragmentIds", ""))
     inputs = [*node["children"], *(fragments[number] for number in sources)]
@@ -34,31 +34,31 @@ def _joined(node: Node, fragments: Mapping[str, Node]) -> Node:
     return {**node, "children": children, "estimates": estimates, "is_guess": is_guess}
 
 
-def _walk(node: Node) -> Iterator[Node]:
+def _walk(node: PlanStep) -> Iterator[PlanStep]:
     yield node
     for child in node["children"]:
         yield from _walk(child)
 
 
-def _counts(node: Node) -> list[float]:
+def _counts(node: PlanStep) -> list[float]:
     """Return the known row counts of a step's parts, such as its scan and then its filter."""
     counts = [float(part["outputRowCount"]) for part in node["estimates"]]
     return [count for count in counts if math.isfinite(count)]
 
 
-def _has_key(join: Node) -> bool:
+def _has_key(join: PlanStep) -> bool:
     return join["name"].endswith(("SemiJoin", "SpatialJoin")) or "=" in join["descriptor"].get(
         "criteria", ""
     )
 
 
-def _output(node: Node) -> float:
+def _output(node: PlanStep) -> float:
     """Return the rows that a step gives, or where that is unknown, the most that feed it."""
     counts = _counts(node)
     return counts[-1] if counts else max(map(_output, node["children"]), default=0)
 
 
-def _work(node: Node, wanted: float = math.inf) -> float:
+def _work(node: PlanStep, wanted: float = math.inf) -> float:
     """Return the larger of the rows that a step makes and the rows that feed it."""
     if not _STREAMING.match(node["name"]):
         return _join_work(node, wanted)
@@ -71,7 +71,7 @@ def _work(node: Node, wanted: float = math.inf) -> float:
     return max(min(wanted, max(counts, default=0)), fed)
 
 
-def _join_work(node: Node, wanted: float) -> float:
+def _join_work(node: PlanStep, wanted: float) -> float:
     """A join streams its first side against the whole of its second. Other steps read it all."""
     made = max(_counts(node), default=0)
     if node["name"].endswith("Join") and not _has_key(node):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import pyarrow as pa
 import requests
 from trino import auth, constants, exceptions
 from trino.client import ClientSession, TrinoQuery, TrinoRequest
@@ -17,8 +18,14 @@ from trino.client import ClientSession, TrinoQuery, TrinoRequest
 from leadline.core.deadline import Deadline
 from leadline.core.errors import BadInput, LeadlineError, QueryFailed
 from leadline.sources.servers.address import Address
-from leadline.sources.servers.base import promptly, server_limit_ms, stopped_by_server, unreachable
-from leadline.sources.servers.batches import PAGE_ROWS, Page
+from leadline.sources.servers.base import (
+    promptly,
+    server_limit_ms,
+    stopped_by_server,
+    tagged,
+    unreachable,
+)
+from leadline.sources.servers.batches import PAGE_ROWS, RowPage, to_batches
 from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, STOP_TIMEOUT_S
 from leadline.sources.servers.trino.types import field_of
 
@@ -58,6 +65,17 @@ def http_scheme(address: Address) -> str:
 
 
 class _Http(requests.Session):
+    def __init__(self, *, sends_zone: bool) -> None:
+        super().__init__()
+        self._sends_zone = sends_zone
+
+    def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
+        """The client always names a zone. Without one, the server uses its own."""
+        prepared = super().prepare_request(request)
+        if not self._sends_zone:
+            prepared.headers.pop(constants.HEADER_TIMEZONE, None)
+        return prepared
+
     def merge_environment_settings(self, *arguments: Any, **named: Any) -> Any:
         """Let the URL's `verify` win over REQUESTS_CA_BUNDLE, which would silently replace it."""
         settings = super().merge_environment_settings(*arguments, **named)
@@ -87,9 +105,10 @@ class TrinoSession:
                 self._user,
                 source="leadline",
                 transaction_id=_NO_TRANSACTION,
-                timezone=options.get("timezone"),
+                timezone=options.get("timezone", "UTC"),
             )
-        self._http = _Http()
+        self.time_zone = ""
+        self._http = _Http(sends_zone="timezone" in options)
         self._http.hooks["response"].append(self._note_transaction)
         verify = options.get("verify", "true")
         self._http.verify = {"true": True, "false": False}.get(verify.lower(), verify)
@@ -99,10 +118,16 @@ class TrinoSession:
     def begin(self, deadline: Deadline) -> None:
         self._client.transaction_id = _NO_TRANSACTION
         self._client.properties = {}
-        list(self.pages("START TRANSACTION READ ONLY", deadline))
+        list(self._pages("START TRANSACTION READ ONLY", deadline))
         self._client.properties = {"query_max_run_time": f"{server_limit_ms(deadline)}ms"}
+        if not self.time_zone:
+            pages = self._pages("SELECT current_timezone()", deadline)
+            [[self.time_zone]] = [row for page in pages for row in page.rows]
 
-    def pages(self, sql: str, deadline: Deadline) -> Generator[Page, None, None]:
+    def batches(self, sql: str, deadline: Deadline) -> Generator[pa.RecordBatch, None, None]:
+        return to_batches(self._pages(tagged(sql, deadline), deadline))
+
+    def _pages(self, sql: str, deadline: Deadline) -> Generator[RowPage, None, None]:
         # The coordinator answers each poll within a second, even while there are no rows.
         query = TrinoQuery(
             self._request(deadline),
@@ -113,10 +138,10 @@ class TrinoSession:
         self._running = query
         with self._translated(deadline):
             result = query.execute()
-            fields = [field_of(column) for column in query.columns or ()]
+            fields = [field_of(column, self.time_zone) for column in query.columns or ()]
             while True:
                 rows = list(islice(result, PAGE_ROWS))
-                yield Page(fields, rows)
+                yield RowPage(fields, rows)
                 if len(rows) < PAGE_ROWS:
                     break
         self._running = None
@@ -124,7 +149,7 @@ class TrinoSession:
     def end(self) -> None:
         self._client.properties = {}
         with promptly(self._address) as deadline:
-            list(self.pages("ROLLBACK", deadline))
+            list(self._pages("ROLLBACK", deadline))
 
     def close(self) -> None:
         """Cancelling a query also aborts its transaction."""

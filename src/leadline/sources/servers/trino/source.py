@@ -9,10 +9,10 @@ from leadline.core.errors import SourceUnavailable
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.sources.servers.address import parse
-from leadline.sources.servers.base import Reader, ServerSource
+from leadline.sources.servers.base import MetadataReader, ServerSource
 from leadline.sources.servers.listing import Listing, Native
 from leadline.sources.servers.trino import catalog, cost
-from leadline.sources.servers.trino.catalog import Scope
+from leadline.sources.servers.trino.catalog import CatalogScope
 from leadline.sources.servers.trino.session import OPTIONS, TrinoSession, http_scheme
 
 
@@ -20,8 +20,7 @@ class TrinoSource(ServerSource):
     dialect = "trino"
 
     def __init__(self, url: str, *, name: str | None = None) -> None:
-        address = parse(url)
-        address.require(options=OPTIONS, path_parts=2)
+        address = parse(url).require(options=OPTIONS, path_parts=2)
         self._http_scheme = http_scheme(address)
         super().__init__(address, name or next(iter(address.path), "trino"))
         self._notices: tuple[str, ...] = ()
@@ -51,14 +50,16 @@ class TrinoSource(ServerSource):
     def _marks(self) -> object:
         return self._each_scope(catalog.read_marks)
 
-    def _each_scope(self, read: Callable[[Reader, Scope], object]) -> dict[Scope, object]:
+    def _each_scope(
+        self, read: Callable[[MetadataReader, CatalogScope], object]
+    ) -> dict[CatalogScope, object]:
         """Read what the URL names. Of a whole cluster, a broken catalog does not hide the rest."""
         if self._address.path:
-            scope = Scope(*(part.lower() for part in self._address.path))
+            scope = CatalogScope(*(part.lower() for part in self._address.path))
             with self._catalog() as reader:
                 return {scope: read(reader, scope)}
         with self._catalog() as reader:
-            scopes = [Scope(name) for (name,) in reader.rows(catalog.CATALOGS)]
+            scopes = [CatalogScope(name) for (name,) in reader.rows(catalog.CATALOGS)]
         found, notices = {}, []
         for scope in scopes:
             try:

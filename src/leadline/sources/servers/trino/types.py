@@ -2,7 +2,8 @@
 
 import base64
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,8 +11,8 @@ import pyarrow as pa
 
 from leadline.core.tables import distinct_names
 from leadline.sources.servers import decoders
-from leadline.sources.servers.batches import Field
-from leadline.sources.servers.decoders import INSTANT, Decoder
+from leadline.sources.servers.batches import DriverColumn
+from leadline.sources.servers.decoders import Decoder
 
 
 def _instant(written: str) -> datetime.datetime:
@@ -19,7 +20,17 @@ def _instant(written: str) -> datetime.datetime:
     local = decoders.within_microseconds(local)
     if zone.startswith(("+", "-")):
         return datetime.datetime.fromisoformat(local + zone)
-    return datetime.datetime.fromisoformat(local).replace(tzinfo=ZoneInfo(zone))
+    moment = datetime.datetime.fromisoformat(local).replace(tzinfo=ZoneInfo(zone))
+    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+        raise ValueError("The hour repeats, and Trino does not say which of the two it means.")
+    return moment
+
+
+def _instants(session_zone: str, values: Sequence[Any]) -> pa.Array:
+    """Each value has a zone of its own, in which Trino's functions read it."""
+    zones = {value.rpartition(" ")[2] for value in values if value is not None}
+    kind = pa.timestamp("us", zones.pop() if len(zones) == 1 else session_zone)
+    return decoders.each(kind, _instant)(values)
 
 
 def _months(written: str) -> tuple[int, int, int]:
@@ -51,28 +62,29 @@ _DECODERS: dict[str, Decoder] = {
         pa.timestamp("us"),
         lambda written: datetime.datetime.fromisoformat(decoders.within_microseconds(written)),
     ),
-    "timestamp with time zone": decoders.each(INSTANT, _instant),
     "interval year to month": decoders.each(pa.month_day_nano_interval(), _months),
     "interval day to second": decoders.each(pa.month_day_nano_interval(), _days),
 }
 
 
-def field_of(column: Mapping[str, Any]) -> Field:
-    return Field(column["name"], _decoder(column["typeSignature"]))
+def field_of(column: Mapping[str, Any], zone: str) -> DriverColumn:
+    return DriverColumn(column["name"], _decoder(column["typeSignature"], zone))
 
 
-def _decoder(signature: Mapping[str, Any]) -> Decoder:
+def _decoder(signature: Mapping[str, Any], zone: str) -> Decoder:
     kind = signature["rawType"].lower()
     arguments = [argument["value"] for argument in signature["arguments"]]
     match kind:
         case "decimal":
             return decoders.decimal(*arguments)
+        case "timestamp with time zone":
+            return partial(_instants, zone)
         case "array":
-            return decoders.list_of(_decoder(arguments[0]))
+            return decoders.list_of(_decoder(arguments[0], zone))
         case "map":
-            return decoders.map_of(*map(_decoder, arguments))
+            return decoders.map_of(*(_decoder(part, zone) for part in arguments))
         case "row":
             names = [member.get("fieldName", {}).get("name", "field") for member in arguments]
-            members = [_decoder(member["typeSignature"]) for member in arguments]
+            members = [_decoder(member["typeSignature"], zone) for member in arguments]
             return decoders.struct_of(distinct_names(names), members)
     return _DECODERS.get(kind, decoders.any_text)
