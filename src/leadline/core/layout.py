@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Protocol, runtime_checkable
 
+OUTLINE_DEPTH = "Depth in the outline"
+"""How the description of a column begins, if it holds each row's level in an outline."""
+
 
 @runtime_checkable
 class LaidOut(Protocol):

@@ -44,6 +44,8 @@ class Dialect:
     case: Case = Case.IGNORED
     like_ignores_case: bool = False
     lowers_only_ascii: bool = False
+    enforces_types: bool = True
+    """False where a column declared for numbers or dates may hold any text."""
     cost_unit: CostUnit = CostUnit.ROWS
     """What the engine estimates, and limits, before a query runs."""
     calls: Calls = field(default_factory=Calls)

@@ -33,6 +33,7 @@ DIALECT = Dialect(
     "SQLite",
     like_ignores_case=True,
     lowers_only_ascii=True,
+    enforces_types=False,
     calls=Calls(
         function_names("sqlite"),
         table_functions=each("json_each json_tree jsonb_each jsonb_tree", _JSON_COLUMNS)
