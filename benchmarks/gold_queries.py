@@ -21,8 +21,8 @@ from leadline.evals.suites import SUITES
 def every_row(analyst, answer):
     if answer.row_count == len(answer.rows):
         return answer.rows
-    store = analyst.desk.resources.store
-    return rows_of(store.page(store.load(answer.trail.outcome["result"]), 0, answer.row_count))
+    store = analyst.runtime.store
+    return rows_of(store.page(store.load(answer.trail.outcome.result), 0, answer.row_count))
 
 
 def count_same(path, queries, home):

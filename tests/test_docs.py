@@ -11,8 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from leadline import Analyst
-from leadline.analyst import desk
 from leadline.cli.app import app
+from leadline.models import spec as model_spec
 from leadline.server.tokens import load_tokens
 from tests.support import benchmarks
 from tests.support.scripted import ScriptedModel
@@ -63,7 +63,7 @@ def model(tmp_path, monkeypatch):
     """Work in an empty folder, with a scripted model in place of whichever is named."""
     scripted = ScriptedModel("SELECT category, SUM(id) AS n FROM products GROUP BY 1")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(desk, "open_model", lambda spec, **_: scripted)
+    monkeypatch.setattr(model_spec, "open_model", lambda spec, **_: scripted)
     return scripted
 
 

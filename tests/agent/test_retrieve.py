@@ -11,8 +11,8 @@ from leadline.core.briefing import ShownTable
 from leadline.core.model import Profile, Reply
 from leadline.core.policy import Access, Disclosure, Policy
 from leadline.core.tables import Table
+from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.samples import SAMPLE_ROWS
-from leadline.gateway.survey import Survey
 from tests.support.scripted import fenced
 from tests.support.shop import SHOP, kinds, purposes, sqlite_file
 
@@ -163,7 +163,7 @@ def people(tmp_path):
     ],
 )
 def test_a_value_that_the_sample_missed_is_kept(ask, people, monkeypatch, test, count):
-    monkeypatch.setattr("leadline.gateway.survey._FULLY_READ_ROWS", 0)
+    monkeypatch.setattr("leadline.gateway.linking._FULLY_READ_ROWS", 0)
     reply = f"SELECT COUNT(*) FROM people WHERE {test}"
     answer, _ = ask(f"How many have {test}?", reply, sources=people, profile=COMPACT)
     assert answer.rows == [(count,)]
@@ -171,7 +171,7 @@ def test_a_value_that_the_sample_missed_is_kept(ask, people, monkeypatch, test, 
 
 @pytest.mark.parametrize(("asked", "meant"), [("Williams", "Williams"), ("Willaim", "William")])
 def test_a_small_model_is_pointed_at_the_asked_name(ask, people, monkeypatch, asked, meant):
-    monkeypatch.setattr("leadline.gateway.survey._FULLY_READ_ROWS", 0)
+    monkeypatch.setattr("leadline.gateway.linking._FULLY_READ_ROWS", 0)
     _, prompts = ask(f"Who is called {asked}?", "SELECT 1", sources=people, profile=COMPACT)
     assert f"people(name = '{meant}')" in prompts[0]
 
@@ -193,9 +193,11 @@ def test_a_label_that_an_enum_rejects_is_respelt(ask, tmp_path):
 def test_a_real_table_is_not_renamed_for_a_slip_beside_it(ask, tmp_path, monkeypatch, slip):
     script = """CREATE TABLE sales AS SELECT 1 AS total, 1 AS "Net Price";
         CREATE TABLE sale AS SELECT 2 AS total, 2 AS "Net Price" """
-    source, find = sqlite_file(tmp_path / "two.sqlite", script), Survey.find
+    source, find = sqlite_file(tmp_path / "two.sqlite", script), SchemaLinker.find
     monkeypatch.setattr(
-        Survey, "find", lambda *asked: [hit for hit in find(*asked) if hit.table.name == "sales"]
+        SchemaLinker,
+        "find",
+        lambda *asked: [hit for hit in find(*asked) if hit.table.name == "sales"],
     )
     assert ask("Top total?", f"SELECT {slip} FROM sale", sources=source)[0].rows == [(2,)]
 

@@ -11,9 +11,9 @@ from leadline import Analyst, LeadlineError
 from leadline.analyst.replay import replay
 from leadline.core.model import Profile
 from leadline.core.policy import Access, Limits, Policy
-from leadline.gateway import TrailStore
+from leadline.gateway.trails import TrailStore
 from tests.support.scripted import ScriptedModel
-from tests.support.shop import sqlite_file
+from tests.support.shop import kinds, sqlite_file
 
 COUNT = "SELECT COUNT(*) FROM orders"
 FOREVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n"
@@ -76,7 +76,7 @@ def test_a_follow_up_gets_the_earlier_sql_and_result_but_no_rows(shop):
         conversation = analyst.conversation()
         conversation.ask("Triple each order")
         answer = conversation.ask("and the largest?")
-        assert [step.same for step in replay(analyst.desk, answer.trail)] == [True]
+        assert [step.same for step in replay(analyst.runtime, answer.trail)] == [True]
     assert answer.rows == [(3600.75,)]
     assert first in model.prompts[1] and "3600.75" not in model.prompts[1]
 
@@ -86,9 +86,9 @@ def test_a_trail_is_stored_whole_and_its_replay_notices_changed_data(shop, home)
         answer = analyst.ask("How many orders?")
         stored = TrailStore(home).load(answer.trail.id[-8:])
         assert [step.summary for step in stored.steps] == [s.summary for s in answer.trail.steps]
-        assert [step.same for step in replay(analyst.desk, stored)] == [True]
+        assert [step.same for step in replay(analyst.runtime, stored)] == [True]
         change(shop, "DELETE FROM orders WHERE id = 1")
-        assert [step.same for step in replay(analyst.desk, stored)] == [False]
+        assert [step.same for step in replay(analyst.runtime, stored)] == [False]
 
 
 def test_a_version_1_trail_opens_and_a_newer_one_asks_for_an_upgrade(home):
@@ -137,13 +137,26 @@ def test_memory_shows_nothing_that_the_role_is_denied(shop, tmp_path):
     assert "total" not in model.prompts[0]
 
 
-def test_a_small_model_reuses_a_verified_query(shop, home):
-    small = Profile(plans=False, narrates=False, compact=True)
-    model = ScriptedModel("select count(*) from orders", "select 1", profile=small)
+@pytest.mark.parametrize("compact", [True, False])
+def test_any_model_reuses_a_verified_query(shop, compact):
+    profile = Profile(plans=False, narrates=False, compact=compact)
+    model = ScriptedModel("select count(*) from orders", "select 1", profile=profile)
     with Analyst(shop, model) as analyst:
         analyst.verify(analyst.ask("How many orders?"))
         assert analyst.ask("how many orders").rows == [(4,)]
     assert len(model.prompts) == 1
+
+
+@pytest.mark.parametrize(
+    ("verified", "asked"),
+    [("> 500", "< 500"), ("= 99", "!= 99"), ("> 50", ">= 50"), ("> 5", "> -5"), ("> 1.5", "> 1 5")],
+)
+def test_a_verified_query_is_not_reused_for_another_comparison(shop, verified, asked):
+    small = Profile(plans=False, narrates=False, compact=True)
+    model = ScriptedModel(f"select count(*) from orders where total {verified}", profile=small)
+    with Analyst(shop, model) as analyst:
+        analyst.verify(analyst.ask(f"How many orders have total {verified}?"))
+        assert "recall" not in kinds(analyst.ask(f"How many orders have total {asked}?"))
 
 
 def test_a_mistyped_memory_file_is_named(shop, tmp_path):

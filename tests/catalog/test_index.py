@@ -3,17 +3,16 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from leadline.analyst.holdings import Holdings
 from leadline.catalog import Catalog, IndexReport
 from leadline.catalog.snapshot import FORMAT
 from leadline.core.errors import BadInput, SourceUnavailable, StorageFailed
 from leadline.core.policy import Access, Policy
 from leadline.core.tables import Column, ForeignKey, Table
+from leadline.gateway.runtime import Runtime, Settings
 from tests.support.catalogs import Described, filler, table
 
 SHOP = [table("customers", "id name"), table("orders", "id total"), table("notes", "body")]
@@ -204,10 +203,10 @@ def test_the_revision_follows_the_tables_and_not_their_rows(catalog_of):
 def test_the_policy_is_checked_again_when_another_process_indexed_the_change(catalog_of, home):
     source = Described([table("staff", "id ssn")])
     policy = Policy(Access(deny_columns=("staff.ssn",)))
-    with closing(Holdings(source, policy=policy, home=home)) as holdings:
-        holdings.prepare()
+    with Runtime.open(source, Settings(policy, home=home)) as runtime:
+        runtime.prepare()
         source.replace([table("staff", "id tax_number")])
         catalog_of(source).refresh()
 
         with pytest.raises(BadInput, match="matches no column"):
-            holdings.rank("staff", 7, None)
+            runtime.rank("staff", 7, None)

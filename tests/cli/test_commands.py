@@ -12,8 +12,8 @@ import pytest
 from typer.testing import CliRunner
 
 from leadline import Analyst
-from leadline.analyst import desk
 from leadline.cli.app import app
+from leadline.models import spec as model_spec
 from tests.support.scripted import ScriptedModel
 from tests.support.shop import sqlite_file
 
@@ -35,7 +35,7 @@ def opened(monkeypatch):
         specs.append(spec)
         return ScriptedModel(COUNT)
 
-    monkeypatch.setattr(desk, "open_model", open_model)
+    monkeypatch.setattr(model_spec, "open_model", open_model)
     return specs
 
 
@@ -108,7 +108,7 @@ def test_a_replay_asks_for_a_file_in_place_of_a_frame(tmp_path):
 
 def test_out_says_so_when_there_is_nothing_to_write(monkeypatch):
     unsure = ScriptedModel("Clarify: By what? | By money | By count")
-    monkeypatch.setattr(desk, "open_model", lambda spec, **_: unsure)
+    monkeypatch.setattr(model_spec, "open_model", lambda spec, **_: unsure)
     ended = run("ask", "Best orders?", "-s", "shop.sqlite", "--out", "rows.csv", status=1)
     assert "Nothing was written to rows.csv" in ended.stderr
 
@@ -263,7 +263,7 @@ def test_a_closed_stream_is_no_fault(closed, query, status):
 
 def test_the_parser_keeps_its_warnings_to_itself():
     script = (
-        "from leadline import Analyst; from leadline.agent.compact import read_compact;"
+        "from leadline import Analyst; from leadline.agent.compact.reading import read_compact;"
         "read_compact('SELECT a FROM orders AS t(a)', [])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""

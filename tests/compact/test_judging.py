@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from leadline import Analyst
-from leadline.agent.compact import doubts, guess
+from leadline.agent.compact.doubts import doubts
+from leadline.agent.compact.guesses import guess
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.model import Profile
 from leadline.core.tables import Column, ForeignKey, Table

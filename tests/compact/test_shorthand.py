@@ -3,8 +3,10 @@ from datetime import date
 
 import pytest
 
-from leadline.agent.compact import compact_messages, read_compact, write_compact
 from leadline.agent.compact.names import plain_name
+from leadline.agent.compact.prompt import compact_messages
+from leadline.agent.compact.reading import read_compact
+from leadline.agent.compact.writing import write_compact
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.tables import Column, Table
 from tests.support.zoo import query, shown

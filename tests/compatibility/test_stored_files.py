@@ -92,7 +92,7 @@ def test_a_trail_replays_to_the_same_rows(folder, home):
     with closing(sqlite3.connect(folder / "shop.sqlite")) as connection:
         connection.executescript(SCHEMA)
     with Analyst(folder / "shop.sqlite") as analyst:
-        [step] = replay(analyst.desk, TrailStore(home).load(trail_id))
+        [step] = replay(analyst.runtime, TrailStore(home).load(trail_id))
     assert (step.same, step.rows_now) == (True, 5)
 
 

@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 from typer.testing import CliRunner
 
-from leadline.analyst import desk
 from leadline.cli.app import app
 from leadline.core.model import Profile
-from leadline.gateway import TrailStore
+from leadline.gateway.trails import TrailStore
+from leadline.models import spec as model_spec
 from tests.support import benchmarks
 from tests.support.scripted import ScriptedModel, fenced
 
@@ -36,7 +36,7 @@ def evaluate(tmp_path, monkeypatch):
 
     def run(name, *words, profile=VOTING):
         model = ScriptedModel(reply, profile=profile)
-        monkeypatch.setattr(desk, "open_model", lambda spec, **_: model)
+        monkeypatch.setattr(model_spec, "open_model", lambda spec, **_: model)
         return CliRunner().invoke(app, ["eval", name, str(tmp_path / name), *words]), model.prompts
 
     return run

@@ -3,13 +3,13 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from leadline.analyst import desk
 from leadline.cli.app import app
 from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.model import Profile
 from leadline.evals.exam import Exam, Method
 from leadline.evals.run import evaluate
 from leadline.evals.suites import SUITES
+from leadline.models import spec as model_spec
 from tests.support import benchmarks
 from tests.support.benchmarks import QUERIES
 from tests.support.model_servers import openai_reply, serving
@@ -214,7 +214,7 @@ def test_an_interrupted_run_prints_one_object_too(tmp_path, monkeypatch):
     def interrupt(prompt):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(desk, "open_model", lambda spec, **_: ScriptedModel(interrupt))
+    monkeypatch.setattr(model_spec, "open_model", lambda spec, **_: ScriptedModel(interrupt))
     folder = benchmarks.spider(tmp_path / "spider")
 
     result = CliRunner().invoke(app, ["eval", "spider", str(folder), "--json"])

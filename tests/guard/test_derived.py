@@ -49,7 +49,7 @@ def test_any_other_filter_withholds_what_adds_up_hidden_rows(folder):
 def test_naming_a_withheld_summary_does_not_withhold_the_question(folder):
     with opened(folder, row_filters={"postings": "payee <> 'Acme'"}) as analyst:
         analyst.tables()
-        resources = analyst.desk.resources
+        resources = analyst.runtime
         (accounts,) = resources.catalog.named("accounts")
         assert not resources.guard.withheld("What did I spend per account?", accounts)
 

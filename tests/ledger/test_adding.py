@@ -115,7 +115,7 @@ def test_each_rehearsal_is_a_step_that_a_replay_passes_over(untouched):
     failed, passed = (step.detail for step in trail.steps if step.kind == "draft")
     assert (failed["code"], failed["rule"]) == (UNBALANCED, "ledger-entry")
     assert (passed["intent"], passed["code"]) == ("draft", GOOD)
-    assert replay(analyst.desk, trail) == []
+    assert replay(analyst.runtime, trail) == []
 
 
 def test_ask_never_writes(untouched):

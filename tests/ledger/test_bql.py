@@ -108,7 +108,7 @@ def test_a_functions_failure_is_a_failure_not_a_crash(analyst):
 def test_an_endless_query_is_stopped_and_the_next_one_runs(path):
     with opened(path, policy=Policy(limits=Limits(timeout_s=0.3))) as analyst:
         endless = ledger.query(analyst, f"SELECT date WHERE '{'a' * 60}' ~ '(a+)+b'")
-        source = analyst.desk.resources.sources["main"]
+        source = analyst.runtime.sources["main"]
         report = source.run_bql("SELECT count(*)", lambda: Deadline(60))
 
     assert "ran past the limit" in endless.text
@@ -137,7 +137,7 @@ def test_a_models_bql_is_repaired_from_beanquerys_error_and_can_be_replayed(path
     model = ScriptedModel(fenced("SELECT sum(amount)", "bql"), fenced(good, "bql"))
     with opened(path, model) as analyst:
         answer = analyst.ask("What did I pay in EUR at restaurants?", strategy="bql")
-        replayed = replay(analyst.desk, answer.trail)
+        replayed = replay(analyst.runtime, answer.trail)
 
     assert (answer.sql, answer.rows) == (good, [("54.50 EUR",)])
     assert "Expenses:Food:Restaurant" in model.prompts[0]
@@ -166,7 +166,7 @@ def test_a_pivots_headings_reach_the_person_but_not_the_model(path):
 
 def test_the_bql_flag_reaches_the_model(path, monkeypatch):
     model = ScriptedModel(fenced("SELECT count(*)", "bql"))
-    monkeypatch.setattr("leadline.analyst.desk.open_model", lambda *_, **__: model)
+    monkeypatch.setattr("leadline.models.spec.open_model", lambda *_, **__: model)
 
     done = CliRunner().invoke(
         app, ["ask", "How many postings?", "--bql", "-s", str(path), "--json"]

@@ -119,7 +119,7 @@ def test_answers_and_uploads_outlast_the_server(start, model):
     with start() as api:
         assert api.get(f"/api/answers/{first['trail_id']}").json() == first | {"verified": True}
         assert sql(api, "SELECT SUM(target) FROM targets")["rows"] == [[30]]
-        ask(api, "Orders by status?", follows=first["trail_id"])
+        ask(api, "Only the largest?", follows=first["trail_id"])
         assert f"Answered by: {BY_STATUS}" in model.prompts[-1]
 
 

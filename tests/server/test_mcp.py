@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from leadline.core.policy import Disclosure, Policy
-from leadline.gateway import TrailStore
+from leadline.gateway.trails import TrailStore
 from leadline.server.mcp import http_app, session, stdio_server
 from leadline.server.office import Office
 from tests.support.scripted import ScriptedModel

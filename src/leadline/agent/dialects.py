@@ -7,11 +7,8 @@ from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 
 from leadline.agent.inquiry import Inquiry
-from leadline.agent.schema_text import quoted
 from leadline.core.errors import Refused
-
-# sqlglot's SQLite takes every way to quote a name, and the others' syntax for the most part.
-_READERS = ("sqlite", "duckdb", "postgres", "mysql", "trino")
+from leadline.dialects import BUILT_IN, dialect_named
 
 
 def dialect_for(inquiry: Inquiry, sql: str) -> str:
@@ -20,20 +17,21 @@ def dialect_for(inquiry: Inquiry, sql: str) -> str:
     for name in _table_names(sql):
         with suppress(Refused):
             tables.append(inquiry.gateway.table(name))
-    return inquiry.survey.dialect(tables)
+    return inquiry.linker.dialect(tables)
 
 
-def without_backticks(sql: str) -> str:
+def without_backticks(sql: str, target: str) -> str:
     """Requote the names of a MySQL table, for a query that joins it to another source."""
+    quote = dialect_named(target).quote
     with suppress(SqlglotError):
         for token in reversed(sqlglot.tokenize(sql, read="sqlite")):
             if token.token_type is TokenType.IDENTIFIER and sql[token.start] == "`":
-                sql = sql[: token.start] + quoted("duckdb", token.text) + sql[token.end + 1 :]
+                sql = sql[: token.start] + quote(token.text) + sql[token.end + 1 :]
     return sql
 
 
 def _table_names(sql: str) -> set[str]:
-    for dialect in _READERS:
+    for dialect in BUILT_IN:
         with suppress(SqlglotError, RecursionError):
             tree = sqlglot.parse_one(sql, read=dialect)
             paths = (table.parts for table in tree.find_all(exp.Table))

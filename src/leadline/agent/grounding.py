@@ -20,11 +20,11 @@ _PLACEHOLDER = re.compile(r"\{(?:(r\d+)(?:\.([^{}]+?))?(?:\[(\d{1,9})\])?|[^{}]*
 def evidence_of(inquiry: Inquiry) -> Evidence:
     evidence, grounds = Evidence(), inquiry.grounds
     asked = [inquiry.question, *inquiry.hints, *(turn.question for turn in inquiry.earlier)]
-    evidence.add([*asked, inquiry.today, *grounds.assumptions, *grounds.remarks])
+    evidence.add([*asked, inquiry.today, *(note.text for note in grounds.notes)])
     evidence.add(text for passage in grounds.passages for text in (passage.text, passage.citation))
     for rows in grounds.results:
         result = rows.result
-        evidence.add([*result.column_names, *rows.notes])
+        evidence.add([*result.column_names, *(note.text for note in rows.notes)])
         evidence.add_count(result.row_count)
         shown = result.row_count <= inquiry.gateway.policy.disclosure.inline_rows
         # Among a thousand rows that the model never saw, an invented figure would find a match.

@@ -1,15 +1,22 @@
 """One question on its way through the agent, and what the agent concludes."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Protocol
 
-from leadline.agent.vote import Agreement
+from leadline.agent.attempts import Attempt, Draw, Task
+from leadline.core.briefing import ShownTable
 from leadline.core.model import Model
+from leadline.core.notes import Note
 from leadline.core.observations import Passage, Rows
-from leadline.gateway import Gateway, Survey
+from leadline.core.outcome import Agreement, Status
+from leadline.core.tables import Table
+from leadline.gateway.gateway import Gateway
+from leadline.gateway.linking import SchemaLinker
 
-Status = Literal["answered", "unanswered", "needs_clarification", "refused", "failed"]
 MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend")
 VERDICTS = ("supported", "refuted", "not enough information")
 
@@ -29,20 +36,46 @@ class Grounds:
 
     results: list[Rows] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
-    assumptions: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    """What Leadline itself found out, such as where the data ends."""
+    notes: list[Note] = field(default_factory=list)
+    """What was assumed, and what Leadline itself found out, such as where the data ends."""
     written: dict[str, str] = field(default_factory=dict)
     """The code behind each result, as the model wrote it."""
+
+
+class Writer(Protocol):
+    """How a kind of model is asked for SQL. `writers.writer_for` picks one for the coder."""
+
+    table_count: int
+    """How many tables a search finds for it."""
+    table_width: int
+    """How many columns of each it is shown."""
+    mechanisms: Sequence[str]
+    """Those of MECHANISMS that it has."""
+    takes_instructions: bool
+    """Whether it can be told to write anything but SQL, or to say that data is missing."""
+    notes: tuple[Note, ...]
+    """What the reader of any of its answers should know."""
+
+    def restate(self, question: str, previous: str) -> str:
+        """Word a follow-up so that the model can answer it."""
+
+    def task(
+        self, inquiry: Inquiry, asked: str, shown: Sequence[ShownTable], tables: Sequence[Table]
+    ) -> Task:
+        """Set the task of writing one query over the `shown` ones of the candidate tables."""
+
+    def next_draw(self, attempts: Sequence[Attempt], samples: int) -> Draw | None:
+        """Say what to ask of the model after these attempts, or None to stop."""
 
 
 @dataclass(frozen=True, slots=True)
 class Inquiry:
     question: str
     gateway: Gateway
-    survey: Survey
+    linker: SchemaLinker
     planner: Model
     coder: Model
+    writer: Writer
     samples: int = 1
     hint: str = ""
     is_claim: bool = False
@@ -62,16 +95,21 @@ class Inquiry:
         """Return the words to match tables and values to: the task's, or else the question's."""
         return " ".join([task or self.question, *self.hints])
 
+    def uses(self, mechanism: str) -> bool:
+        return mechanism in self.writer.mechanisms and mechanism not in self.without
+
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Conclusion:
     status: Status
-    text: str
+    sentence: str
     rows: Rows | None = None
     code: str = ""
     """The query behind `rows`, or else the last one tried."""
     agreement: Agreement | None = None
-    caveats: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     short: tuple[str, ...] = ()
     verdict: str | None = None
     options: tuple[str, ...] = ()
+    written: str = ""
+    """The code behind `rows` as its author wrote it."""

@@ -3,39 +3,42 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from leadline.agent.attempts import Attempt, Declined, Solution
 from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
-from leadline.agent.inquiry import Finding, Inquiry
+from leadline.agent.inquiry import Conclusion, Inquiry
 from leadline.agent.ledger.bql import answer_in_bql
 from leadline.agent.planner import Planner
-from leadline.agent.retrieve import Writing, outline, retrieve, widest_table
-from leadline.agent.solve import Attempt, Declined, Solution, solve
+from leadline.agent.retrieve import outline, retrieve
+from leadline.agent.solve import solve
+from leadline.agent.sql_task import SqlTask
+from leadline.agent.vote import tokens
 from leadline.core.actions import RunSql
 from leadline.core.errors import BadInput
-from leadline.core.matching import words
+from leadline.core.notes import Note
 from leadline.core.observations import Rows
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
-from leadline.gateway.survey import CANDIDATES
 
 STRATEGIES = ("auto", "direct", "explore", "plain", "bql")
-COMPACT_CANDIDATES = 12
-"""A small model cannot ask for a table that it misses, and its prompt has room for more."""
+_WITHHELD = Note(
+    "withheld", "The policy withholds some data from this role, which may be the reason."
+)
 
 
-def answer(inquiry: Inquiry, strategy: str) -> Finding:
-    survey = inquiry.survey
-    if inquiry.coder.profile.compact:
-        # A small model never says that data is missing: it would answer with something else.
-        survey.refuse_if_withheld(inquiry.question)
-    finding = _work_out(inquiry, strategy)
-    if finding.status == "unanswered" and inquiry.gateway.resources.restricts:
-        survey.refuse_if_withheld(inquiry.question)
-        withheld = "The policy withholds some data from this role, which may be the reason."
-        return replace(finding, caveats=(*finding.caveats, withheld))
-    return finding
+def answer(inquiry: Inquiry, strategy: str) -> Conclusion:
+    if not inquiry.writer.takes_instructions:
+        # It never says that data is missing: it would answer with something else.
+        inquiry.linker.refuse_if_withheld(inquiry.question)
+    conclusion = _work_out(inquiry, strategy)
+    notes = conclusion.notes
+    if conclusion.status == "unanswered" and inquiry.gateway.policy.access.restricts:
+        inquiry.linker.refuse_if_withheld(inquiry.question)
+        notes += (_WITHHELD,)
+    written = inquiry.grounds.written.get(conclusion.rows.name, "") if conclusion.rows else ""
+    return replace(conclusion, notes=(*notes, *inquiry.writer.notes), written=written)
 
 
-def _work_out(inquiry: Inquiry, strategy: str) -> Finding:
+def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
     if strategy == "bql" and not inquiry.is_claim:
         return answer_in_bql(inquiry)
     plans = inquiry.planner.profile.plans
@@ -44,43 +47,45 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Finding:
             f"{inquiry.planner.name} cannot plan, so it can neither explore nor check a claim.",
             remedy="Name a stronger model with --model.",
         )
-    tables = candidates(inquiry)
-    may_explore = plans and strategy == "auto"
-    if (
-        inquiry.is_claim
-        or strategy == "explore"
-        or (may_explore and _needs_reading(inquiry, tables))
-    ):
-        return Planner(inquiry, tables).explore()
-    if not tables:
-        return Finding(
-            "unanswered", "No table matches the question. `leadline tables` lists what there is."
-        )
-    if strategy == "plain":
-        solution = _plain(inquiry, tables)
-    else:
-        solution = _recalled(inquiry) or retrieve(inquiry, inquiry.question, tables)
-        if not may_explore and (found := _missing_tables(inquiry, solution, tables)):
-            solution = retrieve(inquiry, inquiry.question, [*found, *tables])
-    if may_explore and (doubt := _doubt(solution)):
-        inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
-        return Planner(inquiry, tables).explore(solution)
+    solution = None if inquiry.is_claim or strategy == "plain" else _recalled(inquiry)
+    if solution is None:
+        tables = candidates(inquiry)
+        may_explore = plans and strategy == "auto"
+        if (
+            inquiry.is_claim
+            or strategy == "explore"
+            or (may_explore and _must_read(inquiry, tables))
+        ):
+            return Planner(inquiry, tables).explore()
+        if not tables:
+            return Conclusion(
+                "unanswered",
+                "No table matches the question. `leadline tables` lists what there is.",
+            )
+        if strategy == "plain":
+            solution = _plain(inquiry, tables)
+        else:
+            solution = retrieve(inquiry, inquiry.question, tables)
+            if not may_explore and (found := _missing_tables(inquiry, solution, tables)):
+                solution = retrieve(inquiry, inquiry.question, [*found, *tables])
+        if may_explore and (doubt := _doubt(solution)):
+            inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
+            return Planner(inquiry, tables).explore(solution)
     adopt(inquiry, solution.best)
     return conclude(inquiry, solution)
 
 
 def candidates(inquiry: Inquiry) -> list[Table]:
     """Search the catalog, and add the tables of the last answer and of verified queries."""
-    asked = inquiry.with_hints()
-    wanted = COMPACT_CANDIDATES if inquiry.coder.profile.compact else CANDIDATES
-    found = [hit.table for hit in inquiry.survey.find(asked, wanted)]
-    found = inquiry.survey.holders(asked, found, width=widest_table(inquiry)) + found
+    asked, writer = inquiry.with_hints(), inquiry.writer
+    found = [hit.table for hit in inquiry.linker.find(asked, writer.table_count)]
+    found = inquiry.linker.holders(asked, found, width=writer.table_width) + found
     known: list[Table] = []
     for example in (*inquiry.earlier[-1:], *inquiry.verified[:1]):
         query = example.rows.query if example.rows else inquiry.gateway.permits(example.sql)
         used = query.tables if query else ()
         known += [inquiry.gateway.table(table.id) for table in used if table.source != WORKBENCH]
-    if not inquiry.coder.profile.compact:
+    if writer.takes_instructions:
         found += [turn.rows.table for turn in inquiry.earlier if turn.rows]
     return list({table.id: table for table in (*known, *found)}.values())
 
@@ -90,13 +95,13 @@ def _missing_tables(inquiry: Inquiry, solution: Solution, shown: Sequence[Table]
     outcome = solution.best.outcome
     if not isinstance(outcome, Declined) or outcome.options:
         return []
-    return [hit.table for hit in inquiry.survey.find(outcome.reason, 3) if hit.table not in shown]
+    return [hit.table for hit in inquiry.linker.find(outcome.reason, 3) if hit.table not in shown]
 
 
-def _needs_reading(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
+def _must_read(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
     """Documents may hold the answer or a part of it, and only the planner reads them."""
-    return inquiry.survey.documents_mention(inquiry.question) or (
-        not tables and bool(inquiry.survey.document_names())
+    return inquiry.linker.documents_mention(inquiry.question) or (
+        not tables and bool(inquiry.linker.document_names())
     )
 
 
@@ -106,17 +111,18 @@ def _doubt(solution: Solution) -> str:
         return "" if best.outcome.options else "a table seems to be missing"
     if best.rows is None:
         return "" if best.is_forbidden else "no query ran"
-    if best.rows.is_empty or best.explanation:
+    if best.found_nothing:
         return "the result is empty"
     return "the candidates disagree" if agreement and not agreement.is_majority else ""
 
 
 def _recalled(inquiry: Inquiry) -> Solution | None:
-    """A small model takes no examples, so a question verified word for word is simply rerun."""
-    if not inquiry.coder.profile.compact or RELATIVE_DATE.search(inquiry.question):
+    """Rerun the SQL that was verified for this very question, unless a date or a hint alters it."""
+    asked = inquiry.gateway.trail.standalone_question
+    if inquiry.hint or RELATIVE_DATE.search(asked):
         return None
     for example in inquiry.verified:
-        if words(example.question) == words(inquiry.question):
+        if tokens(example.question) == tokens(asked):
             inquiry.gateway.trail.add("recall", "Used the SQL that was verified for this question")
             if isinstance(rows := inquiry.gateway.perform(RunSql(example.sql)), Rows):
                 return Solution(Attempt(example.sql, rows))
@@ -125,6 +131,7 @@ def _recalled(inquiry: Inquiry) -> Solution | None:
 
 def _plain(inquiry: Inquiry, tables: Sequence[Table]) -> Solution:
     """The baseline for measurements: the same schema text in one prompt, and nothing else."""
-    bare = replace(inquiry, without=frozenset({"refiner", "mend"}))
-    shown = bare.survey.with_values(bare.question, outline(bare, bare.question, tables))
-    return solve(bare, Writing(bare, bare.question, shown, tables, template="plain"), samples=1)
+    bare = replace(inquiry, samples=1, without=frozenset({"refiner", "mend"}))
+    shown = bare.linker.with_values(bare.question, outline(bare, bare.question, tables))
+    task = bare.writer.task(bare, bare.question, shown, tables)
+    return solve(bare, replace(task, template="plain") if isinstance(task, SqlTask) else task)

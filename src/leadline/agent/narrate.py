@@ -12,7 +12,7 @@ from leadline.core.errors import ModelFailed
 from leadline.core.observations import Rows
 from leadline.core.values import rows_of
 from leadline.core.wording import counted
-from leadline.gateway import BudgetSpent
+from leadline.gateway.gateway import BudgetSpent
 
 _REPLY_TOKENS = 500
 _ANSWER_LABEL = re.compile(r"^[ *#]*Answer[ *]*:", re.IGNORECASE | re.MULTILINE)
@@ -66,7 +66,7 @@ def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
     messages = render(
         "narrate",
         inquiry=inquiry,
-        tables=[inquiry.survey.without_values(gateway.table(id)) for id in sorted(read)],
+        tables=[inquiry.linker.without_values(gateway.table(id)) for id in sorted(read)],
         results=[(grounds.written.get(r.name), gateway.cells.rows(r)) for r in grounds.results],
         passages=[gateway.cells.passage(passage) for passage in grounds.passages],
         draft=draft.text,
@@ -75,7 +75,7 @@ def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
     if not fits(model, messages, room):
         return Wording()
     try:
-        (reply,) = gateway.consult(model, "word the answer", messages, max_tokens=room)
+        (reply,) = gateway.call_model(model, "word the answer", messages, max_tokens=room)
     except (BudgetSpent, ModelFailed):
         return Wording()  # The result is in hand, and stands without a sentence.
     said = spoken(reply.text)

@@ -6,26 +6,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from leadline.agent.attempts import Attempt, Declined, Solution
 from leadline.agent.calculate import calculate
-from leadline.agent.conclude import adopt, caveats, conclude, declined
+from leadline.agent.conclude import ASSUMPTION, adopt, conclude, declined, qualifications
 from leadline.agent.grounding import draws_on
-from leadline.agent.inquiry import VERDICTS, Finding, Inquiry
+from leadline.agent.inquiry import VERDICTS, Conclusion, Inquiry
 from leadline.agent.narrate import Wording, narrate
 from leadline.agent.prompting import fitted, render, reply_room
 from leadline.agent.replies import json_objects, labelled
 from leadline.agent.retrieve import outline, retrieve
 from leadline.agent.selector import names_table
-from leadline.agent.solve import SAMPLING_TEMPERATURE, Attempt, Declined, Solution
-from leadline.agent.vote import commonest
+from leadline.agent.vote import SAMPLING_TEMPERATURE, commonest, tokens
 from leadline.core.actions import LookUp, Probe, TextSearch, action_from
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed, Refused
 from leadline.core.links import defang
 from leadline.core.matching import is_filler, words
 from leadline.core.model import Message
+from leadline.core.notes import Note
 from leadline.core.observations import Failure, Passage, Passages, Rows
 from leadline.core.tables import Table
-from leadline.gateway import BudgetSpent, Released
+from leadline.gateway.disclosure import Released
+from leadline.gateway.gateway import BudgetSpent
 
 _REPLY_TOKENS = 1_000
 _MOST_TABLES = 14
@@ -52,10 +54,12 @@ class _Move:
         """What the vote compares, so that case, order and rewording do not split it."""
         if self.intent == "finish":
             gist = self.items("verdict") or self.items("short") or self.items("answer")
-            return self.intent, " ".join(words(" ".join(gist)))
+            return self.intent, " ".join(tokens(" ".join(gist)))
         if self.intent in ("retrieve", "find", "read"):
-            said = words(self.text("instruction") + self.text("query"))
-            return self.intent, " ".join(word for word in said if not is_filler(word))
+            said = tokens(self.text("instruction") + self.text("query"))
+            return self.intent, " ".join(
+                word for word in said if not (word.isalpha() and is_filler(word))
+            )
         arguments = json.dumps(self.arguments, sort_keys=True, ensure_ascii=False)
         return self.intent, "".join(arguments.casefold().split())
 
@@ -82,7 +86,7 @@ class Planner:
         self._solutions: list[Solution] = []
         self._was_warned = False
 
-    def explore(self, first: Solution | None = None) -> Finding:
+    def explore(self, first: Solution | None = None) -> Conclusion:
         """Work towards an answer. `first` is a direct attempt that did not settle the question."""
         if first:
             self._note(_Move("retrieve", {"instruction": self._inquiry.question}), first)
@@ -90,8 +94,8 @@ class Planner:
         try:
             for step in range(limit):
                 if move := self._next_move(limit - step):
-                    if finding := self._make(move):
-                        return finding
+                    if conclusion := self._make(move):
+                        return conclusion
                     continue
                 unreadable += 1
                 if unreadable == _UNREADABLE_REPLIES:
@@ -110,7 +114,7 @@ class Planner:
     def _brief(self, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
         inquiry = self._inquiry
         outlined = outline(inquiry, inquiry.question, tables)
-        return inquiry.survey.with_values(inquiry.with_hints(), outlined)
+        return inquiry.linker.with_values(inquiry.with_hints(), outlined)
 
     def _next_move(self, steps_left: int) -> _Move | None:
         inquiry, model = self._inquiry, self._inquiry.planner
@@ -121,16 +125,16 @@ class Planner:
                 "plan",
                 inquiry=inquiry,
                 tables=tables,
-                dialect=inquiry.survey.shared_dialect(self._tables),
-                conventions=inquiry.survey.conventions(self._tables),
-                documents=inquiry.survey.document_names(),
+                dialect=inquiry.linker.shared_dialect(self._tables),
+                conventions=inquiry.linker.conventions(self._tables),
+                documents=inquiry.linker.document_names(),
                 may_search=self._gateway.policy.disclosure.allow_search,
                 inline_rows=self._gateway.policy.disclosure.inline_rows,
                 memory=self._memory,
                 steps_left=steps_left,
             )
 
-        replies = self._gateway.consult(
+        replies = self._gateway.call_model(
             model,
             "plan",
             fitted(model, self._shown, prompt, room),
@@ -138,7 +142,7 @@ class Planner:
             temperature=SAMPLING_TEMPERATURE if inquiry.samples > 1 else 0.0,
             max_tokens=room,
         )
-        moves = [move for reply in replies if (move := _read_move(reply.text))]
+        moves = [move for each in replies if not each.truncated and (move := _read_move(each.text))]
         if not moves:
             return None
         winners = commonest(moves, lambda move: move.meaning)
@@ -152,7 +156,7 @@ class Planner:
         )
         return winners[0]
 
-    def _make(self, move: _Move) -> Finding | None:
+    def _make(self, move: _Move) -> Conclusion | None:
         match move.intent:
             case "finish":
                 return self._finish(move)
@@ -168,7 +172,8 @@ class Planner:
                 self._find(move)
             case "ask" if move.text("assumption").strip():
                 assumption = defang(move.text("assumption"))
-                self._inquiry.grounds.assumptions.append(assumption)
+                assumed = Note(ASSUMPTION, f"Assumed, not from the data: {assumption}")
+                self._inquiry.grounds.notes.append(assumed)
                 self._gateway.trail.add("assume", f"Assumed: {assumption}")
                 self._remember(move, remark="Noted as an assumption.")
             case "ask":
@@ -184,7 +189,7 @@ class Planner:
                 self._remember(move, remark=remark)
         return None
 
-    def _retrieve(self, move: _Move) -> Finding | None:
+    def _retrieve(self, move: _Move) -> Conclusion | None:
         inquiry = self._inquiry
         results = [rows.table for rows in inquiry.grounds.results]
         task = move.text("instruction") or inquiry.question
@@ -195,23 +200,22 @@ class Planner:
         if solution.best.is_forbidden:
             return conclude(inquiry, solution)
         self._note(move, solution)
-        rows, agreement = solution.best.rows, solution.agreement
-        settled = rows and not rows.is_empty and not solution.best.explanation
+        agreement = solution.agreement
         final = move.text("final").lower() == "true" and not inquiry.is_claim
-        if settled and final and agreement and agreement.is_unanimous:
+        if final and not solution.best.found_nothing and agreement and agreement.is_unanimous:
             self._gateway.trail.add("shortcut", "Stopped early, since every candidate agrees")
             return conclude(inquiry, solution)
         return None
 
     def _find(self, move: _Move) -> None:
-        found = [hit.table for hit in self._inquiry.survey.find(move.text("query"))]
+        found = [hit.table for hit in self._inquiry.linker.find(move.text("query"))]
         new = [table for table in found if table not in self._tables]
         self._tables = (new + self._tables)[:_MOST_TABLES]
         self._shown = (self._brief(new) + self._shown)[:_MOST_TABLES]
         names = ", ".join(table.id for table in new)
         self._remember(move, remark=f"Now in the schema: {names}." if new else "No other table.")
 
-    def _observe(self, move: _Move, intent: str) -> Finding | None:
+    def _observe(self, move: _Move, intent: str) -> Conclusion | None:
         try:
             action = action_from(intent, move.arguments)
         except Refused as error:
@@ -243,12 +247,9 @@ class Planner:
             case Rows():
                 adopt(self._inquiry, best)
                 self._solutions.append(solution)
-                remark = best.explanation
-                if remark and not cells.spend("the dates that the data covers", [remark[:40]]):
-                    remark = "The table has no rows in that period."
+                remark = " ".join(note.text for note in cells.notes(best.notes))
                 if (agreement := solution.agreement) and not agreement.is_majority:
                     remark += f" Only {agreement.votes} of {agreement.total} candidates agree."
-                self._inquiry.grounds.remarks.append(best.explanation)
                 released = cells.rows(best.outcome)
                 self._remember(move, code=best.code, released=released, remark=remark.strip())
 
@@ -256,7 +257,7 @@ class Planner:
         action = json.dumps({"intent": move.intent, **move.arguments}, ensure_ascii=False)
         self._memory.append(_Memory(action, move.thought, **seen))
 
-    def _finish(self, move: _Move) -> Finding | None:
+    def _finish(self, move: _Move) -> Conclusion | None:
         inquiry, grounds = self._inquiry, self._inquiry.grounds
         verdict = move.text("verdict").lower().strip(" .") if inquiry.is_claim else None
         if verdict is not None and verdict not in VERDICTS:
@@ -265,7 +266,7 @@ class Planner:
         gave_up = move.text("answered").lower() == "false"
         if not (grounds.results or grounds.passages or gave_up or verdict == VERDICTS[2]):
             if self._was_warned:
-                return Finding("unanswered", "Nothing was run that supports an answer.")
+                return Conclusion("unanswered", "Nothing was run that supports an answer.")
             self._was_warned = True
             self._remember(move, remark="Only results and passages are evidence: get one first.")
             return None
@@ -274,10 +275,10 @@ class Planner:
             return replace(conclude(inquiry, solution, draft), verdict=verdict)
         wording = narrate(inquiry, draft)
         answered = not gave_up and bool(wording.text or verdict)
-        return Finding(
+        return Conclusion(
             "answered" if answered else "unanswered",
             wording.text or "The data does not answer this.",
-            caveats=tuple(caveats(inquiry, None, wording.text)),
+            notes=tuple(qualifications(inquiry, None, wording.text)),
             short=wording.short,
             verdict=verdict,
         )
@@ -288,31 +289,33 @@ class Planner:
         def merit(solution: Solution) -> tuple[bool, ...]:
             best, rows = solution.best, solution.best.rows
             assert rows is not None
-            filled = not rows.is_empty and not best.explanation
+            filled = not best.found_nothing
             coded = bool(best.code)
             return rows.name == name, filled and coded, filled and draws_on(answer, rows), coded
 
         return max(reversed(self._solutions), key=merit, default=None)
 
-    def _without_plan(self, first: Solution | None) -> Finding:
+    def _without_plan(self, first: Solution | None) -> Conclusion:
         """A model that cannot plan may still write SQL."""
         if self._inquiry.is_claim:
-            return Finding("unanswered", "The model gave no readable plan for checking the claim.")
+            return Conclusion(
+                "unanswered", "The model gave no readable plan for checking the claim."
+            )
         solution = first or retrieve(self._inquiry, self._inquiry.question, self._tables)
         if first is None:
             adopt(self._inquiry, solution.best)
         return conclude(self._inquiry, solution)
 
-    def _stopped(self, problem: str, remedy: str) -> Finding:
+    def _stopped(self, problem: str, remedy: str) -> Conclusion:
         solution = self._chosen()
         rows = solution.best.rows if solution else None
         partial = " The last result is shown, and may answer only a part." if rows else ""
-        return Finding(
+        return Conclusion(
             "unanswered",
             f"{problem}{partial} {remedy}",
             rows,
             rows.code if rows else "",
-            caveats=tuple(caveats(self._inquiry, rows)),
+            notes=tuple(qualifications(self._inquiry, rows)),
         )
 
 

@@ -1,15 +1,15 @@
 """Tables as a capable model reads them: typed, quoted, with example values and joins."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
 from leadline.core.briefing import ShownColumn, ShownTable
+from leadline.core.kinds import ColumnKind
+from leadline.dialects import WORKBENCH_DIALECT, dialect_named
 
 _LONGEST_TABLE_NOTE = 500
 _LONGEST_COLUMN_NOTE = 240
-_NUMERIC_TYPE = re.compile("int|real|floa|doub|dec|num|bool", re.IGNORECASE)
 
 
 def schema_text(tables: Sequence[ShownTable], dialect: str | None) -> str:
@@ -20,9 +20,8 @@ def schema_text(tables: Sequence[ShownTable], dialect: str | None) -> str:
     return "\n".join(lines)
 
 
-def quoted(dialect: str, *parts: str) -> str:
-    mark = "`" if dialect == "mysql" else '"'
-    return ".".join(mark + part.replace(mark, mark * 2) + mark for part in parts)
+def _quoted(dialect: str, *parts: str) -> str:
+    return dialect_named(dialect or WORKBENCH_DIALECT).quote(*parts)
 
 
 def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
@@ -35,11 +34,11 @@ def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
         facts.append(f"partitioned by {', '.join(table.partition_columns)}")
     if hidden := len(table.columns) - len(shown.columns):
         facts.append(f"{hidden} more columns not shown")
-    heading = f"{'View' if table.is_view else 'Table'} {quoted(dialect, *shown.path)}"
+    heading = f"{'View' if table.is_view else 'Table'} {_quoted(dialect, *shown.path)}"
     yield _commented(heading, facts)
     for each in shown.columns:
         key = " primary key" if each.column.name in table.primary_key else ""
-        declared = f"  {quoted(dialect, each.column.name)} {each.column.type}".rstrip() + key
+        declared = f"  {_quoted(dialect, each.column.name)} {each.column.type}".rstrip() + key
         yield _commented(declared, _column_facts(each))
 
 
@@ -48,7 +47,7 @@ def _column_facts(shown: ShownColumn) -> list[str]:
     if shown.matches:
         facts.append(f"the question may mean {', '.join(map(_literal, shown.matches))}")
     if shown.examples:
-        numeric = _NUMERIC_TYPE.search(shown.column.type)
+        numeric = shown.column.kind.is_number or shown.column.kind is ColumnKind.BOOLEAN
         values = (v if numeric and v[-1:].isdigit() else _literal(v) for v in shown.examples)
         facts.append(f"{'e.g.' if shown.partial else 'all values:'} {', '.join(values)}")
     if shown.has_nulls:
@@ -65,7 +64,7 @@ def _joins(tables: Sequence[ShownTable], shared: str | None) -> Iterator[str]:
             far = by_id.get(key.table)
             if far and _shows(near, key.columns) and _shows(far, key.references):
                 condition = " AND ".join(
-                    f"{quoted(dialect, *near.path, own)} = {quoted(dialect, *far.path, other)}"
+                    f"{_quoted(dialect, *near.path, own)} = {_quoted(dialect, *far.path, other)}"
                     for own, other in zip(key.columns, key.references, strict=False)
                 )
                 yield f"  {condition}" + (" -- guessed from names" if key.inferred else "")

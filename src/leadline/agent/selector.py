@@ -16,8 +16,7 @@ _REPLY_TOKENS = 800
 
 def is_needed(inquiry: Inquiry, tables: Sequence[ShownTable]) -> bool:
     columns = sum(len(shown.columns) for shown in tables)
-    able = not inquiry.coder.profile.compact and "selector" not in inquiry.without
-    return able and columns > SMALL_SCHEMA_COLUMNS
+    return inquiry.uses("selector") and columns > SMALL_SCHEMA_COLUMNS
 
 
 def select_messages(
@@ -27,11 +26,12 @@ def select_messages(
 
 
 def select(inquiry: Inquiry, task: str, tables: Sequence[ShownTable]) -> tuple[ShownTable, ...]:
-    model, dialect = inquiry.coder, inquiry.survey.dialect(shown.table for shown in tables)
+    model, dialect = inquiry.coder, inquiry.linker.dialect(shown.table for shown in tables)
     room = reply_room(model, _REPLY_TOKENS)
     messages = fitted(model, tables, lambda t: select_messages(inquiry, task, t, dialect), room)
-    (reply,) = inquiry.gateway.consult(model, "select", messages, max_tokens=room)
-    readable = [kept for choice in json_objects(reply.text) if (kept := _apply(choice, tables))]
+    (reply,) = inquiry.gateway.call_model(model, "select", messages, max_tokens=room)
+    choices = () if reply.truncated else json_objects(reply.text)
+    readable = [kept for choice in choices if (kept := _apply(choice, tables))]
     kept = readable[-1] if readable else tuple(tables)
     inquiry.gateway.trail.add(
         "select",

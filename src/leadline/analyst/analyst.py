@@ -1,15 +1,17 @@
 """The analyst: opens sources under a policy, and answers questions about them."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Self
 
 from leadline.agent import follow_up, loop
-from leadline.agent.inquiry import MECHANISMS, Example, Finding
+from leadline.agent.inquiry import MECHANISMS, Conclusion, Example, Inquiry
+from leadline.agent.writers import writer_for
 from leadline.analyst.answer import Answer
-from leadline.analyst.desk import Desk, Models, performed
-from leadline.analyst.holdings import FilePath, Holdings, check_question
+from leadline.analyst.answering import answer, performed
 from leadline.analyst.memory import Memory
 from leadline.core.actions import Probe, RunSql, action_from
 from leadline.core.errors import BadInput
@@ -18,8 +20,10 @@ from leadline.core.policy import Policy
 from leadline.core.progress import SILENT, Progress
 from leadline.core.tables import Hit, Table
 from leadline.core.trail import Step
-from leadline.gateway import Gateway, Resources
-from leadline.results import ResultStore
+from leadline.gateway.gateway import Gateway
+from leadline.gateway.linking import SchemaLinker
+from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
+from leadline.models.lineup import Models
 
 MOST_SAMPLES = 32
 _REMEMBERED_TURNS = 4
@@ -55,22 +59,20 @@ class Analyst:
             context_tokens=context_tokens,
             progress=progress,
         )
-        held = Holdings(
-            sources,
-            policy=policy,
-            role=role,
-            dbt=dbt,
-            read_options=read_options,
-            home=home,
-            progress=progress,
-        )
-        with ExitStack() as on_failure:
-            on_failure.callback(held.close)
-            store = ResultStore(held.home, held.policy.storage)
-            resources = Resources(held.sources, held.catalog, held.guard, held.policy, store)
-            remembered = Memory(memory, home=held.home, role=held.policy.role)
-            on_failure.pop_all()
-        self.desk = Desk(held, resources, models, remembered, held.setup)
+        settings = Settings(policy, role, memory, dbt, read_options, home, progress)
+        self.runtime = Runtime.open(sources, settings, models)
+        try:
+            _ = self.runtime.store  # A bucket that cannot be used is reported now.
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def over(cls, runtime: Runtime) -> Self:
+        """Work with a runtime that is already open, as a server does for each role."""
+        analyst = cls.__new__(cls)
+        analyst.runtime = runtime
+        return analyst
 
     def ask(
         self,
@@ -98,22 +100,20 @@ class Analyst:
         """Check a claim, with the options of `ask`. The answer has a `verdict`."""
         return self.conversation().ask(claim, is_claim=True, **options)
 
-    def conversation(self) -> "Conversation":
-        return Conversation(self.desk)
+    def conversation(self) -> Conversation:
+        return Conversation(self.runtime)
 
     def sql(self, query: str, *, cancel: threading.Event | None = None) -> Answer:
         """Run one guarded query, with no model."""
-        return self.desk.work(
-            query, lambda gateway: performed(gateway, RunSql(query)), cancel=cancel
-        )
+        return self.conversation().sql(query, cancel=cancel)
 
     def probe(self, kind: str, table: str, **arguments: object) -> Answer:
         """Run a bounded `preview`, `count`, `distinct`, `aggregate` or `search`, with no model."""
 
-        def task(gateway: Gateway) -> Finding:
+        def task(gateway: Gateway) -> Conclusion:
             return performed(gateway, action_from(kind, {"table": table, **arguments}, Probe))
 
-        return self.desk.work(f"Probe {table} ({kind})", task)
+        return answer(Gateway(self.runtime, f"Probe {table} ({kind})"), task)
 
     def find(self, question: str, k: int = 7, database: str | None = None) -> list[Table]:
         """Return the tables likeliest to answer a question, best first."""
@@ -121,20 +121,18 @@ class Analyst:
 
     def rank(self, question: str, k: int = 7, database: str | None = None) -> list[Hit]:
         """Like `find`, with each table's score and the reasons for its place."""
-        return self.desk.holdings.rank(question, k, database)
+        return self.runtime.rank(question, k, database)
 
     def tables(self) -> list[Table]:
-        self.desk.prepare()
-        seen = map(self.desk.resources.guard.visible, self.desk.resources.catalog.tables())
-        return [table for table in seen if table]
+        self.runtime.prepare()
+        return list(filter(None, map(self.runtime.guard.visible, self.runtime.catalog.tables())))
 
     def verify(self, answer: Answer) -> None:
         """Save a good answer's question and SQL, as an example for similar questions."""
-        self.desk.memory.verify(answer.trail)
+        Memory.of(self.runtime).verify(answer.trail)
 
     def close(self) -> None:
-        self.desk.models.close()
-        self.desk.resources.close()
+        self.runtime.close()
 
     def __enter__(self) -> Self:
         return self
@@ -146,8 +144,8 @@ class Analyst:
 class Conversation:
     """Questions that may refer to earlier ones. Only recent questions and their SQL are resent."""
 
-    def __init__(self, desk: Desk, turns: Iterable[Example] = ()) -> None:
-        self._desk = desk
+    def __init__(self, runtime: Runtime, turns: Iterable[Example] = ()) -> None:
+        self._runtime = runtime
         self.turns = list(turns)
 
     def ask(
@@ -162,37 +160,82 @@ class Conversation:
         on_step: Callable[[Step], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> Answer:
-        turns, switched_off = self.turns[-_REMEMBERED_TURNS:], frozenset(without)
-        asked, written = question, dict[str, str]()
+        switched_off = frozenset(without)
 
-        def task(gateway: Gateway) -> Finding:
-            nonlocal asked, written
+        def task(gateway: Gateway) -> Conclusion:
             check_question(question)
             check_question(question + hint)
             check_options(strategy, samples, switched_off)
-            if turns and self._desk.models.get()[1].profile.compact:
-                gateway.trail.question = asked = follow_up.completed(question, turns[-1].question)
-            elif turns:
-                whole = follow_up.standalone([*(turn.question for turn in turns), question])
-                gateway.trail.setup["standalone"] = whole
-            inquiry = self._desk.inquiry(
-                asked,
+            inquiry = begin_inquiry(
                 gateway,
                 samples=samples,
                 hint=hint,
                 is_claim=is_claim,
-                earlier=turns,
+                earlier=self.turns[-_REMEMBERED_TURNS:],
                 without=switched_off,
             )
-            written = inquiry.grounds.written
             return loop.answer(inquiry, strategy)
 
-        earlier = [turn.rows for turn in turns if turn.rows]
-        answer = self._desk.work(question, task, earlier=earlier, on_step=on_step, cancel=cancel)
-        if answer.status in ("answered", "needs_clarification"):
-            rows = answer._rows
-            self.turns = [*turns, Example(asked, written.get(rows.name, "") if rows else "", rows)]
-        return answer
+        given = answer(self._gateway(question, on_step, cancel), task)
+        if given.status in ("answered", "needs_clarification"):
+            self._remember(Example(given.trail.question, given.written, given.step))
+        return given
+
+    def sql(self, query: str, *, cancel: threading.Event | None = None) -> Answer:
+        """Run one guarded query in place of the last answer's. It may read earlier results."""
+        gateway = self._gateway(query, None, cancel)
+        given = answer(gateway, lambda gateway: performed(gateway, RunSql(query)))
+        if given.step:
+            question = self.turns[-1].question if self.turns else query
+            self._remember(Example(question, given.written, given.step))
+        return given
+
+    def _gateway(
+        self, title: str, on_step: Callable[[Step], None] | None, cancel: threading.Event | None
+    ) -> Gateway:
+        earlier = [turn.rows for turn in self.turns[-_REMEMBERED_TURNS:] if turn.rows]
+        return Gateway(self._runtime, title, earlier=earlier, on_step=on_step, cancel=cancel)
+
+    def _remember(self, turn: Example) -> None:
+        self.turns = [*self.turns, turn][-_REMEMBERED_TURNS:]
+
+
+def begin_inquiry(
+    gateway: Gateway,
+    *,
+    samples: int | None = None,
+    hint: str = "",
+    is_claim: bool = False,
+    earlier: Sequence[Example] = (),
+    without: frozenset[str] = frozenset(),
+) -> Inquiry:
+    """Load the models for a gateway's question, and gather what the team knows about it."""
+    runtime, trail, memory = gateway.runtime, gateway.trail, Memory.of(gateway.runtime)
+    planner, coder = runtime.models.get()
+    writer, standalone = writer_for(coder), ""
+    # What was read under a policy that has since changed is forgotten.
+    turns = tuple(turn for turn in earlier if not turn.rows or turn.rows.name in gateway.workspace)
+    if turns:
+        standalone = follow_up.standalone([*(turn.question for turn in turns), trail.question])
+        trail.question = writer.restate(trail.question, turns[-1].question)
+    trail.setup = replace(
+        trail.setup, hint=hint, model=planner.name, coder=coder.name, standalone=standalone
+    )
+    return Inquiry(
+        trail.question,
+        gateway,
+        SchemaLinker(gateway),
+        planner,
+        coder,
+        writer,
+        samples=1 if "vote" in without else samples or coder.profile.samples,
+        hint=hint,
+        is_claim=is_claim,
+        glossary=memory.glossary(trail.question, runtime.names_nothing_denied),
+        verified=memory.examples(trail.question, gateway.permits),
+        earlier=turns,
+        without=without,
+    )
 
 
 def check_options(strategy: str, samples: int | None, without: Iterable[str] = ()) -> None:

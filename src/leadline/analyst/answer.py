@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from leadline.agent.inquiry import Status
-from leadline.agent.vote import Agreement
 from leadline.analyst import charts
 from leadline.analyst.html import to_html
-from leadline.core.errors import LeadlineError, Refused
-from leadline.core.model import Usage
+from leadline.core.errors import LeadlineError
+from leadline.core.notes import Note
 from leadline.core.observations import Rows
+from leadline.core.outcome import Outcome
 from leadline.core.tables import distinct_names
 from leadline.core.trail import Trail
 from leadline.core.values import jsonable, rows_of
@@ -27,51 +26,39 @@ if TYPE_CHECKING:
 _MODEL_TEXT = ("messages", "replies")
 
 
-@dataclass(frozen=True)
-class Answer:
-    status: Status
-    """`answered`, `unanswered`, `needs_clarification`, `refused` or `failed`."""
-    text: str
-    """A sentence or two, followed by whatever qualifies them."""
+@dataclass(frozen=True, kw_only=True)
+class Answer(Outcome):
+    """An outcome with its rows and its trail."""
+
     trail: Trail = field(repr=False)
-    sql: str | None = None
     link: str | None = None
     """The path or signed URL of a result too large to hold inline."""
-    model: str | None = None
-    usage: Usage = field(default_factory=Usage)
-    agreement: Agreement | None = None
-    short: tuple[str, ...] = ()
-    """The bare answer, where the model stated one."""
-    verdict: str | None = None
-    options: tuple[str, ...] = ()
-    """The readings to choose from, when the status is `needs_clarification`."""
-    notices: tuple[str, ...] = ()
-    """Remarks on the sources and the model, rather than on this question."""
     error: LeadlineError | None = field(default=None, repr=False)
-    _rows: Rows | None = field(default=None, repr=False)
-    _store: ResultStore | None = field(default=None, repr=False)
+    step: Rows | None = field(default=None, repr=False)
+    store: ResultStore | None = field(default=None, repr=False)
 
     @classmethod
-    def from_error(cls, error: LeadlineError, trail: Trail) -> Answer:
-        status: Status = "refused" if isinstance(error, Refused) else "failed"
-        return cls(status, str(error), trail, error=error)
+    def of(cls, trail: Trail, **held: Any) -> Answer:
+        """Give a trail's outcome, with what is `held` of it: `step`, `store`, `link`, `error`."""
+        outcome = {each.name: getattr(trail.outcome, each.name) for each in fields(Outcome)}
+        return cls(**outcome, trail=trail, **held)
+
+    @classmethod
+    def from_error(cls, error: LeadlineError) -> Answer:
+        """Report a failure that came before any work, and so left no trail."""
+        return cls.of(Trail("", outcome=Outcome.of_error(error), id=""), error=error)
 
     @property
     def trail_id(self) -> str:
         return self.trail.id
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return self._rows.result.column_names if self._rows else ()
-
-    @property
     def rows(self) -> list[tuple[object, ...]]:
         """The first 1,000 rows, as exact Python values."""
-        return rows_of(self._rows.result.head) if self._rows else []
+        return rows_of(self.step.result.head) if self.step else []
 
-    @property
-    def row_count(self) -> int:
-        return self._rows.result.row_count if self._rows else 0
+    def with_notes(self, *notes: Note) -> Answer:
+        return replace(self, notes=(*self.notes, *notes))
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain JSON values. Prompts and raw replies stay in the stored trail."""
@@ -79,22 +66,11 @@ class Answer:
         for step in steps:
             step["detail"] = {k: v for k, v in step["detail"].items() if k not in _MODEL_TEXT}
         return {
-            "status": self.status,
-            "text": self.text,
-            "sql": self.sql,
-            "columns": list(self.columns),
+            **super().to_dict(),
             "rows": [[jsonable(cell) for cell in row] for row in self.rows],
-            "row_count": self.row_count,
             "link": self.link,
-            "model": self.model,
-            "agreement": asdict(self.agreement) if self.agreement else None,
-            "short": list(self.short),
-            "verdict": self.verdict,
-            "options": list(self.options),
-            "notices": list(self.notices),
             "trail_id": self.trail_id,
             "trail": steps,
-            "usage": asdict(self.usage),
         }
 
     def to_arrow(self) -> pa.Table:
@@ -120,7 +96,7 @@ class Answer:
 
     def chart(self) -> dict[str, Any] | None:
         """Return a Vega-Lite chart of the rows, if one suits their shape."""
-        return charts.choose_chart(self._rows.result) if self._rows else None
+        return charts.choose_chart(self.step.result) if self.step else None
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Draw the rows as SVG or PNG, by the file's suffix."""
@@ -132,7 +108,7 @@ class Answer:
         charts.save_chart(spec, Path(path))
 
     def _repr_html_(self) -> str:
-        return to_html(self)
+        return to_html(self, self.trail, self.rows, self.chart)
 
     def __str__(self) -> str:
         return self.text
@@ -141,6 +117,6 @@ class Answer:
         return self.to_arrow().rename_columns(distinct_names(self.columns))
 
     def _held(self) -> tuple[ResultStore, Rows]:
-        if self._store is None or self._rows is None:
+        if self.store is None or self.step is None:
             raise LeadlineError(f"This answer has no rows. {self.text}")
-        return self._store, self._rows
+        return self.store, self.step

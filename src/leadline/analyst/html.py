@@ -1,24 +1,27 @@
 """An answer as a notebook shows it. Every value is escaped, and nothing is fetched."""
 
-from __future__ import annotations
-
 from base64 import b64encode
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leadline.analyst.charts import draw_svg
 from leadline.core.display import cell_text
-
-if TYPE_CHECKING:
-    from leadline.analyst.answer import Answer
+from leadline.core.outcome import Outcome
+from leadline.core.trail import Trail
 
 _SHOWN_ROWS = 20
 
 
-def to_html(answer: Answer) -> str:
+def to_html(
+    answer: Outcome,
+    trail: Trail,
+    rows: Sequence[Sequence[object]],
+    choose_chart: Callable[[], dict[str, Any] | None],
+) -> str:
     environment = Environment(
         loader=PackageLoader("leadline.analyst", "."),
         autoescape=True,
@@ -27,11 +30,12 @@ def to_html(answer: Answer) -> str:
     )
     environment.filters["cell"] = cell_text
     environment.tests["numeric"] = lambda value: isinstance(value, int | float | Decimal)
-    chart = answer.chart() if find_spec("vl_convert") else None
+    chart = choose_chart() if find_spec("vl_convert") else None
     svg = draw_svg({**chart, "background": "white", "padding": 12}) if chart else ""
     return environment.get_template("answer.html.j2").render(
         answer=answer,
-        rows=answer.rows[:_SHOWN_ROWS],
+        trail=trail,
+        rows=rows[:_SHOWN_ROWS],
         chart=chart,
         svg=b64encode(svg.encode()).decode(),
     )

@@ -2,22 +2,23 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
 
-from leadline.agent.inquiry import Finding
 from leadline.agent.ledger.drafting import draft_entry
-from leadline.analyst.analyst import Analyst
+from leadline.analyst.analyst import Analyst, begin_inquiry
 from leadline.analyst.answer import Answer
-from leadline.analyst.desk import Desk, performed
-from leadline.analyst.holdings import LONGEST_QUESTION
+from leadline.analyst.answering import answer, performed
 from leadline.core.actions import RunBql
 from leadline.core.errors import BadInput, StorageFailed
+from leadline.core.outcome import Outcome
 from leadline.core.trail import Trail
-from leadline.gateway import Gateway
+from leadline.gateway.gateway import Gateway
 from leadline.gateway.ledger import Books
+from leadline.gateway.runtime import LONGEST_QUESTION, Runtime
+from leadline.gateway.source_notes import general_notes
 from leadline.sources.ledger import writing
 from leadline.sources.ledger.messages import Addition
 
@@ -32,20 +33,20 @@ class Draft:
     warnings: tuple[str, ...]
     trail: Trail = field(repr=False)
     _addition: Addition = field(repr=False)
-    _desk: Desk = field(repr=False)
+    _runtime: Runtime = field(repr=False)
 
     def append(self) -> None:
         """Add the entry to its file. Raises Refused if the ledger has changed since the draft."""
-        writing.append(self._addition, self._desk.home)
+        writing.append(self._addition, self._runtime.home)
         self.trail.add("append", f"Appended the entry to {self.path}", code=self.entry)
         # The entry is in the ledger: to report a failure now would invite a second copy of it.
         with suppress(StorageFailed):
-            self._desk.trails.save(self.trail)
+            self._runtime.trails.save(self.trail)
 
 
 def query(analyst: Analyst, bql: str) -> Answer:
     """Run one BQL statement that only reads, with no model."""
-    return analyst.desk.work(bql, lambda gateway: performed(gateway, RunBql(bql)))
+    return answer(Gateway(analyst.runtime, bql), lambda gateway: performed(gateway, RunBql(bql)))
 
 
 def draft(
@@ -64,26 +65,19 @@ def draft(
             f"The text is empty, or longer than {LONGEST_QUESTION:,} characters.",
             remedy='Describe one transaction, as in "lunch at Sol, 14.50 EUR, by card".',
         )
-    desk, additions = analyst.desk, list[Addition]()
-
-    def task(gateway: Gateway) -> Finding:
+    with Gateway(analyst.runtime, text) as gateway:
         books = Books(gateway, Path(into).expanduser() if into else None)
-        inquire = partial(desk.inquiry, text, gateway) if use_model else None
+        inquire = partial(begin_inquiry, gateway) if use_model else None
         drafted = draft_entry(text, books, date.today(), inquire)
-        addition = drafted.rows.addition
-        additions.append(replace(addition, warnings=(*addition.warnings, *drafted.doubts)))
-        return Finding("answered", "Drafted an entry.", code=drafted.rows.code)
-
-    answer = desk.work(text, task)
-    if answer.error:
-        raise answer.error
-    (addition,) = additions
+        gateway.trail.outcome = Outcome("answered", "Drafted an entry.", sql=drafted.rows.code)
+    addition = drafted.rows.addition
+    notices = (note.text for note in general_notes(analyst.runtime))
     return Draft(
         addition.added.decode().replace("\r\n", "\n").strip(),
         addition.path,
         writing.diff(addition),
-        (*desk.notices(), *addition.warnings),
-        answer.trail,
+        (*notices, *addition.warnings, *drafted.doubts),
+        gateway.trail,
         addition,
-        desk,
+        analyst.runtime,
     )

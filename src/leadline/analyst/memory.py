@@ -15,6 +15,7 @@ from leadline.catalog import rank_texts
 from leadline.core.errors import BadInput, NewerFormat, StorageFailed
 from leadline.core.folders import drafted, private_folder
 from leadline.core.trail import Trail
+from leadline.gateway.runtime import Runtime
 
 FORMAT_VERSION = 1
 _TERMS = 5
@@ -30,6 +31,10 @@ class Memory:
         self.path = Path(path).expanduser().absolute() if path else home / "memory.toml"
         self._home = home
         self._role = role
+
+    @classmethod
+    def of(cls, runtime: Runtime) -> "Memory":
+        return cls(runtime.settings.memory, home=runtime.home, role=runtime.policy.role)
 
     def glossary(self, question: str, may_show: Callable[[str], bool]) -> tuple[str, ...]:
         terms = self._entries("term")
@@ -53,12 +58,12 @@ class Memory:
 
     def verify(self, trail: Trail) -> None:
         """Save a trail's question and SQL, in place of an earlier entry for that question."""
-        if not trail.outcome.get("verifiable"):
+        sql = trail.outcome.sql
+        if not (sql and trail.outcome.verifiable):
             raise BadInput(
-                f"Trail {trail.id} is not a question answered by one query on the sources.",
+                f"Trail {trail.id} is not a question answered by SQL on the sources.",
                 remedy="Choose another with `leadline trail`.",
             )
-        sql = trail.outcome["sql"]
         entry = {
             "question": trail.standalone_question,
             "sql": tomlkit.string(sql, multiline="\n" in sql),

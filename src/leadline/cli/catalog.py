@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from leadline.cli.command import command
-from leadline.cli.options import AsJson, DataOptions, open_analyst, open_holdings
+from leadline.cli.options import AsJson, DataOptions, open_analyst, open_runtime
 
 if TYPE_CHECKING:
     from leadline.core.tables import Table
@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 def tables(data: DataOptions, as_json: AsJson = False) -> None:
     """List the tables and their columns, and show how files were read."""
     from leadline.cli.terminal import print_json, say
+    from leadline.gateway.source_notes import general_notes, table_notes
 
     with open_analyst(data) as analyst:
-        resources = analyst.desk.resources
-        listed = [_entry(table, resources.layout(table)) for table in analyst.tables()]
+        runtime, found = analyst.runtime, analyst.tables()
+        listed = [_entry(table, runtime.layout(table)) for table in found]
         documents = [
-            each.name for source in resources.sources.values() for each in source.documents()
+            each.name for source in runtime.sources.values() for each in source.documents()
         ]
-        notices = analyst.desk.notices()
+        notes = [note for table in found for note in table_notes(runtime, table)]
+        notices = dict.fromkeys(note.text for note in (*general_notes(runtime), *notes))
     if as_json:
         print_json(listed)
     else:
@@ -46,8 +48,8 @@ def index(
 
     from leadline.cli.terminal import print_json, say
 
-    with open_holdings(data) as holdings:
-        report = asdict(holdings.catalog.refresh(embed=embeddings))
+    with open_runtime(data) as runtime:
+        report = asdict(runtime.catalog.refresh(embed=embeddings))
     if as_json:
         print_json(report)
     else:
@@ -65,8 +67,8 @@ def find(
     """Find the tables for a question, and say why."""
     from leadline.cli.terminal import print_json, say
 
-    with open_holdings(data) as holdings:
-        hits = holdings.rank(question, k, database)
+    with open_runtime(data) as runtime:
+        hits = runtime.rank(question, k, database)
     if as_json:
         print_json(
             [{**_entry(h.table, {}), "score": h.score, "reasons": list(h.reasons)} for h in hits]

@@ -127,10 +127,10 @@ def _ask(
     options: MethodOptions,
     run: RunOptions,
 ) -> dict[str, Any]:
-    from leadline.analyst.desk import Models
     from leadline.evals.exam import Exam, Method
     from leadline.evals.run import evaluate
     from leadline.evals.suites import SUITES, bird
+    from leadline.models.lineup import Models
 
     if chosen.ves and benchmark != "bird":
         raise BadInput(f"{benchmark} has no VES.", remedy="Drop --ves.")

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +12,7 @@ from leadline.core.errors import BadInput
 
 if TYPE_CHECKING:
     from leadline.analyst import Analyst
-    from leadline.analyst.holdings import Holdings
+    from leadline.gateway.runtime import Runtime
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 MemoryFile = Annotated[
@@ -99,11 +98,13 @@ def open_analyst(data: DataOptions, models: ModelOptions | None = None) -> "Anal
     return Analyst(**analyst_arguments(data, models))
 
 
-def open_holdings(data: DataOptions) -> "closing[Holdings]":
-    from leadline.analyst.holdings import Holdings
+def open_runtime(data: DataOptions) -> "Runtime":
+    """Open the sources alone, which imports no engine or parser."""
     from leadline.cli.settings import load_settings
+    from leadline.gateway.runtime import Runtime, Settings
 
-    return closing(Holdings(**_data_arguments(data, load_settings())))
+    arguments = _data_arguments(data, load_settings())
+    return Runtime.open(arguments.pop("sources"), Settings(**arguments))
 
 
 def _data_arguments(data: DataOptions, settings: dict[str, Any]) -> dict[str, Any]:

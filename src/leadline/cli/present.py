@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,6 +14,7 @@ from typer.core import TyperCommand
 from leadline.cli.command import unexpected
 from leadline.cli.options import AsJson, DataOptions, ModelOptions, analyst_arguments
 from leadline.core.errors import BadInput, Cancelled, LeadlineError
+from leadline.core.notes import notice
 from leadline.core.wording import counted
 
 if TYPE_CHECKING:
@@ -53,9 +55,8 @@ class Answering(TyperCommand):
 def _print_failure(error: LeadlineError) -> None:
     from leadline.analyst import Answer
     from leadline.cli.terminal import print_json
-    from leadline.core.trail import Trail
 
-    print_json(Answer.from_error(error, Trail("", id="")).to_dict())
+    print_json(Answer.from_error(error).to_dict())
 
 
 def deliver(
@@ -68,7 +69,6 @@ def deliver(
     from leadline.analyst import Analyst, Answer
     from leadline.analyst.charts import check_chart_path
     from leadline.cli.terminal import print_json
-    from leadline.core.trail import Trail
 
     answer = None
     try:
@@ -89,9 +89,9 @@ def deliver(
             raise
         error = explained(raised)
         if answer is None:
-            answer = Answer.from_error(error, Trail("", id=""))
+            answer = Answer.from_error(error)
         else:
-            answer = replace(answer, status="failed", text=str(error), error=error)
+            answer = replace(answer, status="failed", sentence=str(error), error=error)
     if output.as_json:
         print_json(answer.to_dict())
     else:
@@ -114,7 +114,14 @@ def show(answer: "Answer") -> None:
         return
     if answer.verdict:
         say(answer.verdict.capitalize(), "bold")
-    say(answer.text, "bold")
+    say(answer.sentence, "bold")
+    for note in answer.notes:
+        if note.weight != "info":
+            say(f"Warning: {note.text}", "yellow")
+            if note.suggestion:
+                say(indent(note.suggestion, "  "), "cyan")
+        elif not note.is_notice:
+            say(note.text)
     for number, option in enumerate(answer.options, 1):
         say(f"  {number}. {option}")
     if answer.columns:
@@ -128,8 +135,9 @@ def show(answer: "Answer") -> None:
             )
     if answer.model:
         _show_working(answer)
-    for notice in answer.notices:
-        say(notice, "yellow", stderr=True)
+    for note in answer.notes:
+        if note.is_notice and note.weight == "info":
+            say(note.text, "yellow", stderr=True)
 
 
 def show_step(step: "Step") -> None:
@@ -146,7 +154,7 @@ def _with_files(answer: "Answer", output: OutputOptions) -> "Answer":
     if answer.status != "answered" or not answer.columns:
         # A file left by an earlier run must not pass for this one's.
         unwritten = (f"Nothing was written to {to}." for to in (output.out, output.chart) if to)
-        return replace(answer, notices=(*answer.notices, *unwritten))
+        return answer.with_notes(*(notice("output", text) for text in unwritten))
     if output.out:
         answer.save(output.out)
         say(f"Wrote {counted(answer.row_count, 'row')} to {output.out}.", stderr=True)
@@ -157,10 +165,10 @@ def _with_chart(answer: "Answer", path: Path) -> "Answer":
     """An answer that cannot be drawn is still an answer."""
     try:
         answer.save_chart(path)
-        notice = f"Wrote the chart to {path}."
+        said = f"Wrote the chart to {path}."
     except LeadlineError as error:
-        notice = f"No chart was written. {error}"
-    return replace(answer, notices=(*answer.notices, notice))
+        said = f"No chart was written. {error}"
+    return answer.with_notes(notice("output", said))
 
 
 def _show_working(answer: "Answer") -> None:

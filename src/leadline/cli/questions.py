@@ -76,6 +76,7 @@ def sql(
 def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
     """Ask questions and follow-ups, one a line."""
     from leadline.analyst.analyst import check_options
+    from leadline.analyst.memory import Memory
     from leadline.cli.terminal import say
 
     check_options(asking.strategy, asking.samples)
@@ -89,7 +90,7 @@ def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
                     conversation, last = analyst.conversation(), None
                 elif line == "/verify" and last:
                     analyst.verify(last)
-                    say(f"Saved in {analyst.desk.memory.path}.", stderr=True)
+                    say(f"Saved in {Memory.of(analyst.runtime).path}.", stderr=True)
                 elif line.startswith("/"):
                     say("Use /new or /quit, or /verify after an answer.", stderr=True)
                 elif line:

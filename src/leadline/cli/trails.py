@@ -54,9 +54,7 @@ def trail(
         _show(store.load(id), prompts)
     else:
         columns = ("id", "status", "question")
-        rows = [
-            (each.id, each.outcome.get("status"), each.question) for each in store.recent(limit)
-        ]
+        rows = [(each.id, each.outcome.status, each.question) for each in store.recent(limit)]
         if as_json:
             print_json([dict(zip(columns, row, strict=True)) for row in rows])
         else:
@@ -73,7 +71,7 @@ def verify(
     from leadline.cli.settings import load_settings
     from leadline.cli.terminal import say
     from leadline.core.folders import default_home
-    from leadline.gateway import TrailStore
+    from leadline.gateway.trails import TrailStore
 
     home = default_home()
     good = TrailStore(home).load(id)
@@ -89,7 +87,7 @@ def _show(trail: "Trail", prompts: bool) -> None:
 
     say(trail.question, "bold")
     role = f", as {trail.role}" if trail.role else ""
-    sources = ", ".join(source or "a data frame" for source in trail.setup["sources"])
+    sources = ", ".join(source or "a data frame" for source in trail.setup.sources)
     say(f"{trail.id}, on {sources}{role}", "dim")
     for number, step in enumerate(trail.steps, 1):
         detail = step.detail
@@ -104,7 +102,7 @@ def _show(trail: "Trail", prompts: bool) -> None:
             say(indent(f"[{message['role']}]\n{message['content']}", "     "), "dim")
         for reply in detail.get("replies", ()) if prompts else ():
             say(indent(f"[reply]\n{reply}", "     "))
-    say(f"{trail.outcome.get('status')}: {trail.outcome.get('text')}", "bold")
+    say(f"{trail.outcome.status}: {trail.outcome.text}", "bold")
 
 
 def _export(trail: "Trail", data: DataOptions, path: Path) -> None:
@@ -112,7 +110,7 @@ def _export(trail: "Trail", data: DataOptions, path: Path) -> None:
     from leadline.cli.terminal import say
     from leadline.core.folders import default_home
 
-    check_target(path, [*filter(None, trail.setup["sources"]), *(data.source or ())])
+    check_target(path, [*filter(None, trail.setup.sources), *(data.source or ())])
     written = save_rows(trail, path, home=default_home(), policy=data.policy)
     say(f"Wrote {counted(written, 'row')} to {path}.", stderr=True)
 
@@ -126,13 +124,15 @@ def _replay(trail: "Trail", data: DataOptions, as_json: bool) -> None:
     # The working folder's settings play no part: another policy or role gives other rows.
     with Analyst(
         data.source or sources_of(trail, default_home()),
-        policy=data.policy or trail.setup["policy"],
+        policy=data.policy or trail.setup.policy,
         role=data.role or trail.role,
-        dbt=data.dbt or trail.setup["dbt"],
-        read_options=(analyst_arguments(data) if data.read else trail.setup)["read_options"],
+        dbt=data.dbt or trail.setup.dbt,
+        read_options=analyst_arguments(data)["read_options"]
+        if data.read
+        else trail.setup.read_options,
         progress=TerminalProgress(),
     ) as analyst:
-        steps = replay(analyst.desk, trail)
+        steps = replay(analyst.runtime, trail)
     if as_json:
         print_json([asdict(step) for step in steps])
     elif not steps:

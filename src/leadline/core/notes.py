@@ -1,8 +1,8 @@
 """Whatever qualifies an answer. Every face shows the same notes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 Weight = Literal["info", "warning", "error"]
 """`info` is worth knowing, a `warning` may change the figure, and an `error` provably does."""
@@ -22,6 +22,29 @@ class Note:
     """Whether its text or suggestion has stored values, which a model must pay cells to see."""
     suggestion: str = ""
     """A query that avoids the problem."""
+    gist: str = ""
+    """The text without its stored values, for a model that may not have them."""
+    is_notice: bool = False
+    """Whether it is about a source or the model, rather than about this question."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "text": self.text,
+            "weight": self.weight,
+            "tables": list(self.tables),
+            "columns": list(self.columns),
+            "suggestion": self.suggestion or None,
+        }
+
+
+def notice(kind: str, text: str) -> Note:
+    return Note(kind, text, is_notice=True)
+
+
+def warnings_of(notes: Iterable[Note]) -> list[dict[str, Any]]:
+    """Give the notes that bear on a figure, as every face has them under `warnings`."""
+    return [note.to_dict() for note in notes if note.weight != "info"]
 
 
 @runtime_checkable

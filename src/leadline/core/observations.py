@@ -1,8 +1,12 @@
 """What an action gave. These hold unreleased data: only the gateway turns them into prompt text."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from leadline.core.errors import LeadlineError
+from leadline.core.notes import Note
+from leadline.core.policy import Access
 from leadline.core.result import Result
 from leadline.core.source import WORKBENCH, CheckedQuery
 from leadline.core.tables import Column, Table, distinct_names
@@ -10,23 +14,21 @@ from leadline.core.tables import Column, Table, distinct_names
 
 @dataclass(frozen=True, slots=True)
 class Rows:
-    """A named result, which later steps can query as a table."""
+    """One step of a question: a named result, which later steps can query as a table."""
 
     name: str
     result: Result
     query: CheckedQuery | None = None
     code: str = ""
     """The SQL, Python or formula that made it, as a person should read it."""
-    notes: tuple[str, ...] = ()
-    """What anyone who uses it must be told, such as that a row filter applied."""
-    asides: tuple[str, ...] = ()
-    """Notes that hold stored values, such as a price's date: for the person alone."""
+    notes: tuple[Note, ...] = ()
+    """What anyone who uses it must be told, including the notes of its inputs."""
+    inputs: tuple[Rows, ...] = ()
+    """The earlier results that it read."""
     headings: tuple[str, ...] = ()
     """Its column names as a model may know them, where the real ones are stored values."""
-    filter_notes: tuple[str, ...] = ()
-    """Those of its notes that say that a row filter applied."""
-    is_partial: bool = False
-    """Whether it is a probe that read only the first rows of its table."""
+    access: Access | None = None
+    """The rules under which it was read. Under any others it is not offered again."""
 
     @property
     def is_empty(self) -> bool:

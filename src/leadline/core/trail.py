@@ -1,10 +1,12 @@
 """The record of one question: planner memory, audit record and training data in one."""
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
+
+from leadline.core.outcome import INTERRUPTED, Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,25 +32,43 @@ def _new_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(6)}"
 
 
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What is needed to open a trail's sources again, and who was asked."""
+
+    sources: Sequence[str] = ()
+    """Their locations. A data frame's is empty."""
+    names: Sequence[str] = ()
+    policy: str | None = None
+    read_options: Mapping[str, str] = field(default_factory=dict)
+    dbt: Sequence[str] = ()
+    earlier: Mapping[str, str] = field(default_factory=dict)
+    """The id of each result that was carried in from earlier questions, by its name."""
+    hint: str = ""
+    model: str | None = None
+    coder: str | None = None
+    standalone: str = ""
+    """A follow-up, with what it leaves to the questions before it."""
+    owner: str = ""
+    """On a server, whose history it belongs to."""
+
+
 @dataclass(slots=True)
 class Trail:
     """Append-only steps, and what is needed to run them again."""
 
     question: str
     role: str | None = None
-    setup: dict[str, Any] = field(default_factory=dict)
-    """The sources, the policy file, and the results carried in from earlier questions."""
+    setup: Setup = field(default_factory=Setup)
     steps: list[Step] = field(default_factory=list)
-    outcome: dict[str, Any] = field(default_factory=dict)
-    """The answer, without its rows."""
+    outcome: Outcome = INTERRUPTED
     id: str = field(default_factory=_new_id)
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     watcher: Callable[[Step], None] | None = field(default=None, repr=False, compare=False)
 
     @property
     def standalone_question(self) -> str:
-        """The question, with what a follow-up leaves to the questions before it."""
-        return str(self.setup.get("standalone", self.question))
+        return self.setup.standalone or self.question
 
     def add(self, kind: str, summary: str, *, seconds: float = 0.0, **detail: Any) -> None:
         step = Step(kind, summary, detail, seconds)

@@ -14,7 +14,7 @@ from leadline.core.trail import Trail
 from leadline.distill.lessons import lessons
 from leadline.distill.records import Record
 from leadline.evals.questions import Prediction, Question, Suite
-from leadline.gateway import TrailStore
+from leadline.gateway.trails import TrailStore
 from leadline.sources.opening import Reopened
 
 _TASKS = {"select": "select", "write SQL": "write", "repair": "repair"}
@@ -89,22 +89,21 @@ def _each(
 
 def _opening(trail: Trail) -> dict[str, Any]:
     """The trail's own policy and role, so that no prompt shows more than it could then."""
-    kept = {key: trail.setup[key] for key in ("policy", "read_options", "dbt")}
-    locations, names = trail.setup["sources"], trail.setup.get("names")
-    specs = map(Reopened, names, locations) if names else locations
-    sources = [spec for spec, location in zip(specs, locations, strict=True) if location]
+    setup = trail.setup
+    sources = [Reopened(*each) for each in zip(setup.names, setup.sources, strict=True) if each[1]]
+    kept = {"policy": setup.policy, "read_options": setup.read_options, "dbt": setup.dbt}
     return {"sources": sources, "role": trail.role, **kept}
 
 
 def _rendered(analyst: Analyst, trail: Trail, *, compact: bool) -> list[Record]:
-    question, hint = trail.standalone_question, trail.setup.get("hint", "")
-    return lessons(analyst, question, trail.outcome["sql"], hint=hint, compact=compact)
+    sql, hint = trail.outcome.sql or "", trail.setup.hint
+    return lessons(analyst, trail.standalone_question, sql, hint=hint, compact=compact)
 
 
 def _exchanges(trail: Trail) -> list[Record]:
     """Keep a trail's own prompts and replies, where the reply's SQL gave the final result."""
     ran = [step.detail for step in trail.steps if "sql" in step.detail.get("arguments", {})]
-    final = [each["digest"] for each in ran if each.get("name", "") == trail.outcome["name"]]
+    final = [each["digest"] for each in ran if each.get("name", "") == trail.outcome.name]
     right = {each["arguments"]["sql"] for each in ran if each.get("digest") in final}
     was_selected = any(s.kind == "select" and "unreadable" not in s.summary for s in trail.steps)
     records = []

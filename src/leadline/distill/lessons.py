@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from leadline.agent import selector
-from leadline.agent.compact import write_compact
+from leadline.agent.attempts import Task
+from leadline.agent.compact.writing import write_compact
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.loop import candidates
-from leadline.agent.retrieve import Writing, outline
-from leadline.agent.solve import Setback
+from leadline.agent.retrieve import outline
+from leadline.agent.solve import feedback
+from leadline.agent.writers import writer_for
 from leadline.analyst import Analyst
 from leadline.core.actions import RunSql
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed
 from leadline.core.model import Completion, Message, Model, Profile, Reply
 from leadline.core.observations import Failure, Rows
-from leadline.core.trail import Trail
 from leadline.distill.records import COMPACT, Record
-from leadline.gateway import Gateway, Survey
-from leadline.query.trees import (
-    parse_query,
-)
+from leadline.gateway.gateway import Gateway
+from leadline.gateway.linking import SchemaLinker
+from leadline.query.trees import parse_query
 
 
 class _Student(Model):
@@ -42,17 +42,20 @@ class _Student(Model):
 
 def lessons(analyst: Analyst, question: str, sql: str, *, hint: str, compact: bool) -> list[Record]:
     """Return the records whose replies, when run, give the same result as `sql`."""
-    analyst.desk.prepare()
-    gateway, student = Gateway(analyst.desk.resources, Trail(question)), _Student(compact=compact)
+    analyst.runtime.prepare()
+    gateway, student = Gateway(analyst.runtime, question), _Student(compact=compact)
+    linker, writer = SchemaLinker(gateway), writer_for(student)
     # A reply must be right as it stands, so nothing is mended.
     inquiry = Inquiry(
-        question, gateway, Survey(gateway), student, student, hint=hint, without=frozenset({"mend"})
+        question, gateway, linker, student, student, writer, hint=hint, without=frozenset({"mend"})
     )
     try:
         right = gateway.perform(RunSql(sql))
-        return list(_Lesson(inquiry, sql, right).records()) if isinstance(right, Rows) else []
+        if not isinstance(right, Rows):
+            return []
+        return list(_Lesson(inquiry, sql, right, compact).records())
     finally:
-        gateway.finish()
+        gateway.workspace.discard()
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,10 @@ class _Lesson:
     inquiry: Inquiry
     sql: str
     right: Rows
+    compact: bool
 
     def records(self) -> Iterator[Record]:
-        inquiry, survey = self.inquiry, self.inquiry.survey
+        inquiry, linker = self.inquiry, self.inquiry.linker
         asked = inquiry.with_hints()
         used = (
             [inquiry.gateway.table(t.id) for t in self.right.query.tables]
@@ -70,19 +74,20 @@ class _Lesson:
             else []
         )
         tables = list({table.id: table for table in (*candidates(inquiry), *used)}.values())
-        dialect = survey.dialect(used)
+        dialect = linker.dialect(used)
         if not used or (tree := parse_query(self.sql, dialect)) is None:
             return
         shown = outline(inquiry, inquiry.question, tables)
         if selector.is_needed(inquiry, shown):
-            linked = survey.with_values(asked, shown, examples=False)
+            linked = linker.with_values(asked, shown, examples=False)
             shown = tuple(each for each in shown if each.table.id in {table.id for table in used})
-            offered = survey.dialect(tables)
+            offered = linker.dialect(tables)
             prompt = selector.select_messages(inquiry, inquiry.question, linked, offered)
             yield _record("select", prompt, _selection(shown, tree))
-        writing = Writing(inquiry, inquiry.question, survey.with_values(asked, shown), tables)
-        if inquiry.coder.profile.compact:
-            reply = write_compact(tree.sql("sqlite"), writing.shown)
+        shown = linker.with_values(asked, shown)
+        writing = inquiry.writer.task(inquiry, inquiry.question, shown, tables)
+        if self.compact:
+            reply = write_compact(tree.sql("sqlite"), shown)
             if reply and self._is_right(writing, reply):
                 yield _record(COMPACT, writing.messages(()), reply)
             return
@@ -91,18 +96,17 @@ class _Lesson:
             yield _record("write", writing.messages(()), reply)
             yield from self._repair(writing, tree, dialect)
 
-    def _is_right(self, writing: Writing, reply: str) -> bool:
+    def _is_right(self, writing: Task, reply: str) -> bool:
         rows = writing.attempt(Reply(reply)).rows
         return rows is not None and rows.result.digest == self.right.result.digest
 
-    def _repair(self, writing: Writing, tree: exp.Expr, dialect: str) -> Iterator[Record]:
+    def _repair(self, writing: Task, tree: exp.Expr, dialect: str) -> Iterator[Record]:
         """Break the query as models do, and teach the way back from the real error."""
         for broken, diagnosis in _mistakes(tree):
             attempt = writing.attempt(Reply(_fenced(broken.sql(dialect))))
             if isinstance(attempt.outcome, Failure):
-                setback = Setback(attempt.code, self.inquiry.gateway.cells.failure(attempt.outcome))
                 reply = f"{diagnosis}\n{_fenced(self.sql)}"
-                yield _record("repair", writing.messages([setback]), reply)
+                yield _record("repair", writing.messages([feedback(self.inquiry, attempt)]), reply)
                 return
 
 

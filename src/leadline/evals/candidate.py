@@ -53,7 +53,7 @@ class Candidate:
         self._pooled = _pooled(exam, method.within, home) if method.within else None
         if self._pooled:
             with Analyst(self._pooled, progress=progress, **self._opening) as analyst:
-                analyst.desk.prepare()
+                analyst.runtime.prepare()
 
     def answer_all(self, questions: Sequence[Question[Any]], workers: int) -> Iterator[Record]:
         """Neighbours share a source, and so the start of their prompts, which models cache."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from leadline.agent.writers import writer_for
 from leadline.core.errors import BadInput
 from leadline.core.model import Model
 from leadline.evals.questions import Question, Suite, draw
@@ -50,7 +51,7 @@ class Method:
         for mechanism in self.without:
             if is_plain:
                 yield f"--without {mechanism} changes nothing: --plain has no {mechanism}."
-            elif coder.profile.compact and mechanism in ("selector", "decomposer"):
+            elif mechanism not in writer_for(coder).mechanisms:
                 yield f"--without {mechanism} changes nothing: {coder.name} has no {mechanism}."
             elif mechanism == "vote" and coder.profile.samples == 1:
                 yield f"--without vote changes nothing: {coder.name} votes only with --samples."

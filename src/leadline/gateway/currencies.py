@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
+from leadline.core.notes import Note
 from leadline.core.source import CheckedQuery
 from leadline.sources.ledger import LedgerSource
 from leadline.sources.ledger.vetting import Correctable, vet
@@ -20,33 +20,29 @@ if TYPE_CHECKING:
 _DIALECT = "duckdb"
 
 
-def vetted(query: CheckedQuery, gateway: Gateway) -> tuple[CheckedQuery, tuple[str, ...]]:
+def vetted(query: CheckedQuery, gateway: Gateway) -> tuple[CheckedQuery, tuple[Note, ...]]:
     """Return the query to run, corrected if it would add currencies, and notes for the person."""
 
     def probe(sql: str) -> Iterator[pa.RecordBatch]:
-        started, checked = time.perf_counter(), gateway.check(sql, _DIALECT)
-        try:
-            with gateway.resources.stream(checked, gateway.stored(), gateway.deadline()) as batches:
-                yield from batches
-        finally:
-            seconds = time.perf_counter() - started
-            gateway.trail.add(
-                "currencies", "Traced the currencies", seconds=seconds, sql=checked.display_sql
-            )
+        with gateway.scan(
+            sql, _DIALECT, kind="currencies", summary="Traced the currencies"
+        ) as rows:
+            yield from rows
 
-    def notes(candidate: CheckedQuery) -> tuple[str, ...]:
+    def notes(candidate: CheckedQuery, *said: str) -> tuple[Note, ...]:
         ledgers = {ledger.name: ledger.targets() for ledger in _read_by(candidate, gateway)}
-        return tuple(vet(candidate, ledgers, probe)) if ledgers else ()
+        said += tuple(vet(candidate, ledgers, probe)) if ledgers else ()
+        return tuple(Note("currency", text, holds_values=True) for text in said)
 
     try:
         return query, notes(_with_origins(query, gateway))
     except Correctable as mistake:
         corrected = gateway.check(mistake.sql, _DIALECT)
-        return corrected, (mistake.note, *notes(corrected))
+        return corrected, notes(corrected, mistake.note)
 
 
 def _read_by(query: CheckedQuery, gateway: Gateway) -> list[LedgerSource]:
-    sources = map(gateway.resources.sources.get, sorted({table.source for table in query.tables}))
+    sources = map(gateway.runtime.sources.get, sorted({table.source for table in query.tables}))
     return [source for source in sources if isinstance(source, LedgerSource)]
 
 
@@ -67,7 +63,7 @@ def _with_origins(query: CheckedQuery, gateway: Gateway) -> CheckedQuery:
 def _origins(query: CheckedQuery, gateway: Gateway) -> dict[str, exp.CTE]:
     found: dict[str, exp.CTE] = {}
     for table in query.tables:
-        rows = gateway.results.get(table.id)
+        rows = gateway.workspace.get(table.id)
         if not rows or not rows.query:
             continue
         if (older := _origins(rows.query, gateway)) or _read_by(rows.query, gateway):

@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from leadline.core.errors import QueryFailed
+from leadline.core.notes import Note
 from leadline.core.observations import Failure, Passage, Rows
 from leadline.core.policy import Disclosure
 from leadline.core.values import jsonable, rows_of
@@ -43,7 +44,7 @@ class Released:
     row_count: int
     columns: tuple[dict[str, Any], ...]
     rows: tuple[tuple[Any, ...], ...] | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 class CellBudget:
@@ -82,12 +83,12 @@ class CellBudget:
         columns: list[dict[str, Any]] = [
             {"name": column.name, "type": column.type} for column in found.table.columns
         ]
-        notes = found.notes
+        notes = self.notes(found.notes)
         if result.row_count <= min(self._rules.inline_rows, result.head.num_rows):
             rows = tuple(tuple(map(_clipped, row)) for row in rows_of(result.head))
             if self.spend(f"rows of {found.name}", [cell for row in rows for cell in row]):
                 return Released(found.name, result.row_count, tuple(columns), rows, notes)
-            notes += ("The policy withholds these values from the model.",)
+            notes += (Note("withheld", "The policy withholds these values from the model."),)
         for column, summary in zip(columns, result.columns, strict=True):
             column.update(null_rate=round(summary.null_rate, 4), distinct=summary.distinct)
             ends = [_clipped(summary.minimum), _clipped(summary.maximum)]
@@ -96,6 +97,15 @@ class CellBudget:
                 if self.spend(f"range of {found.name}.{column['name']}", ends):
                     column.update(minimum=ends[0], maximum=ends[1])
         return Released(found.name, result.row_count, tuple(columns), None, notes)
+
+    def notes(self, notes: Iterable[Note]) -> tuple[Note, ...]:
+        """Pay for the notes that hold stored values, or give their gist."""
+        return tuple(
+            note
+            if not note.holds_values or self.spend(f"a note ({note.kind})", [note.text])
+            else without_values(note)
+            for note in notes
+        )
 
     def headings(self, names: Sequence[str], known: str) -> list[str]:
         """Code can turn stored values into column names. Those are paid for, or replaced."""
@@ -122,6 +132,13 @@ class CellBudget:
         masked, hidden = _mask(problem, failure.attempted)
         shown = problem if self.spend("an error message", hidden) else masked
         return f"{shown} {error.remedy}".strip()
+
+
+def without_values(note: Note) -> Note:
+    if not note.holds_values:
+        return note
+    gist = note.gist or f"The policy withholds a note on this result ({note.kind})."
+    return replace(note, text=gist, suggestion="", holds_values=False)
 
 
 def _mask(problem: str, attempted: str) -> tuple[str, list[str]]:

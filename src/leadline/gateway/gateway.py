@@ -1,13 +1,13 @@
 """The choke point of one question: budget, guard, execute, store, disclose, record."""
 
 import logging
-import math
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import Self
 
 import pyarrow as pa
 from sqlglot import exp
@@ -25,21 +25,27 @@ from leadline.core.errors import (
     StorageFailed,
 )
 from leadline.core.model import Message, Model, Reply, Usage
+from leadline.core.notes import Note
 from leadline.core.observations import Failure, Observation, Passages, Rows
-from leadline.core.result import Result
+from leadline.core.outcome import INTERRUPTED, Outcome
+from leadline.core.policy import Policy
 from leadline.core.source import CheckedQuery, Document
 from leadline.core.tables import Table
 from leadline.core.text import encodable
-from leadline.core.trail import Trail
+from leadline.core.trail import Step, Trail
 from leadline.core.values import rows_of
 from leadline.core.wording import counted
 from leadline.gateway import probes
 from leadline.gateway.currencies import vetted
 from leadline.gateway.disclosure import CellBudget
+from leadline.gateway.execution import execute
 from leadline.gateway.ledger import Books, Rehearsed, TryEntry
 from leadline.gateway.passages import relevant_passages
-from leadline.gateway.resources import Resources
+from leadline.gateway.runtime import Runtime
+from leadline.gateway.source_notes import query_notes
 from leadline.gateway.wikipedia import opening_paragraph
+from leadline.gateway.workspace import Workspace
+from leadline.query import ResolvedQuery
 from leadline.sandbox import evaluate_formula
 
 _PYTHON_ROWS = 200_000
@@ -54,22 +60,63 @@ class BudgetSpent(LeadlineError):
 
 
 class Gateway:
+    """Holds one question's budgets, steps and trail.
+
+    Used in a `with` block, it first brings the runtime up to date, and at the end saves the trail
+    whatever has happened.
+    """
+
     def __init__(
         self,
-        resources: Resources,
-        trail: Trail,
+        runtime: Runtime,
+        question: str,
         *,
-        earlier: Iterable[Rows] = (),
+        earlier: Sequence[Rows] = (),
+        on_step: Callable[[Step], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> None:
-        self.resources = resources
-        self.policy = resources.policy
-        self.trail = trail
-        self.cells = CellBudget(self.policy.disclosure)
+        self.runtime = runtime
+        setup = replace(runtime.setup, earlier={rows.name: rows.result.id for rows in earlier})
+        self.trail = Trail(question, runtime.policy.role, setup, watcher=on_step)
         self.usage = Usage()
-        self.results = {rows.name: rows for rows in earlier}
-        self._earlier = set(self.results)
+        self._earlier = earlier
+        self._resolved: dict[tuple[str, str], ResolvedQuery | None] = {}
         self._cancel = cancel or threading.Event()
+
+    def __enter__(self) -> Self:
+        try:
+            self.runtime.prepare()
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        trail = self.trail
+        if isinstance(error, LeadlineError):
+            trail.outcome = Outcome.of_error(error)
+        elif error is None and trail.outcome is INTERRUPTED:
+            trail.outcome = Outcome("answered", trail.steps[-1].summary if trail.steps else "")
+        models = dict.fromkeys(filter(None, (trail.setup.model, trail.setup.coder)))
+        trail.outcome = replace(trail.outcome, usage=self.usage, model=" and ".join(models) or None)
+        self.workspace.discard(keep=trail.outcome.result)
+        try:
+            self.runtime.trails.save(trail)
+        except StorageFailed:
+            if error is None:
+                raise
+
+    @property
+    def policy(self) -> Policy:
+        return self.runtime.policy
+
+    @cached_property
+    def cells(self) -> CellBudget:
+        return CellBudget(self.policy.disclosure)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.runtime, self._earlier)
 
     def perform(self, action: Action | TryEntry) -> Observation:
         """Carry out an action. A failure that another attempt could avoid is an observation."""
@@ -84,7 +131,7 @@ class Gateway:
             raise observation.error
         return observation
 
-    def consult(
+    def call_model(
         self,
         model: Model,
         purpose: str,
@@ -124,28 +171,48 @@ class Gateway:
         return replies
 
     @contextmanager
-    def sampling(
-        self, query: exp.Select, table: Table, timeout_s: float
+    def scan(
+        self,
+        query: str | exp.Expr,
+        dialect: str | None = None,
+        *,
+        kind: str,
+        summary: str,
+        timeout_s: float | None = None,
     ) -> Iterator[Iterator[pa.RecordBatch]]:
-        """Stream a sample of a table through the guard. It is recorded, but not stored."""
+        """Stream one of Leadline's own queries through the guard. It is recorded, not stored."""
         started = time.perf_counter()
-        checked = self.check(query, self.resources.dialect_of(table.source))
-        deadline = self.deadline(timeout_s)
+        self._stop_if_cancelled()
+        checked = self.check(query, dialect)
         try:
-            with self.resources.stream(checked, self.stored(), deadline) as batches:
-                yield batches
+            with execute(self.runtime, checked, self.workspace, self.deadline(timeout_s)) as rows:
+                yield rows
         finally:
             seconds = time.perf_counter() - started
-            self.trail.add(
-                "sample", f"Sampled {table.id}", seconds=seconds, sql=checked.display_sql
-            )
+            self.trail.add(kind, summary, seconds=seconds, sql=checked.display_sql)
 
-    def table(self, name: str) -> Table:
-        """Resolve a name as the guard would in a query, with or without its quotes."""
-        parts = [part.strip().strip('"`') for part in name.split(".")]
-        reference = probes.reference(Table(".".join(parts[-3:]), ()))
-        found = self.check(exp.select("1").from_(reference), None).tables[0]
-        return self.resources.guard.visible(found) or found
+    def measure(
+        self,
+        query: str | exp.Expr,
+        dialect: str | None = None,
+        *,
+        kind: str = "check",
+        summary: str = "Tested the query against the data",
+        timeout_s: float | None = None,
+    ) -> list[tuple[object, ...]]:
+        """Return the rows of a `scan` that gives few. They are not released to any model."""
+        with self.scan(query, dialect, kind=kind, summary=summary, timeout_s=timeout_s) as batches:
+            return [row for batch in batches for row in rows_of(pa.Table.from_batches([batch]))]
+
+    def check(self, sql: str | exp.Expr, dialect: str | None) -> CheckedQuery:
+        return self.runtime.guard.check(sql, dialect=dialect, results=self.workspace.tables)
+
+    def resolve(self, query: CheckedQuery) -> ResolvedQuery | None:
+        """Bind a query's names, once for all who read it. Copy it before changing it."""
+        key = (query.source, query.display_sql)
+        if key not in self._resolved:
+            self._resolved[key] = ResolvedQuery.of(query, self.runtime.dialect_of(query.source))
+        return self._resolved[key]
 
     def permits(self, sql: str) -> CheckedQuery | None:
         """Check a statement without running it."""
@@ -154,6 +221,13 @@ class Gateway:
         except Refused:
             return None
 
+    def table(self, name: str) -> Table:
+        """Resolve a name as the guard would in a query, with or without its quotes."""
+        parts = [part.strip().strip('"`') for part in name.split(".")]
+        reference = probes.reference(Table(".".join(parts[-3:]), ()))
+        found = self.check(exp.select("1").from_(reference), None).tables[0]
+        return self.runtime.guard.visible(found) or found
+
     def is_formula(self, text: str) -> bool:
         try:
             return evaluate_formula(text) is not None
@@ -161,46 +235,25 @@ class Gateway:
             return True
 
     def documents(self) -> list[Document]:
-        found = [each for source in self.resources.sources.values() for each in source.documents()]
-        return [each for each in found if all(map(self.is_unrestricted, each.annotates))]
+        found = [each for source in self.runtime.sources.values() for each in source.documents()]
+        return [each for each in found if all(map(self.runtime.is_unrestricted, each.annotates))]
 
-    def is_unrestricted(self, id: str) -> bool:
-        guard, table = self.resources.guard, self.resources.catalog.get(id)
-        if table is None or (seen := guard.visible(table)) is None:
-            return False
-        return seen.column_names == table.column_names and not guard.is_filtered(table)
-
-    def finish(self, *, keep: Rows | None = None) -> None:
-        """Remove this question's stored results, but for the one that answers it."""
-        for name, rows in self.results.items():
-            if name not in self._earlier and not (keep and keep.name == name):
-                self.resources.store.discard(rows.result)
-
-    def name_rows(
+    def add_step(
         self,
         batches: Iterable[pa.RecordBatch],
         code: str,
         *,
         query: CheckedQuery | None = None,
-        notes: Iterable[str] = (),
-        asides: tuple[str, ...] = (),
-        used: Sequence[Rows] = (),
+        notes: Iterable[Note] = (),
+        inputs: Sequence[Rows] = (),
     ) -> Rows:
-        """Store a result. It carries what must be said of the results that it `used`."""
-        result = self.resources.store.save(batches, inline_rows=self.policy.disclosure.inline_rows)
-        number = max((int(name[1:]) for name in self.results), default=0) + 1
-        while self.resources.catalog.named(f"r{number}"):
-            number += 1
-        filtered = query.filtered if query else ()
-        filters = tuple(f"Rows of {id} are filtered by the policy." for id in filtered)
-        notes = (*notes, *filters)
-        for each in used:
-            notes += each.notes
-            asides += each.asides
-            filters += each.filter_notes
-        said = tuple(dict.fromkeys(notes))
-        rows = Rows(f"r{number}", result, query, code, said, asides, filter_notes=filters)
-        self.results[rows.name] = rows
+        """Store a result under a new name. It carries the notes of whatever it read."""
+        access = self.policy.access
+        result = self.runtime.store.save(batches, inline_rows=self.policy.disclosure.inline_rows)
+        said = [*notes, *(query_notes(self.runtime, query, self.resolve(query)) if query else ())]
+        said += [note for each in inputs for note in each.notes]
+        step = Rows("", result, query, code, tuple(dict.fromkeys(said)), tuple(inputs), (), access)
+        rows = self.workspace.add(step)
         return self.screen_headings(rows, code) if query and query.tree.find(exp.Pivot) else rows
 
     def screen_headings(self, rows: Rows, *known: str) -> Rows:
@@ -208,17 +261,11 @@ class Gateway:
         read = rows.query.tables if rows.query else ()
         said = " ".join([*known, *(name for table in read for name in table.column_names)])
         headings = self.cells.headings(rows.headings or rows.result.column_names, said)
-        self.results[rows.name] = replace(rows, headings=tuple(headings))
-        return self.results[rows.name]
+        return self.workspace.update(replace(rows, headings=tuple(headings)))
 
-    def deadline(self, timeout_s: float = math.inf) -> Deadline:
-        limits = self.policy.limits
-        return Deadline(
-            min(timeout_s, limits.timeout_s),
-            self._cancel,
-            trail_id=self.trail.id,
-            max_scan_rows=limits.max_scan_rows,
-        )
+    def deadline(self, timeout_s: float | None = None) -> Deadline:
+        limit = self.policy.limits.timeout_s
+        return Deadline(limit if timeout_s is None else min(timeout_s, limit), self._cancel)
 
     def _dispatch(self, action: Action | TryEntry) -> Observation:
         match action:
@@ -239,45 +286,34 @@ class Gateway:
             case _:
                 return self._probe(action)
 
-    def check(self, sql: str | exp.Select, dialect: str | None) -> CheckedQuery:
-        tables = [rows.table for rows in self.results.values()]
-        return self.resources.guard.check(sql, dialect=dialect, results=tables)
-
-    def stored(self) -> dict[str, Result]:
-        return {name: rows.result for name, rows in self.results.items()}
-
-    def _run(self, query: CheckedQuery, *notes: str) -> Rows:
-        query, asides = vetted(query, self)
-        used = [self.results[table.id] for table in query.tables if table.id in self.results]
-        with self.resources.stream(query, self.stored(), self.deadline()) as batches:
-            return self.name_rows(
-                batches, query.display_sql, query=query, notes=notes, asides=asides, used=used
-            )
+    def _run(self, query: CheckedQuery) -> Rows:
+        query, notes = vetted(query, self)
+        inputs = [self.workspace[table.id] for table in query.tables if table.id in self.workspace]
+        with execute(self.runtime, query, self.workspace, self.deadline()) as rows:
+            return self.add_step(rows, query.display_sql, query=query, notes=notes, inputs=inputs)
 
     def _probe(self, probe: Probe) -> Rows:
         table = self.table(probe.table)
-        dialect = self.resources.dialect_of(table.source)
+        dialect = self.runtime.dialect_of(table.source)
         size = table.row_estimate
         if size is None and not probes.reads_little(probe):
             counting = probes.size_check(table)
-            with self.sampling(counting, table, self.policy.limits.timeout_s) as batches:
-                size = int(sum(each.column(0)[0].as_py() for each in batches if each.num_rows))
+            ((found,),) = self.measure(counting, kind="sample", summary=f"Sampled {table.id}")
+            size = int(str(found))
         bounded = (size or 0) > probes.SCAN_ROWS and not probes.reads_little(probe)
-        query = self.check(probes.build(probe, table, dialect, bounded=bounded), dialect)
-        in_part = f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
-        rows = replace(self._run(query, *[in_part] * bounded), is_partial=bounded)
+        rows = self._run(self.check(probes.build(probe, table, dialect, bounded=bounded), dialect))
+        notes = []
+        if bounded:
+            in_part = f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
+            notes.append(Note("partial", in_part, "warning", (table.id,)))
         if probes.may_be_cut(probe, rows.result.row_count):
             cut = "The probe stopped at its limit, so there may be more rows."
-            rows = replace(rows, notes=(*rows.notes, cut))
-        self.results[rows.name] = rows
-        return rows
+            notes.append(Note("probe_limit", cut))
+        return self.workspace.annotate(rows, notes)
 
     def _run_python(self, code: str) -> Rows:
-        used: list[Rows] = []
-        known = [
-            code,
-            *(name for rows in self.results.values() for name in rows.table.column_names),
-        ]
+        inputs: list[Rows] = []
+        known = [code, *(name for table in self.workspace.tables for name in table.column_names)]
 
         def as_dicts(rows: Rows) -> list[dict[str, object]]:
             if rows.result.row_count > _PYTHON_ROWS:
@@ -286,9 +322,9 @@ class Gateway:
                     rule="size",
                     remedy="Filter or aggregate it in SQL first.",
                 )
-            used.append(rows)
+            inputs.append(rows)
             names = rows.table.column_names
-            page = self.resources.store.page(rows.result, 0, _PYTHON_ROWS)
+            page = self.runtime.store.page(rows.result, 0, _PYTHON_ROWS)
             return [dict(zip(names, row, strict=True)) for row in rows_of(page)]
 
         def sql(text: str) -> list[dict[str, object]]:
@@ -302,17 +338,17 @@ class Gateway:
             # The code may have built this statement from stored values, which errors quote.
             raise QueryFailed(str(found.error))
 
-        loaders = {name: partial(as_dicts, rows) for name, rows in self.results.items()}
-        table = self.resources.sandbox.run(code, tables=loaders, sql=sql, deadline=self.deadline())
+        loaders = {name: partial(as_dicts, rows) for name, rows in self.workspace.items()}
+        table = self.runtime.sandbox.run(code, tables=loaders, sql=sql, deadline=self.deadline())
         table = table.rename_columns(self.cells.headings(table.column_names, " ".join(known)))
         batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-        return self.name_rows(batches, code, used=used)
+        return self.add_step(batches, code, inputs=inputs)
 
     def _calculate(self, formula: str) -> Rows:
         value = evaluate_formula(formula)
         if value is None:
             raise InvalidQuery("That is not a formula of plain numbers.", rule="formula")
-        return self.name_rows([pa.RecordBatch.from_pydict({"value": [value]})], formula)
+        return self.add_step([pa.RecordBatch.from_pydict({"value": [value]})], formula)
 
     def _look_up(self, topic: str) -> Passages:
         if not self.policy.disclosure.allow_search:

@@ -13,6 +13,7 @@ import sqlglot
 from sqlglot import exp
 
 from leadline.core.errors import BadInput, Refused
+from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.tables import Table
 from leadline.gateway import probes
@@ -89,7 +90,7 @@ class Books:
     """The one ledger among the sources, read whole. Nothing here writes to it."""
 
     def __init__(self, gateway: Gateway, into: Path | None = None) -> None:
-        sources = gateway.resources.sources.values()
+        sources = gateway.runtime.sources.values()
         ledgers = [each for each in sources if isinstance(each, LedgerSource)]
         if len(ledgers) != 1:
             raise BadInput(
@@ -100,7 +101,7 @@ class Books:
         self._into = into
         (self._source,) = ledgers
         self.tables = {table.name: table for table in self._source.tables()}
-        if not all(gateway.is_unrestricted(table.id) for table in self.tables.values()):
+        if not all(gateway.runtime.is_unrestricted(table.id) for table in self.tables.values()):
             raise Refused(
                 "The policy restricts this ledger, and BQL and new entries read all of it.",
                 rule="denied",
@@ -110,14 +111,15 @@ class Books:
     def query(self, bql: str) -> Rows:
         report = self._source.run_bql(bql, self._gateway.deadline)
         batches = report.rows.to_batches() or [pa.RecordBatch.from_pylist([], report.rows.schema)]
-        rows = self._gateway.name_rows(batches, bql, notes=report.notes)
+        notes = [Note("bql", text) for text in report.notes]
+        rows = self._gateway.add_step(batches, bql, notes=notes)
         # A pivot's headings are stored values.
         return self._gateway.screen_headings(rows, bql) if "pivot" in bql.casefold() else rows
 
     def try_entry(self, action: TryEntry) -> Rehearsed:
         addition = self._source.rehearse(action.entry, Path(action.into) if action.into else None)
         spaced_alike = pa.RecordBatch.from_pydict({"entry": [" ".join(action.entry.split())]})
-        rows = self._gateway.name_rows([spaced_alike], action.entry)
+        rows = self._gateway.add_step([spaced_alike], action.entry)
         return Rehearsed(rows.name, rows.result, code=rows.code, addition=addition)
 
     def rehearse(self, entry: str) -> Rehearsed | Failure:
@@ -138,5 +140,5 @@ class Books:
         for node in list(query.find_all(exp.Table)):
             node.replace(probes.reference(table))
         assert isinstance(query, exp.Select)
-        with self._gateway.sampling(query, table, self._gateway.policy.limits.timeout_s) as batches:
+        with self._gateway.scan(query, kind="sample", summary=f"Sampled {table.id}") as batches:
             return [row for batch in batches for row in batch.to_pylist()]

@@ -6,7 +6,9 @@ from sqlglot.errors import SqlglotError
 
 from leadline.core.actions import Aggregate, Count, Distinct, Preview, Probe, TextSearch
 from leadline.core.errors import InvalidQuery
+from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
+from leadline.dialects import dialect_named
 from leadline.guard.trees import table_at
 
 SCAN_ROWS = 2_000_000
@@ -119,20 +121,16 @@ def _measures(probe: Aggregate) -> list[exp.Expr]:
 
 
 def text_columns(table: Table) -> list[Column]:
-    textual = ("char", "text", "string", "clob", "enum")
-    return [
-        each
-        for each in table.columns
-        if not each.type or any(word in each.type.lower() for word in textual)
-    ][:MOST_COLUMNS]
+    textual = (ColumnKind.TEXT, ColumnKind.UNKNOWN)
+    return [each for each in table.columns if each.kind in textual][:MOST_COLUMNS]
 
 
 def _contains(values: exp.Column, needle: exp.Literal, dialect: str) -> exp.Expr:
     haystack = exp.Lower(this=exp.cast(values, "text"))
     place = exp.StrPosition(this=haystack, substr=exp.Lower(this=needle.copy()))
     found: exp.Expr = place > 0
-    if dialect == "sqlite" and not needle.name.isascii():
-        # SQLite lowers ASCII only, so the usual spellings of other letters are tried too.
+    if dialect_named(dialect).lowers_only_ascii and not needle.name.isascii():
+        # The usual spellings of other letters are tried too.
         spellings = {needle.name.lower(), needle.name.upper(), needle.name.title()}
         for spelling in sorted(spellings):
             other = exp.Lower(this=exp.Literal.string(spelling))

@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from leadline.core.errors import BadInput, NewerFormat, StorageFailed
 from leadline.core.folders import drafted, private_folder
-from leadline.core.trail import Step, Trail
+from leadline.core.outcome import Outcome
+from leadline.core.trail import Setup, Step, Trail
 
 FORMAT_VERSION = 1
+_STORED_AS = {"owner": "seat"}
 
 
 class TrailStore:
@@ -62,8 +65,8 @@ def to_record(trail: Trail) -> dict[str, object]:
         "created": trail.created,
         "question": trail.question,
         "role": trail.role,
-        "setup": trail.setup,
-        "outcome": trail.outcome,
+        "setup": {_STORED_AS.get(key, key): value for key, value in asdict(trail.setup).items()},
+        "outcome": trail.outcome.to_record(),
         "steps": [step.to_dict() for step in trail.steps],
     }
 
@@ -73,7 +76,11 @@ def _read(path: Path) -> Trail:
         record = json.loads(path.read_bytes())
         if record.pop("version") > FORMAT_VERSION:
             raise NewerFormat(path)
-        return Trail(**{**record, "steps": [Step(**step) for step in record["steps"]]})
+        keys = {_STORED_AS.get(each.name, each.name): each.name for each in fields(Setup)}
+        record["setup"] = Setup(**{keys[k]: v for k, v in record["setup"].items() if k in keys})
+        record["outcome"] = Outcome.from_record(record["outcome"])
+        record["steps"] = [Step(**step) for step in record["steps"]]
+        return Trail(**record)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BadInput(
             f"{path} is not a readable trail ({error}).", remedy="Restore or delete the file."

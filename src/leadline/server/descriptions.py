@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from leadline.core.tables import Table
-from leadline.gateway import Resources
+from leadline.gateway.runtime import Runtime
 
 _NAMED_COLUMNS = 30
 
@@ -45,26 +45,26 @@ class TableDetail(BaseModel):
     remarks: list[str]
 
 
-def summarise(table: Table, resources: Resources) -> TableSummary:
+def summarise(table: Table, runtime: Runtime) -> TableSummary:
     return TableSummary(
         id=table.id,
         description=table.description,
         row_estimate=table.row_estimate,
         column_count=len(table.columns),
         columns=list(table.column_names[:_NAMED_COLUMNS]),
-        remarks=list(resources.catalog.remarks(table, resources.guard.visible)),
+        remarks=list(runtime.catalog.remarks(table, runtime.guard.visible)),
     )
 
 
-def describe(table: Table, resources: Resources) -> TableDetail:
+def describe(table: Table, runtime: Runtime) -> TableDetail:
     """Describe a table that the guard has already cut down to what the role may see."""
-    catalog, guard = resources.catalog, resources.guard
-    is_stored = table.source in resources.sources
+    catalog, guard = runtime.catalog, runtime.guard
+    is_stored = table.source in runtime.sources
     readers = filter(None, map(catalog.get, catalog.downstream(table.id)))
     return TableDetail(
         id=table.id,
         source=table.source,
-        dialect=resources.dialect_of(table.source),
+        dialect=runtime.dialect_of(table.source),
         description=table.description,
         is_view=table.is_view,
         row_estimate=table.row_estimate,

@@ -6,16 +6,16 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from leadline.analyst import Analyst
-from leadline.analyst.desk import Desk
+from leadline.analyst.memory import Memory
 from leadline.core.errors import BadInput, LeadlineError
 from leadline.core.source import Source
 from leadline.core.tables import Table, distinct_names
 from leadline.core.trail import Trail
+from leadline.gateway.runtime import Runtime
 from leadline.server import limits
 from leadline.server.uploads import Uploads, safe_name
 from leadline.sources.files import FileSource
@@ -34,9 +34,7 @@ class Office:
         first, *others = dict.fromkeys(roles)
         with ExitStack() as on_failure:
             self._owner = on_failure.enter_context(Analyst(**{**arguments, "role": first}))
-            self.seats = {
-                role: Seat(arguments, role, self._owner.desk) for role in (first, *others)
-            }
+            self.seats = {role: Seat(role, self._owner.runtime) for role in (first, *others)}
             on_failure.pop_all()
 
     def prepare(self) -> None:
@@ -59,28 +57,31 @@ class Office:
 class Seat:
     """What one role works with: its analyst, its uploads and its trails."""
 
-    def __init__(self, arguments: Mapping[str, Any], role: str | None, shared: Desk) -> None:
+    def __init__(self, role: str | None, shared: Runtime) -> None:
         self.role = role
-        self._arguments = arguments
         self._shared = shared
         # One home may serve other sources or another policy too, under the same role's name.
-        identity = json.dumps([role, shared.setup["policy"], sorted(shared.setup["sources"])])
+        identity = json.dumps([role, shared.setup.policy, sorted(shared.setup.sources)])
         self.key = hashlib.sha256(identity.encode()).hexdigest()[:24]
         self.uploads = Uploads(shared.home / "uploads" / self.key)
         self._changing = threading.Lock()
         self.analyst = self._open(self.uploads.paths())
 
     @property
-    def desk(self) -> Desk:
-        return self.analyst.desk
+    def runtime(self) -> Runtime:
+        return self.analyst.runtime
+
+    @property
+    def memory(self) -> Memory:
+        return Memory.of(self.runtime)
 
     def prepare(self) -> None:
         # Without the uploads: one that no longer loads must not stop the server that removes it.
-        (self._open([]) if self.uploads.paths() else self.analyst).desk.prepare()
+        (self._open([]) if self.uploads.paths() else self.analyst).runtime.prepare()
 
     def trail(self, trail_id: str) -> Trail:
         try:
-            trail = self.desk.trails.load(trail_id)
+            trail = self.runtime.trails.load(trail_id)
         except BadInput:
             trail = None
         if trail is None or trail.id != trail_id or not self._owns(trail):
@@ -88,7 +89,7 @@ class Seat:
         return trail
 
     def trails(self) -> Iterator[Trail]:
-        return filter(self._owns, self.desk.trails.recent(_SEARCHED_TRAILS))
+        return filter(self._owns, self.runtime.trails.recent(_SEARCHED_TRAILS))
 
     def place_upload(self, name: str) -> Path:
         """Return where to write a file, which `accept_upload` then takes in."""
@@ -103,12 +104,12 @@ class Seat:
                     f"This role already has {len(others)} uploads.", remedy="Remove one first."
                 )
             analyst = self._open([*others, path])
-            *_, source = analyst.desk.resources.sources.values()
+            *_, source = analyst.runtime.sources.values()
             tables = self._checked(source, path)
-            analyst.desk.prepare()
+            analyst.runtime.prepare()
             self.uploads.keep_only([*others, path])
             self.analyst = analyst
-        return list(filter(None, map(analyst.desk.resources.guard.visible, tables)))
+        return list(filter(None, map(analyst.runtime.guard.visible, tables)))
 
     def remove_upload(self, name: str) -> None:
         with self._changing:
@@ -123,13 +124,13 @@ class Seat:
         self.analyst.close()
 
     def _owns(self, trail: Trail) -> bool:
-        return trail.setup.get("seat") == self.key
+        return trail.setup.owner == self.key
 
     def _is_served(self, name: str) -> bool:
         """Say whether a source or a table that the server was started with has this name."""
-        served = self._shared.resources.sources
+        served = self._shared.sources
         return name.casefold() in map(str.casefold, served) or any(
-            table.source in served for table in self.desk.resources.catalog.named(name)
+            table.source in served for table in self.runtime.catalog.named(name)
         )
 
     def _checked(self, source: Source, path: Path) -> list[Table]:
@@ -141,7 +142,7 @@ class Seat:
         if not tables:
             raise BadInput(f"{path.name} holds no table.", remedy="Check the file.")
         # A row filter may read other tables by name, and an upload must not stand in for one.
-        for table in tables if self.desk.resources.restricts else ():
+        for table in tables if self.runtime.policy.access.restricts else ():
             if self._is_served(table.name):
                 raise BadInput(
                     f"The name {table.name} in {path.name} is taken.", remedy="Rename that sheet."
@@ -150,23 +151,15 @@ class Seat:
 
     def _open(self, uploaded: Sequence[Path]) -> Analyst:
         shared = self._shared
-        served = shared.resources.sources
+        served = shared.sources
         names = distinct_names([*served, *(path.stem for path in uploaded)])[len(served) :]
         # Opened as plain files, so that no upload is taken for a database by its content, and
         # loaded into their own folders, so that removing one removes its rows.
         files = [
-            FileSource(path, name=name, home=path.parent, options=shared.setup["read_options"])
+            FileSource(path, name=name, home=path.parent, options=shared.setup.read_options)
             for path, name in zip(uploaded, names, strict=True)
         ]
-        sources = [*served.values(), *files]
-        analyst = Analyst(**{**self._arguments, "sources": sources, "role": self.role})
-        desk, resources = analyst.desk, analyst.desk.resources
-        analyst.desk = replace(desk, models=shared.models, setup={**desk.setup, "seat": self.key})
+        analyst = Analyst.over(shared.for_role(self.role, files, self.key))
         # An upload replaces the analyst, which questions under way may still be using.
-        own = ExitStack()
-        for close in (resources.sandbox.close, resources.workbench.close, resources.catalog.close):
-            own.callback(close)
-        for file in files:
-            own.callback(file.close)
-        weakref.finalize(analyst.desk, own.close)
+        weakref.finalize(analyst.runtime, analyst.runtime.closer())
         return analyst

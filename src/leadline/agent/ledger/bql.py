@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from leadline.agent.attempts import Attempt, Feedback, unusable
 from leadline.agent.conclude import adopt, conclude
-from leadline.agent.inquiry import Finding, Inquiry
+from leadline.agent.inquiry import Conclusion, Inquiry
 from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, spoken
-from leadline.agent.retrieve import declined_in, unusable
-from leadline.agent.solve import Attempt, Setback, solve
+from leadline.agent.solve import solve
+from leadline.agent.sql_task import declined_in
 from leadline.core.actions import RunBql
 from leadline.core.briefing import ShownColumn
 from leadline.core.errors import BadInput
@@ -22,19 +23,19 @@ _COLUMNS_WITH_VALUES = frozenset({"date", "account", "currency", "payee", "narra
 _STATEMENT = re.compile(r"^\s*(SELECT|BALANCES|JOURNAL|PRINT)\b.*", re.MULTILINE | re.DOTALL)
 
 
-def answer_in_bql(inquiry: Inquiry) -> Finding:
+def answer_in_bql(inquiry: Inquiry) -> Conclusion:
     postings = Books(inquiry.gateway).tables["postings"]
-    if inquiry.coder.profile.compact:
+    if not inquiry.writer.takes_instructions:
         raise BadInput(
             f"{inquiry.coder.name} writes only SQL.",
             remedy="Leave out --bql, or name a stronger model with --model.",
         )
     asked = " ".join([inquiry.question, *inquiry.hints])
-    (outline,) = inquiry.survey.outline(asked, [postings], width=len(postings.columns))
+    (outline,) = inquiry.linker.outline(asked, [postings], width=len(postings.columns))
     wanted = tuple(each for each in outline.columns if each.column.name in _COLUMNS_WITH_VALUES)
-    (shown,) = inquiry.survey.with_values(asked, [replace(outline, columns=wanted)])
+    (shown,) = inquiry.linker.with_values(asked, [replace(outline, columns=wanted)])
     task = _Writing(inquiry, shown.columns, reply_room(inquiry.coder, _REPLY_TOKENS))
-    solution = solve(inquiry, task, samples=inquiry.samples)
+    solution = solve(inquiry, task)
     adopt(inquiry, solution.best)
     return conclude(inquiry, solution)
 
@@ -46,8 +47,8 @@ class _Writing:
     reply_tokens: int
     purpose: str = "write BQL"
 
-    def messages(self, setbacks: Sequence[Setback]) -> list[Message]:
-        return render("bql", inquiry=self.inquiry, columns=self.columns, attempts=setbacks)
+    def messages(self, feedback: Sequence[Feedback]) -> list[Message]:
+        return render("bql", inquiry=self.inquiry, columns=self.columns, attempts=feedback)
 
     def attempt(self, reply: Reply) -> Attempt:
         text = spoken(reply.text)

@@ -7,12 +7,12 @@ from dataclasses import astuple, dataclass, field
 from datetime import date
 from decimal import Decimal
 
+from leadline.agent.attempts import Attempt, Declined, Feedback, unusable
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.ledger import habits, sentence
 from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, labelled, spoken
-from leadline.agent.retrieve import unusable
-from leadline.agent.solve import Attempt, Declined, Setback, solve
+from leadline.agent.solve import solve
 from leadline.core.errors import BadInput, LeadlineError, QueryFailed
 from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure, Rows
@@ -43,7 +43,7 @@ def draft_entry(
     task = _Drafting.briefed(inquiry, books, history) if inquiry else None
     if task is None:
         return Drafted(_accepted(books.rehearse(habits.draft(text, history, today))))
-    best = solve(task.inquiry, task, samples=task.inquiry.samples).best
+    best = solve(task.inquiry, task).best
     if isinstance(best.outcome, Declined):
         raise LeadlineError(f"No entry was drafted. {best.outcome.reason}")
     rows = _accepted(task.failures.get(best.code, best.outcome))
@@ -84,7 +84,7 @@ class _Drafting:
     @classmethod
     def briefed(cls, inquiry: Inquiry, books: Books, history: History) -> "_Drafting | None":
         """Return None if the model cannot draft, or may not be told of any account."""
-        if inquiry.coder.profile.compact:
+        if not inquiry.writer.takes_instructions:
             return None
         cells = inquiry.gateway.cells
         ranked = habits.likely_accounts(inquiry.question, history)
@@ -98,13 +98,13 @@ class _Drafting:
         ]
         return cls(inquiry, books, accounts, precedents, reply_room(inquiry.coder, _REPLY_TOKENS))
 
-    def messages(self, setbacks: Sequence[Setback]) -> list[Message]:
+    def messages(self, feedback: Sequence[Feedback]) -> list[Message]:
         return render(
             "ledger_entry",
             inquiry=self.inquiry,
             accounts=self.accounts,
             precedents=self.precedents,
-            attempts=setbacks,
+            attempts=feedback,
         )
 
     def attempt(self, reply: Reply) -> Attempt:

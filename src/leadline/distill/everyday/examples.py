@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import count, islice
 
-from leadline.agent.compact import compact_messages, read_compact
+from leadline.agent.compact.prompt import compact_messages
+from leadline.agent.compact.reading import read_compact
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.matching import link_values
 from leadline.core.model import Message

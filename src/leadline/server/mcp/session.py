@@ -9,16 +9,20 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from leadline.agent.inquiry import Finding, Status
 from leadline.analyst import Answer
-from leadline.analyst.desk import performed
+from leadline.analyst.answering import answer as run
+from leadline.analyst.answering import performed
 from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
+from leadline.core.notes import Note, warnings_of
 from leadline.core.observations import Failure, Rows
+from leadline.core.outcome import Status
 from leadline.core.trail import Step, Trail
 from leadline.core.wording import counted
-from leadline.gateway import Gateway, Survey
 from leadline.gateway.disclosure import CellBudget
+from leadline.gateway.gateway import Gateway
+from leadline.gateway.linking import SchemaLinker
+from leadline.gateway.workspace import Workspace
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
 from leadline.server.office import Seat
 
@@ -39,6 +43,7 @@ class NamedResult(BaseModel):
     )
     rows: list[list[Any]] | None = Field(description="Null for a large or withheld result.")
     notes: list[str]
+    warnings: list[dict[str, Any]] = Field(description="The notes that bear on the figures.")
     cells_left: int = Field(description="How many more cells the policy will release for now.")
     trail_id: str = Field(description="With this, the person can open every row.")
 
@@ -46,6 +51,7 @@ class NamedResult(BaseModel):
 class Reply(BaseModel):
     status: Status
     text: str
+    warnings: list[dict[str, Any]]
     sql: str | None
     options: list[str] = Field(description="If the question is ambiguous, ask again with one.")
     result: NamedResult | None
@@ -57,7 +63,7 @@ class Session:
 
     def __init__(self, seat: Seat, *, renew_s: float) -> None:
         self._seat = seat
-        self._rules = seat.desk.resources.policy.disclosure
+        self._rules = seat.runtime.policy.disclosure
         self._renew_s = renew_s or math.inf
         self._lock = threading.Lock()
         self._cells = CellBudget(self._rules)
@@ -69,8 +75,8 @@ class Session:
             tables = self._seat.analyst.find(question, k, database)
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
-            shown = map(Survey(gateway).without_values, tables)
-            return FoundTables(tables=[summarise(table, gateway.resources) for table in shown])
+            shown = map(SchemaLinker(gateway).without_values, tables)
+            return FoundTables(tables=[summarise(table, gateway.runtime) for table in shown])
 
         return self._look(f"Find tables for: {question}", search)
 
@@ -78,18 +84,15 @@ class Session:
         def read(gateway: Gateway) -> TableDetail:
             table = gateway.table(name)
             gateway.trail.add("describe", f"Described {table.id}", table=table.id)
-            return describe(Survey(gateway).without_values(table), gateway.resources)
+            return describe(SchemaLinker(gateway).without_values(table), gateway.runtime)
 
         return self._look(f"Describe {name}", read)
 
     def perform(self, action: Action, cancel: threading.Event) -> NamedResult:
         attempted = " ".join(map(str, asdict(action).values()))
-        answer = self._seat.desk.work(
-            action.sql if isinstance(action, RunSql) else f"Probe ({action.intent}) {attempted}",
-            lambda gateway: performed(gateway, action),
-            earlier=self._results,
-            cancel=cancel,
-        )
+        title = action.sql if isinstance(action, RunSql) else f"Probe ({action.intent}) {attempted}"
+        gateway = Gateway(self._seat.runtime, title, earlier=self._results, cancel=cancel)
+        answer = run(gateway, lambda gateway: performed(gateway, action))
         return self._release(answer, attempted, lambda: self._named(answer))
 
     def ask(
@@ -100,14 +103,11 @@ class Session:
 
     def _look(self, title: str, look: Callable[[Gateway], _T]) -> _T:
         """Read the catalog, which holds no cells, and leave a trail."""
-        found: list[_T] = []
-
-        def task(gateway: Gateway) -> Finding:
-            found.append(look(gateway))
-            return Finding("answered", gateway.trail.steps[-1].summary)
-
-        answer = self._seat.desk.work(title, task, earlier=self._results)
-        return self._release(answer, title, found.pop)
+        try:
+            with Gateway(self._seat.runtime, title, earlier=self._results) as gateway:
+                return look(gateway)
+        except LeadlineError as error:
+            raise self._masked(error, title) from error
 
     def _release(self, answer: Answer, attempted: str, build: Callable[[], _T]) -> _T:
         with self._lock:
@@ -132,7 +132,7 @@ class Session:
                 cells_released=self._cells.spent,
             )
             try:
-                self._seat.desk.trails.save(trail)
+                self._seat.runtime.trails.save(trail)
             except StorageFailed as error:
                 raise self._masked(error, "") from error
 
@@ -148,13 +148,11 @@ class Session:
         return LeadlineError(f"Refused: {text}" if isinstance(error, Refused) else text)
 
     def _named(self, answer: Answer) -> NamedResult:
-        assert answer._rows
+        assert answer.step
         # Calls that overlap would choose the same name, so the session gives the final one.
-        number = int(self._results[-1].name[1:]) + 1 if self._results else 1
-        while self._seat.desk.resources.catalog.named(f"r{number}"):
-            number += 1
-        rows = replace(answer._rows, name=f"r{number}")
-        self._results = [*self._results, rows][-KEPT_RESULTS:]
+        workspace = Workspace(self._seat.runtime, self._results)
+        rows = workspace.add(replace(answer.step, notes=_for_client(answer)))
+        self._results = [*self._results, replace(rows, notes=answer.step.notes)][-KEPT_RESULTS:]
         released = self._cells.rows(rows)
         advice = [self._advice(rows)] if released.rows is None else []
         return NamedResult(
@@ -162,7 +160,8 @@ class Session:
             row_count=released.row_count,
             columns=list(released.columns),
             rows=None if released.rows is None else list(map(list, released.rows)),
-            notes=[*released.notes, *advice],
+            notes=[*(note.text for note in released.notes), *advice],
+            warnings=warnings_of(released.notes),
             cells_left=self._cells.left,
             trail_id=answer.trail.id,
         )
@@ -181,18 +180,21 @@ class Session:
 
     def _reply(self, answer: Answer) -> Reply:
         """The model that answered may have put stored values in its words, SQL and headings."""
-        cells, rows = self._cells, answer._rows
+        cells, rows = self._cells, answer.step
         sql = answer.sql if answer.sql and cells.spend("the SQL", [answer.sql]) else None
         result = self._named(answer) if rows and self._may_name(rows, sql, answer.trail) else None
         # The text may recite the rows, so it goes only where they do.
         if rows and (result is None or result.rows is None):
-            text = f"The result has {counted(answer.row_count, 'row')}."
+            sentence = f"The result has {counted(answer.row_count, 'row')}."
         else:
-            text = answer.text if cells.spend("the answer", [answer.text]) else _WITHHELD
+            is_paid = cells.spend("the answer", [answer.sentence])
+            sentence = answer.sentence if is_paid else _WITHHELD
+        told = replace(answer, sentence=sentence, notes=cells.notes(_for_client(answer)))
         options = list(answer.options)
         return Reply(
             status=answer.status,
-            text=text,
+            text=told.text,
+            warnings=told.warnings,
             sql=sql,
             options=options if cells.spend("the readings", options) else [],
             result=result,
@@ -201,7 +203,12 @@ class Session:
 
     def _may_name(self, rows: Rows, sql: str | None, trail: Trail) -> bool:
         tables = rows.query.tables if rows.query else ()
-        stored = [table for table in tables if table.source in self._seat.desk.resources.sources]
+        stored = [table for table in tables if table.source in self._seat.runtime.sources]
         known = [trail.question, sql or "", *(name for t in stored for name in t.column_names)]
         names = list(rows.result.column_names)
         return self._cells.headings(names, " ".join(known)) == names
+
+
+def _for_client(answer: Answer) -> tuple[Note, ...]:
+    """A note on storage names the server's folders."""
+    return tuple(note for note in answer.notes if note.kind != "storage")

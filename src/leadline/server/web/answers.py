@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from leadline.analyst import charts
+from leadline.core.notes import notice
 from leadline.server import limits
 from leadline.server.office import NotFound
 from leadline.server.web import views
@@ -26,11 +27,11 @@ def history(seat: Caller, limit: Annotated[int, Query(ge=1, le=500)] = 50) -> li
 def answer(trail_id: str, seat: Caller) -> AnswerView:
     """Give an answer again. It outlasts its rows, which expire."""
     trail = seat.trail(trail_id)
-    verified = trail.id in seat.desk.memory.verified_trails()
+    verified = trail.id in seat.memory.verified_trails()
     try:
-        result = views.stored_result(seat, trail) if trail.outcome["result"] else None
+        result = views.stored_result(seat, trail) if trail.outcome.result else None
     except NotFound as error:
-        return views.view(trail, None, str(error), verified=verified)
+        return views.view(trail, None, notice("storage", str(error)), verified=verified)
     return views.view(trail, result, verified=verified)
 
 
@@ -42,7 +43,7 @@ def rows(
     limit: Annotated[int, Query(ge=1, le=limits.PAGE_ROWS)] = views.FIRST_ROWS,
 ) -> Page:
     result = views.stored_result(seat, seat.trail(trail_id))
-    page = seat.desk.resources.store.page(result, offset, limit)
+    page = seat.runtime.store.page(result, offset, limit)
     return Page(offset=offset, row_count=result.row_count, rows=views.exact_rows(page))
 
 
@@ -62,4 +63,4 @@ def chart(
 @router.post("/{trail_id}/verify", status_code=204)
 def verify(trail_id: str, seat: Caller) -> None:
     """Save the question and its SQL, as an example for similar questions."""
-    seat.desk.memory.verify(seat.trail(trail_id))
+    seat.memory.verify(seat.trail(trail_id))

@@ -16,11 +16,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from leadline.agent.inquiry import Example
 from leadline.analyst import Answer, Conversation
 from leadline.analyst.analyst import MOST_SAMPLES
-from leadline.analyst.desk import performed
-from leadline.analyst.holdings import LONGEST_QUESTION
-from leadline.core.actions import RunSql
 from leadline.core.errors import Cancelled
 from leadline.core.trail import Step
+from leadline.gateway.runtime import LONGEST_QUESTION
 from leadline.server.office import Seat
 from leadline.server.web.service import Caller, Service, Shared
 from leadline.server.web.views import AnswerView, view
@@ -91,17 +89,9 @@ async def sql(asked: Query, request: Request, seat: Caller, service: Shared) -> 
     """Run one guarded query, with no model. It may read the named results that it follows."""
 
     def run(cancel: threading.Event) -> AnswerView:
-        turns = service.threads.recall(seat, asked.follows)
-        answer = seat.desk.work(
-            asked.query,
-            lambda gateway: performed(gateway, RunSql(asked.query)),
-            earlier=[turn.rows for turn in turns if turn.rows],
-            cancel=cancel,
-        )
-        if answer._rows:
-            question = turns[-1].question if turns else asked.query
-            turns = [*turns[-3:], Example(question, asked.query, answer._rows)]
-        service.threads.remember(seat, answer.trail.id, turns)
+        conversation = Conversation(seat.runtime, service.threads.recall(seat, asked.follows))
+        answer = conversation.sql(asked.query, cancel=cancel)
+        service.threads.remember(seat, answer.trail.id, conversation.turns)
         return _view(answer)
 
     return await _while_connected(request, service.workers.start(run))
@@ -115,7 +105,7 @@ def _answer(
     on_step: Callable[[Step], None] | None,
     cancel: threading.Event,
 ) -> AnswerView:
-    conversation = Conversation(seat.desk, turns)
+    conversation = Conversation(seat.runtime, turns)
     options = asked.model_dump(exclude={"follows"})
     answer = conversation.ask(**options, on_step=on_step, cancel=cancel)
     service.threads.remember(seat, answer.trail.id, conversation.turns)
@@ -123,8 +113,7 @@ def _answer(
 
 
 def _view(answer: Answer) -> AnswerView:
-    late = (text for text in answer.notices if text not in answer.trail.outcome["notices"])
-    return view(answer.trail, answer._rows.result if answer._rows else None, *late)
+    return view(answer.trail, answer.step.result if answer.step else None)
 
 
 async def _while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:

@@ -28,7 +28,7 @@ class Link(BaseModel):
 @router.post("/api/answers/{trail_id}/link")
 def link(trail_id: str, seat: Caller, service: Shared, format: Format = "csv") -> Link:
     stored_result(seat, seat.trail(trail_id))
-    expires = int(time.time()) + seat.desk.resources.policy.storage.link_ttl_s
+    expires = int(time.time()) + seat.runtime.policy.storage.link_ttl_s
     signature = _signature(service, seat.key, trail_id, format, expires)
     url = f"/downloads/{trail_id}.{format}?expires={expires}&signature={signature}"
     return Link(url=url, expires=expires)
@@ -51,8 +51,10 @@ async def download(
 
     def exported(cancel: object) -> FileResponse:
         result = stored_result(seat, seat.trail(trail_id))
-        response = _PassingFile(seat.desk.home / "downloads", f"leadline-{trail_id[:15]}.{format}")
-        export(seat.desk.resources.store.batches(result), Path(response.path), for_excel=True)
+        response = _PassingFile(
+            seat.runtime.home / "downloads", f"leadline-{trail_id[:15]}.{format}"
+        )
+        export(seat.runtime.store.batches(result), Path(response.path), for_excel=True)
         return response
 
     return await service.workers.start(exported)

@@ -37,7 +37,7 @@ class Upload(BaseModel):
 def overview(seat: Caller) -> Overview:
     return Overview(
         role=seat.role,
-        sources=list(seat.desk.resources.sources),
+        sources=list(seat.runtime.sources),
         uploads=[path.name for path in seat.uploads.paths()],
         upload_suffixes=list(SUFFIXES),
         upload_bytes=limits.UPLOAD_BYTES,
@@ -49,24 +49,24 @@ def search(
     seat: Caller, q: str = "", limit: Annotated[int, Query(ge=1, le=200)] = 30
 ) -> list[TableSummary]:
     """Search the catalog, or without `q` list its first tables."""
-    desk = seat.desk
+    runtime = seat.runtime
     if q.strip():
         found = seat.analyst.find(q, limit)
     else:
-        desk.prepare()
-        seen = map(desk.resources.guard.visible, desk.resources.catalog.tables())
+        runtime.prepare()
+        seen = map(runtime.guard.visible, runtime.catalog.tables())
         found = list(islice(filter(None, seen), limit))
-    return [summarise(table, desk.resources) for table in found]
+    return [summarise(table, runtime) for table in found]
 
 
 @router.get("/tables/{table_id:path}")
 def table(table_id: str, seat: Caller) -> TableDetail:
     """Give a table's columns, keys and lineage."""
-    desk = seat.desk
-    desk.prepare()
-    whole = desk.resources.catalog.get(table_id)
-    if shown := whole and desk.resources.guard.visible(whole):
-        return describe(shown, desk.resources)
+    runtime = seat.runtime
+    runtime.prepare()
+    whole = runtime.catalog.get(table_id)
+    if shown := whole and runtime.guard.visible(whole):
+        return describe(shown, runtime)
     raise NotFound("There is no such table.", remedy="Search the catalog for its id.")
 
 
@@ -88,7 +88,7 @@ async def upload(name: str, request: Request, seat: Caller, service: Shared) -> 
     finally:
         if path not in seat.uploads.paths():
             seat.uploads.discard(path)
-    return Upload(name=path.name, tables=[summarise(each, seat.desk.resources) for each in tables])
+    return Upload(name=path.name, tables=[summarise(each, seat.runtime) for each in tables])
 
 
 @router.delete("/uploads/{name}", status_code=204)

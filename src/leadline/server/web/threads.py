@@ -27,8 +27,6 @@ class Threads:
         if (turns := self._turns.get((seat.key, trail_id))) is not None:
             return turns
         trail = seat.trail(trail_id)
-        if trail.outcome["status"] not in ("answered", "needs_clarification"):
+        if trail.outcome.status not in ("answered", "needs_clarification"):
             return []
-        # Corrected SQL may hold a stored value that was never released to the model.
-        is_mended = any(step.kind == "mend" for step in trail.steps)
-        return [Example(trail.question, "" if is_mended else trail.outcome["sql"] or "")]
+        return [Example(trail.question, trail.outcome.written)]

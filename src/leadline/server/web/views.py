@@ -1,13 +1,15 @@
 """Answers as the API gives them. A new one and a stored one are read from their trail alike."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
-from leadline.agent.inquiry import Status
 from leadline.analyst.charts import choose_chart
 from leadline.core.errors import StorageFailed
+from leadline.core.notes import Note
+from leadline.core.outcome import Status
 from leadline.core.result import Result
 from leadline.core.trail import Trail
 from leadline.core.values import jsonable, rows_of
@@ -32,7 +34,10 @@ class PastQuestion(BaseModel):
 
 
 class AnswerView(PastQuestion):
-    text: str
+    text: str = Field(description="The sentence and whatever qualifies it.")
+    sentence: str
+    notes: list[dict[str, Any]] = Field(description="Each with `kind`, `text` and `weight`.")
+    warnings: list[dict[str, Any]] = Field(description="The notes that bear on the figures.")
     sql: str | None
     options: list[str] = Field(description="Readings to choose from, as a follow-up.")
     notices: list[str]
@@ -50,34 +55,31 @@ class AnswerView(PastQuestion):
 
 
 def stored_result(seat: Seat, trail: Trail) -> Result:
-    if not trail.outcome.get("result"):
+    if not trail.outcome.result:
         raise NotFound("This answer has no rows.")
     try:
-        return seat.desk.resources.store.load(trail.outcome["result"])
+        return seat.runtime.store.load(trail.outcome.result)
     except StorageFailed as error:
         raise NotFound(error.problem, remedy=error.remedy) from error
 
 
 def listed(trail: Trail) -> PastQuestion:
-    status = trail.outcome["status"]
+    status = trail.outcome.status
     return PastQuestion(
         trail_id=trail.id, question=trail.question, created=trail.created, status=status
     )
 
 
-def view(trail: Trail, result: Result | None, *notices: str, verified: bool = False) -> AnswerView:
-    outcome = trail.outcome
+def view(trail: Trail, result: Result | None, *notes: Note, verified: bool = False) -> AnswerView:
+    outcome = replace(trail.outcome, notes=(*trail.outcome.notes, *notes))
+    outcome = replace(outcome, columns=outcome.columns if result else ())
     chart = choose_chart(result) if result else None
     return AnswerView(
-        **listed(trail).model_dump(),
-        **{key: outcome[key] for key in ("text", "sql", "options", "model", "usage", "agreement")},
-        notices=[*outcome["notices"], *notices],
-        columns=list(result.column_names) if result else [],
+        **outcome.to_dict() | listed(trail).model_dump(),
         numeric=list(map(_is_numeric, result.head.schema.types)) if result else [],
         rows=exact_rows(result.head.slice(0, FIRST_ROWS)) if result else [],
-        row_count=outcome["row_count"],
         chart=chart["description"] if chart else None,
-        verifiable=outcome["verifiable"],
+        verifiable=outcome.verifiable,
         verified=verified,
         trail=[step.to_dict() for step in trail.steps],
     )

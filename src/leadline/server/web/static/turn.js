@@ -16,6 +16,8 @@ const STATUS = {
 export const statusTag = (status) =>
   STATUS[status] && el(`span.tag.${status}`, {}, STATUS[status]);
 
+const isAside = (note) => note.weight === "info";
+
 export class Turn {
   #card = el("div.card");
   #heading = el("h2", { dir: "auto" });
@@ -52,17 +54,23 @@ export class Turn {
     fill(
       this.#card,
       statusTag(status),
-      el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.text),
+      el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
+      answer.notes.filter((note) => !isAside(note)).map((note) => this.#note(note, id)),
       choices.length && el("div.choices", {}, choices),
       status === "failed" && retry && button("", "Try again", retry),
       answer.chart && chart(answer),
       answer.columns.length && resultTable(answer),
-      answer.notices.map((notice) => el("p.notice", {}, notice)),
+      answer.notes.filter(isAside).map((note) => this.#note(note, id)),
       sql && fold("SQL", "Edit and run again", editor(sql, (text) => this.#actions.run(text, id))),
       steps.length && fold("Trail", facts(answer, steps), trailList(steps), el("p.id", {}, id)),
       answer.verifiable && verifier(answer),
     );
     announce(answer.text);
+  }
+
+  #note({ text, weight, suggestion }, id) {
+    const run = suggestion && button("", "Run the suggestion", () => this.#actions.run(suggestion, id));
+    return el(weight === "info" ? "p.notice" : "p.notice.warning", { dir: "auto" }, text, run && " ", run);
   }
 }
 

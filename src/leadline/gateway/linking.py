@@ -2,9 +2,12 @@
 
 import re
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+
+import pyarrow as pa
+from sqlglot import exp
 
 from leadline.catalog import rank_texts, relevant_columns
 from leadline.core.briefing import ShownColumn, ShownTable
@@ -29,19 +32,18 @@ _HOLDER_SEARCH_S = 2.0
 # Examples only help: a slow view, or a catalog without rows, is still worth showing.
 _UNSAMPLED = (BadInput, QueryFailed, QueryTimedOut, Refused)
 _LABELS = re.compile(r"(enum|set)\s*\('.*'\)", re.IGNORECASE | re.DOTALL)
-_BULKY_TYPES = ("blob", "bytea", "binary", "json", "xml", "geometry", "map", "struct")
 
 
-class Survey:
+class SchemaLinker:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._resources = gateway.resources
+        self._runtime = gateway.runtime
         self._versions: dict[str, str] = {}
         self._held: dict[tuple[str, str, str], bool] = {}
 
     def find(self, question: str, k: int = CANDIDATES) -> list[Hit]:
         started = time.perf_counter()
-        hits = self._resources.search(question, k=k)
+        hits = self._runtime.search(question, k=k)
         self._gateway.trail.add(
             "find",
             f"Found {', '.join(hit.table.name for hit in hits) or 'no table'}",
@@ -57,7 +59,7 @@ class Survey:
 
         The catalog indexes no values, so a search misses a table that only "Hamilton" points at.
         """
-        if not len(found) < self._resources.catalog.count() <= _SMALL_CATALOG:
+        if not len(found) < self._runtime.catalog.count() <= _SMALL_CATALOG:
             return []
         if self._gateway.cells.left == 0:
             return []
@@ -77,7 +79,7 @@ class Survey:
             return []
         holders: list[Table] = []
         ends, ids = time.monotonic() + _HOLDER_SEARCH_S, {table.id for table in found}
-        for hit in self._resources.search(question, k=_SMALL_CATALOG):
+        for hit in self._runtime.search(question, k=_SMALL_CATALOG):
             if names <= explained or len(holders) == _MOST_HOLDERS or time.monotonic() > ends:
                 break
             texts = probes.text_columns(hit.table)
@@ -94,10 +96,10 @@ class Survey:
 
     def refuse_if_withheld(self, question: str) -> None:
         """Asked for what the role may not see, say so, rather than that there is no such data."""
-        if not self._resources.restricts:
+        if not self._runtime.policy.access.restricts:
             return
-        for hit in self._resources.catalog.search(question, k=3):
-            if self._resources.guard.withheld(question, hit.table):
+        for hit in self._runtime.catalog.search(question, k=3):
+            if self._runtime.guard.withheld(question, hit.table):
                 raise Refused(
                     "The question asks for data that the policy withholds from this role.",
                     rule="denied",
@@ -108,14 +110,14 @@ class Survey:
         self, question: str, tables: Iterable[Table], *, width: int
     ) -> tuple[ShownTable, ...]:
         """Show tables without any value, each cut to its `width` most relevant columns."""
-        catalog, guard = self._resources.catalog, self._resources.guard
+        catalog, guard = self._runtime.catalog, self._runtime.guard
         return tuple(
             ShownTable(
                 table,
                 self.shortest_path(table),
                 tuple(map(ShownColumn, relevant_columns(question, table, width))),
                 () if table.source == WORKBENCH else catalog.remarks(table, guard.visible),
-                "" if table.source == WORKBENCH else self._resources.dialect_of(table.source),
+                "" if table.source == WORKBENCH else self._runtime.dialect_of(table.source),
             )
             for table in map(self.without_values, tables)
         )
@@ -127,7 +129,7 @@ class Survey:
             for column in table.columns
         )
         described = [table.description] if table.description else []
-        is_file = isinstance(self._resources.sources.get(table.source), LaidOut)
+        is_file = isinstance(self._runtime.sources.get(table.source), LaidOut)
         paid = not is_file or self._gateway.cells.spend(f"notes on {table.id}", described)
         return replace(table, columns=columns, description=table.description if paid else "")
 
@@ -188,7 +190,7 @@ class Survey:
         if key not in self._held:
             query = probes.first_match(table, name, text)
             try:
-                with self._gateway.sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
+                with self._sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
                     self._held[key] = any(batch.num_rows for batch in batches)
             except _UNSAMPLED as error:
                 # An engine that rejects the value, as an enum does a label, cannot hold it.
@@ -196,12 +198,11 @@ class Survey:
         return self._held[key]
 
     def holds_dates(self, table: Table, column: Column) -> bool:
-        declared = any(word in column.type.lower() for word in ("date", "timestamp"))
-        return declared or self._samples(table, [column])[column].is_date
+        return column.kind.has_date or self._samples(table, [column])[column].is_date
 
     def namesakes(self, table: Table) -> list[Table]:
         """List the other visible tables of the same name."""
-        seen = map(self._resources.guard.visible, self._resources.catalog.named(table.name))
+        seen = map(self._runtime.guard.visible, self._runtime.catalog.named(table.name))
         return [other for other in seen if other and other.id != table.id]
 
     def shortest_path(self, table: Table) -> tuple[str, ...]:
@@ -209,7 +210,7 @@ class Survey:
             return table.path
         taken = {
             tuple(part.casefold() for part in path[start:])
-            for other in self._resources.catalog.named(table.name)
+            for other in self._runtime.catalog.named(table.name)
             if other.id != table.id
             for path in (other.path, other.native)
             for start in range(len(path))
@@ -221,15 +222,15 @@ class Survey:
     def shared_dialect(self, tables: Iterable[Table]) -> str | None:
         """Return the dialect of these tables' sources, or None where they differ."""
         sources = {table.source for table in tables} - {WORKBENCH} or {WORKBENCH}
-        dialects = set(map(self._resources.dialect_of, sources))
+        dialects = set(map(self._runtime.dialect_of, sources))
         return dialects.pop() if len(dialects) == 1 else None
 
     def dialect(self, tables: Iterable[Table]) -> str:
         """Name the dialect of a query over all these tables. Where they differ, DuckDB runs it."""
-        return self.shared_dialect(tables) or self._resources.dialect_of(WORKBENCH)
+        return self.shared_dialect(tables) or self._runtime.dialect_of(WORKBENCH)
 
     def conventions(self, tables: Iterable[Table]) -> list[str]:
-        sources = self._resources.sources
+        sources = self._runtime.sources
         said = (sources[table.source].conventions() for table in tables if table.source in sources)
         return list(dict.fromkeys(filter(None, said)))
 
@@ -249,20 +250,22 @@ class Survey:
         if table.source == WORKBENCH:
             return dict.fromkeys(columns, ColumnSample())
         if table.source not in self._versions:
-            self._versions[table.source] = self._resources.sources[table.source].fingerprint()
-        cache = self._resources.samples
+            self._versions[table.source] = self._runtime.sources[table.source].fingerprint()
+        cache = self._runtime.samples
         # A fingerprint follows the schema, so age stands in for changes to the rows.
         scope = (table.id, self._versions[table.source], time.time() // _SAMPLE_LIFE_S)
         known = {column: cache.get((scope, column.name)) for column in columns}
-        unread = [
-            column
-            for column, sample in known.items()
-            if sample is None and not any(word in column.type.lower() for word in _BULKY_TYPES)
-        ]
+        unread = [c for c, sample in known.items() if sample is None and not c.kind.is_bulky]
         for column, sample in zip(unread, self._read(table, unread), strict=True):
             cache.put((scope, column.name), sample)
             known[column] = sample
         return {column: sample or ColumnSample() for column, sample in known.items()}
+
+    def _sampling(
+        self, query: exp.Select, table: Table, timeout_s: float
+    ) -> AbstractContextManager[Iterator[pa.RecordBatch]]:
+        summary = f"Sampled {table.id}"
+        return self._gateway.scan(query, kind="sample", summary=summary, timeout_s=timeout_s)
 
     def _read(self, table: Table, columns: Sequence[Column]) -> list[ColumnSample]:
         if not columns:
@@ -270,7 +273,7 @@ class Survey:
         limit = min(SAMPLE_ROWS, SAMPLE_CELLS // len(columns))
         query = probes.first_rows(table, [column.name for column in columns], limit)
         try:
-            with self._gateway.sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
+            with self._sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
                 samples = sample_columns(batches, limit)
         except _UNSAMPLED:
             return [ColumnSample()] * len(columns)
@@ -281,7 +284,7 @@ class Survey:
         for index, (column, sample) in enumerate(zip(columns, samples, strict=True)):
             if (sample.texts or sample.is_date) and (left := ends - time.monotonic()) > 0:
                 query = probes.commonest(table, column.name, SAMPLE_ROWS)
-                with suppress(*_UNSAMPLED), self._gateway.sampling(query, table, left) as batches:
+                with suppress(*_UNSAMPLED), self._sampling(query, table, left) as batches:
                     (samples[index],) = sample_columns(batches, SAMPLE_ROWS)
         return samples
 

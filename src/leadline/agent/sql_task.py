@@ -1,0 +1,157 @@
+"""The task of writing SQL: MAC-SQL's Decomposer, and with feedback its Refiner."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from leadline.agent import emptiness
+from leadline.agent.attempts import Attempt, Declined, Feedback, unusable
+from leadline.agent.dialects import dialect_for, without_backticks
+from leadline.agent.grounding import reject_made_up_output
+from leadline.agent.inquiry import Inquiry
+from leadline.agent.mend import Mended, mend
+from leadline.agent.mend.literals import Values
+from leadline.agent.mend.names import queries_of_other_tables
+from leadline.agent.prompting import fitted, render, reply_room
+from leadline.agent.replies import fenced_code, labelled, spoken, sql_of
+from leadline.core.actions import RunSql
+from leadline.core.briefing import ShownTable
+from leadline.core.errors import Refused
+from leadline.core.model import Message, Reply
+from leadline.core.notes import Note
+from leadline.core.observations import Failure, Rows
+from leadline.core.tables import Table
+
+_STRING = re.compile(r"'(?:[^']|'')+'")
+
+
+@dataclass
+class SqlTask:
+    """A writer for another kind of model overrides the methods that have no underscore."""
+
+    wanted_tokens: ClassVar[int] = 2_000
+
+    inquiry: Inquiry
+    task: str
+    shown: Sequence[ShownTable]
+    candidates: Sequence[Table]
+    """Every table found, since a correction may need one that the Selector dropped."""
+    template: str = "write"
+    purpose: str = "write SQL"
+
+    def __post_init__(self) -> None:
+        self.dialect = self.inquiry.linker.shared_dialect(shown.table for shown in self.shown)
+        self.reply_tokens = reply_room(self.inquiry.coder, self.wanted_tokens)
+        self._outcomes: dict[str, Attempt] = {}
+
+    def messages(self, feedback: Sequence[Feedback]) -> list[Message]:
+        model, room = self.inquiry.coder, self.reply_tokens
+        return fitted(model, self.shown, lambda tables: self.prompt(tables, feedback), room)
+
+    def attempt(self, reply: Reply) -> Attempt:
+        if reply.truncated:
+            # What parses of a cut-off reply is a sub-question's SQL, or lacks its last clauses.
+            return unusable("The reply was cut off.", "Reason briefly, then give the query.")
+        if declined := declined_in(reply.text):
+            return Attempt("", declined)
+        if not (written := self.read(reply.text)):
+            return unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
+        if written not in self._outcomes:
+            self._outcomes[written] = self._execute(written)
+        return self._outcomes[written]
+
+    def prompt(self, tables: Sequence[ShownTable], feedback: Sequence[Feedback]) -> list[Message]:
+        return render(
+            self.template,
+            inquiry=self.inquiry,
+            task=self.task,
+            tables=tables,
+            dialect=self.dialect,
+            conventions=self.inquiry.linker.conventions(shown.table for shown in tables),
+            decompose=self.inquiry.uses("decomposer"),
+            attempts=feedback,
+        )
+
+    def read(self, reply: str) -> str:
+        """Take the query out of a reply."""
+        return sql_of(reply, self.dialect or "sqlite") or ""
+
+    def written_in(self, target: str) -> str:
+        """Name the dialect that the model writes, for a query that is to run in `target`."""
+        return target
+
+    def correct(self, sql: str, dialect: str, tables: Sequence[Table], values: Values) -> Mended:
+        may_hold = self.inquiry.linker.may_hold
+        return mend(sql, dialect=dialect, tables=tables, values=values, may_hold=may_hold)
+
+    def for_engine(self, sql: str, target: str) -> str:
+        return sql
+
+    def doubts(self, sql: str) -> Sequence[Note]:
+        """List what speaks against a query that ran, judging by the question alone."""
+        return ()
+
+    def _execute(self, written: str) -> Attempt:
+        target = self.dialect or dialect_for(self.inquiry, written)
+        given = written if self.dialect else without_backticks(written, target)
+        sql = self._mended(given, target, snap=True)
+        outcome = self._run(sql, target)
+        # A snapped literal is a stored value, which an error or a heading would echo to the model.
+        if isinstance(outcome, Failure):
+            if (unsnapped := self._mended(given, target, snap=False)) != sql:
+                outcome = self._run(unsnapped, target)
+        elif snapped := {text[1:-1] for text in _STRING.findall(sql) if text not in written}:
+            names = outcome.table.column_names
+            plain = [name for name in names if not any(text in name for text in snapped)]
+            outcome = self.inquiry.gateway.screen_headings(outcome, written, *plain)
+        if isinstance(outcome, Failure):
+            return Attempt(written, outcome)
+        if outcome.query and (made_up := reject_made_up_output(self.inquiry, outcome.query)):
+            return Attempt(written, made_up)
+        notes = (*emptiness.explain(self.inquiry, outcome), *self.doubts(sql))
+        return Attempt(written, outcome, notes)
+
+    def _run(self, sql: str, target: str) -> Rows | Failure:
+        outcome = self.inquiry.gateway.perform(RunSql(self.for_engine(sql, target), target))
+        assert isinstance(outcome, Rows | Failure)
+        return outcome
+
+    def _mended(self, sql: str, target: str, *, snap: bool) -> str:
+        dialect = self.written_in(target)
+        if not self.inquiry.uses("mend") or not (tables := self._in_play(sql, dialect)):
+            return sql
+        values = self.inquiry.linker.stored_values if snap else lambda table, column: ()
+        mended = self.correct(sql, dialect, tables, values)
+        for correction in mended.corrections if snap else ():
+            self.inquiry.gateway.trail.add("mend", correction)
+        return mended.sql
+
+    def _in_play(self, sql: str, dialect: str) -> Sequence[Table]:
+        """A real name is no slip, even if it was not among the candidates, or is denied."""
+        gateway = self.inquiry.gateway
+        try:
+            named = gateway.check(sql, dialect).tables
+        except Refused as refusal:
+            if refusal.rule.startswith("denied"):
+                return ()
+            named = ()
+            for query in queries_of_other_tables(sql, dialect, self.candidates):
+                try:
+                    named += gateway.check(query, dialect).tables
+                except Refused as other:
+                    if other.rule != "unknown-table":
+                        return ()
+        others = {table.id for table in named} - {table.id for table in self.candidates}
+        return [*self.candidates, *map(gateway.table, sorted(others))]
+
+
+def declined_in(text: str) -> Declined | None:
+    if fenced_code(spoken(text), "sql"):
+        return None
+    if asked := labelled(text, "Clarify"):
+        question, *options = (part.strip() for part in asked.split("|"))
+        if len(options) > 1:
+            return Declined(question, tuple(options))
+    missing = labelled(text, "Missing")
+    return Declined(missing) if missing else None

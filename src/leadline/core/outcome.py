@@ -1,0 +1,124 @@
+"""An answer without its rows: what every face shows, and what a trail stores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+from leadline.core.errors import LeadlineError, Refused
+from leadline.core.model import Usage
+from leadline.core.notes import Note, notice, warnings_of
+
+Status = Literal["answered", "unanswered", "needs_clarification", "refused", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """`votes` of `total` candidates gave the chosen result. Failed ones count in the total."""
+
+    votes: int
+    total: int
+
+    @property
+    def is_majority(self) -> bool:
+        return self.votes * 2 > self.total
+
+    @property
+    def is_unanimous(self) -> bool:
+        return self.votes == self.total > 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    sentence: str
+    """The answer in a sentence or two, or the problem and a remedy."""
+    notes: tuple[Note, ...] = ()
+    sql: str | None = None
+    """The code behind the rows, or the last query tried. A query runs by itself."""
+    columns: tuple[str, ...] = ()
+    row_count: int = 0
+    model: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    agreement: Agreement | None = None
+    short: tuple[str, ...] = ()
+    """The bare answer, where the model stated one."""
+    verdict: str | None = None
+    options: tuple[str, ...] = ()
+    """The readings to choose from, when the status is `needs_clarification`."""
+    result: str | None = field(default=None, repr=False)
+    """The id of its stored rows."""
+    name: str | None = field(default=None, repr=False)
+    """The name of those rows among the question's steps."""
+    written: str = field(default="", repr=False)
+    """Their code as its author wrote it. A correction may hold values that a model never saw."""
+    verifiable: bool = field(default=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        """The sentence and whatever qualifies it, for a reader who gets nothing else."""
+        said = [note.text for note in self.notes if not note.is_notice or note.weight != "info"]
+        stop = "." if said and self.sentence[-1:] not in ".!?。" else ""
+        return " ".join([self.sentence + stop, *said])
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """Remarks on the sources and the model, rather than on this question."""
+        return tuple(note.text for note in self.notes if note.is_notice)
+
+    @property
+    def warnings(self) -> list[dict[str, Any]]:
+        return warnings_of(self.notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "text": self.text,
+            "sentence": self.sentence,
+            "notes": [note.to_dict() for note in self.notes],
+            "warnings": self.warnings,
+            "notices": list(self.notices),
+            "sql": self.sql,
+            "columns": list(self.columns),
+            "row_count": self.row_count,
+            "model": self.model,
+            "agreement": asdict(self.agreement) if self.agreement else None,
+            "short": list(self.short),
+            "verdict": self.verdict,
+            "options": list(self.options),
+            "usage": asdict(self.usage),
+        }
+
+    def to_record(self) -> dict[str, Any]:
+        return {**asdict(self), "text": self.text, "notices": self.notices}
+
+    @staticmethod
+    def from_record(record: Mapping[str, Any]) -> Outcome:
+        # A trail that has no notes holds them in `text` and `notices`.
+        notes = (
+            [Note(**_known(Note, note)) for note in record["notes"]]
+            if "notes" in record
+            else [notice("source", text) for text in record["notices"]]
+        )
+        given = {
+            "sentence": record["text"],
+            **_known(Outcome, record),
+            "notes": tuple(notes),
+            "usage": Usage(**_known(Usage, record["usage"])),
+            "agreement": record["agreement"] and Agreement(**record["agreement"]),
+        }
+        return Outcome(**given)
+
+    @staticmethod
+    def of_error(error: LeadlineError) -> Outcome:
+        return Outcome("refused" if isinstance(error, Refused) else "failed", str(error))
+
+
+INTERRUPTED = Outcome("failed", "Interrupted.")
+
+
+def _known(kind: Any, record: Mapping[str, Any]) -> dict[str, Any]:
+    """Take a dataclass's fields from JSON. A later release may have added keys."""
+    values = {each.name: record[each.name] for each in fields(kind) if each.name in record}
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
