@@ -24,6 +24,8 @@ class Note:
     """A query that avoids the problem."""
     gist: str = ""
     """The text without its stored values, for a model that may not have them."""
+    certain: bool = False
+    """Whether its suggestion is the only thing that the query can have meant."""
     is_notice: bool = False
     """Whether it is about a source or the model, rather than about this question."""
 

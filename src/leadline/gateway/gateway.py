@@ -3,11 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property, partial
-from typing import Self
+from itertools import chain, islice
+from typing import Any, Self
 
 import pyarrow as pa
 from sqlglot import exp
@@ -29,7 +30,7 @@ from leadline.core.notes import Note
 from leadline.core.observations import Failure, Observation, Passages, Rows
 from leadline.core.outcome import INTERRUPTED, Outcome
 from leadline.core.policy import Policy
-from leadline.core.source import CheckedQuery, Document
+from leadline.core.source import WORKBENCH, CheckedQuery, Document
 from leadline.core.tables import Table
 from leadline.core.text import encodable
 from leadline.core.trail import Step, Trail
@@ -48,6 +49,8 @@ from leadline.gateway.workspace import Workspace
 from leadline.query import ResolvedQuery
 from leadline.sandbox import evaluate_formula
 
+_MEASURED_ROWS = 1_001
+_CACHE_LIFE_S = 600
 _PYTHON_ROWS = 200_000
 _BEYOND_REPAIR = (BadInput, Cancelled, SourceUnavailable, StorageFailed)
 
@@ -80,6 +83,7 @@ class Gateway:
         self.trail = Trail(question, runtime.policy.role, setup, watcher=on_step)
         self.usage = Usage()
         self._earlier = earlier
+        self._versions: dict[str, Hashable] = {}
         self._resolved: dict[tuple[str, str], ResolvedQuery | None] = {}
         self._cancel = cancel or threading.Event()
 
@@ -173,7 +177,7 @@ class Gateway:
     @contextmanager
     def scan(
         self,
-        query: str | exp.Expr,
+        query: str | exp.Expr | CheckedQuery,
         dialect: str | None = None,
         *,
         kind: str,
@@ -183,7 +187,7 @@ class Gateway:
         """Stream one of Leadline's own queries through the guard. It is recorded, not stored."""
         started = time.perf_counter()
         self._stop_if_cancelled()
-        checked = self.check(query, dialect)
+        checked = query if isinstance(query, CheckedQuery) else self.check(query, dialect)
         try:
             with execute(self.runtime, checked, self.workspace, self.deadline(timeout_s)) as rows:
                 yield rows
@@ -199,10 +203,36 @@ class Gateway:
         kind: str = "check",
         summary: str = "Tested the query against the data",
         timeout_s: float | None = None,
-    ) -> list[tuple[object, ...]]:
-        """Return the rows of a `scan` that gives few. They are not released to any model."""
-        with self.scan(query, dialect, kind=kind, summary=summary, timeout_s=timeout_s) as batches:
-            return [row for batch in batches for row in rows_of(pa.Table.from_batches([batch]))]
+        cached: bool = False,
+    ) -> list[tuple[Any, ...]]:
+        """Return the first 1,001 rows of a `scan`. They are not released to any model.
+
+        `cached` rows may be those that an earlier question got from the same query and data.
+        """
+        checked = self.check(query, dialect)
+        sources = sorted({table.source for table in checked.tables})
+        key = (
+            cached
+            and WORKBENCH not in sources
+            and (checked.display_sql, *map(self.version, sources))
+        )
+        rows: list[tuple[Any, ...]] | None = self.runtime.cache.get(key) if key else None
+        if rows is None:
+            with self.scan(checked, kind=kind, summary=summary, timeout_s=timeout_s) as batches:
+                tables = (
+                    pa.Table.from_batches([each.slice(0, _MEASURED_ROWS)]) for each in batches
+                )
+                rows = list(islice(chain.from_iterable(map(rows_of, tables)), _MEASURED_ROWS))
+            if key:
+                self.runtime.cache.put(key, rows)
+        return rows
+
+    def version(self, source: str) -> Hashable:
+        """Key what is cached of a source. A server's fingerprint misses new rows, so age counts."""
+        if source not in self._versions:
+            fingerprint = self.runtime.sources[source].fingerprint()
+            self._versions[source] = (source, fingerprint, time.time() // _CACHE_LIFE_S)
+        return self._versions[source]
 
     def check(self, sql: str | exp.Expr, dialect: str | None) -> CheckedQuery:
         return self.runtime.guard.check(sql, dialect=dialect, results=self.workspace.tables)
@@ -298,8 +328,7 @@ class Gateway:
         size = table.row_estimate
         if size is None and not probes.reads_little(probe):
             counting = probes.size_check(table)
-            ((found,),) = self.measure(counting, kind="sample", summary=f"Sampled {table.id}")
-            size = int(str(found))
+            ((size,),) = self.measure(counting, kind="sample", summary=f"Sampled {table.id}")
         bounded = (size or 0) > probes.SCAN_ROWS and not probes.reads_little(probe)
         rows = self._run(self.check(probes.build(probe, table, dialect, bounded=bounded), dialect))
         notes = []

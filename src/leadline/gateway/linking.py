@@ -23,7 +23,6 @@ from leadline.gateway.samples import SAMPLE_CELLS, SAMPLE_ROWS, ColumnSample, sa
 
 CANDIDATES = 7
 _SAMPLE_TIMEOUT_S = 5
-_SAMPLE_LIFE_S = 600
 _FULLY_READ_ROWS = 1_000_000
 _FULL_READ_S = 1.0
 _SMALL_CATALOG = 40
@@ -38,7 +37,6 @@ class SchemaLinker:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._runtime = gateway.runtime
-        self._versions: dict[str, str] = {}
         self._held: dict[tuple[str, str, str], bool] = {}
 
     def find(self, question: str, k: int = CANDIDATES) -> list[Hit]:
@@ -249,11 +247,7 @@ class SchemaLinker:
     def _samples(self, table: Table, columns: Sequence[Column]) -> dict[Column, ColumnSample]:
         if table.source == WORKBENCH:
             return dict.fromkeys(columns, ColumnSample())
-        if table.source not in self._versions:
-            self._versions[table.source] = self._runtime.sources[table.source].fingerprint()
-        cache = self._runtime.samples
-        # A fingerprint follows the schema, so age stands in for changes to the rows.
-        scope = (table.id, self._versions[table.source], time.time() // _SAMPLE_LIFE_S)
+        cache, scope = self._runtime.cache, (table.id, self._gateway.version(table.source))
         known = {column: cache.get((scope, column.name)) for column in columns}
         unread = [c for c, sample in known.items() if sample is None and not c.kind.is_bulky]
         for column, sample in zip(unread, self._read(table, unread), strict=True):

@@ -25,12 +25,12 @@ from leadline.core.source import WORKBENCH, Source
 from leadline.core.tables import Hit, Table
 from leadline.core.trail import Setup
 from leadline.dialects import WORKBENCH_DIALECT
+from leadline.gateway.cache import DataCache
 from leadline.gateway.trails import TrailStore
 from leadline.models.lineup import Models
 from leadline.sources import Workbench, open_sources
 
 if TYPE_CHECKING:
-    from leadline.gateway.samples import SampleCache
     from leadline.guard import Guard
     from leadline.results import ResultStore
     from leadline.sandbox import Sandbox
@@ -141,8 +141,8 @@ class Runtime:
         return self._bound.store
 
     @property
-    def samples(self) -> SampleCache:
-        return self._bound.samples
+    def cache(self) -> DataCache:
+        return self._bound.cache
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -239,6 +239,7 @@ class _PolicyBound:
     catalog: Catalog
     sources: Mapping[str, Source]
     home: Path
+    cache: DataCache = field(default_factory=DataCache, init=False)
     validated: object = field(default=None, init=False)
     """The catalog's revision that the policy is known to fit."""
 
@@ -254,12 +255,6 @@ class _PolicyBound:
         from leadline.results import ResultStore
 
         return ResultStore(self.home, self.policy.storage)
-
-    @cached_property
-    def samples(self) -> SampleCache:
-        from leadline.gateway.samples import SampleCache
-
-        return SampleCache()
 
 
 def check_question(question: str) -> None:

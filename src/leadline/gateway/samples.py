@@ -1,9 +1,8 @@
 """What a bounded sample of a table says about its columns. None of it is released yet."""
 
 import re
-import threading
-from collections import Counter, OrderedDict
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -17,7 +16,6 @@ SAMPLE_CELLS = 300_000
 _FEW_VALUES = 8
 _EXAMPLES = 3
 _LONGEST_EXAMPLE = 60
-_CACHED_COLUMNS = 1_000
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CONTACT = re.compile(r"://|\S@\S")
 
@@ -72,21 +70,3 @@ def _describe(count: Counter[object], *, whole: bool) -> ColumnSample:
 
 def _is_date(value: object) -> bool:
     return isinstance(value, date) or (isinstance(value, str) and bool(_ISO_DATE.match(value)))
-
-
-class SampleCache:
-    """Keeps recent samples, so that a warm question reads no table for its examples."""
-
-    def __init__(self) -> None:
-        self._samples: OrderedDict[Hashable, ColumnSample] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> ColumnSample | None:
-        with self._lock:
-            return self._samples.get(key)
-
-    def put(self, key: Hashable, sample: ColumnSample) -> None:
-        with self._lock:
-            self._samples[key] = sample
-            if len(self._samples) > _CACHED_COLUMNS:
-                self._samples.popitem(last=False)
