@@ -8,7 +8,7 @@ import pyarrow as pa
 from leadline.core.deadline import Deadline
 from leadline.core.errors import Refused
 from leadline.core.observations import Rows
-from leadline.core.source import WORKBENCH, CheckedQuery, Estimating
+from leadline.core.source import WORKBENCH, CheckedQuery, Estimating, Zoned
 from leadline.core.tables import distinct_names
 from leadline.gateway.runtime import Runtime
 from leadline.results import ResultStore
@@ -30,7 +30,9 @@ def execute(
                     staged = store.save(capped, inline_rows=1_000)
                 cleanup.callback(store.discard, staged)
                 inputs[name] = store.dataset(staged)
-            batches = runtime.workbench.run(query, deadline, inputs)
+            origins = (runtime.sources[fetch.source] for _, fetch in query.inputs)
+            zone = next((each.time_zone() for each in origins if isinstance(each, Zoned)), None)
+            batches = runtime.workbench.run(query, deadline, inputs, zone)
         else:
             source = runtime.sources[query.source]
             if isinstance(source, Estimating):

@@ -294,8 +294,13 @@ class Gateway:
         return self.workspace.update(replace(rows, headings=tuple(headings)))
 
     def deadline(self, timeout_s: float | None = None) -> Deadline:
-        limit = self.policy.limits.timeout_s
-        return Deadline(limit if timeout_s is None else min(timeout_s, limit), self._cancel)
+        limits = self.policy.limits
+        return Deadline(
+            limits.timeout_s if timeout_s is None else min(timeout_s, limits.timeout_s),
+            self._cancel,
+            trail_id=self.trail.id,
+            max_scan_rows=limits.max_scan_rows,
+        )
 
     def _dispatch(self, action: Action | TryEntry) -> Observation:
         match action:
