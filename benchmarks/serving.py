@@ -62,7 +62,7 @@ def prepare(folder, meters):
 def serve(folder):
     """What `leadline serve` does, with the scripted model."""
     from leadline.server.listening import host_of, http_server, listen
-    from leadline.server.office import Office
+    from leadline.server.tenants import Tenants
     from leadline.server.tokens import Token
     from leadline.server.web import web_app
 
@@ -73,9 +73,9 @@ def serve(folder):
         "home": folder / "home",
     }
     tokens = [Token(os.environ["LEADLINE_TOKEN"] + role, role) for role in ROLES]
-    with Office(arguments, ROLES) as office, listen("127.0.0.1", 0) as listener:
+    with Tenants(arguments, ROLES) as tenants, listen("127.0.0.1", 0) as listener:
         print(f"http://{host_of(listener)}", flush=True)
-        http_server(web_app(office, tokens)).run([listener])
+        http_server(web_app(tenants, tokens)).run([listener])
 
 
 @contextmanager

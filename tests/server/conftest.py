@@ -30,6 +30,17 @@ def shop(tmp_path):
 
 
 @pytest.fixture
+def sheets(tmp_path):
+    """A folder of two files, one of which has amounts that can be read in two ways."""
+    folder = tmp_path / "sheets"
+    folder.mkdir()
+    amounts = "".join(f"item {n},{n}.200\n" for n in range(1, 31))
+    (folder / "costs.csv").write_text(f"item,amount\n{amounts}")
+    (folder / "visits.csv").write_text("town,people\nOslo,3\nBergen,4\n")
+    return folder
+
+
+@pytest.fixture
 def policy(tmp_path):
     path = tmp_path / "policy.toml"
     path.write_text(POLICY)

@@ -11,6 +11,7 @@ import httpx
 import pytest
 import xlsxwriter
 
+from leadline.core.outcome import INTERRUPTED
 from leadline.core.policy import Disclosure, Policy
 from leadline.server import limits
 from leadline.server.web import downloads, views
@@ -99,6 +100,8 @@ def test_steps_stream_before_the_answer(api):
     assert [each["step"]["kind"] for each in steps][-2:] == ["model", "sql"]
     answer = last["answer"]
     assert answer["rows"] == [["paid", 3], ["refunded", 1]]
+    described = api.get("/openapi.json").json()["components"]["schemas"]["AnswerView"]
+    assert set(answer) == set(described["properties"]) > set(INTERRUPTED.to_dict())
     assert "Orders by status?" in answer["trail"][-2]["detail"]["messages"][-1]["content"]
     assert api.get(f"/api/answers/{answer['trail_id']}").json() == answer
 

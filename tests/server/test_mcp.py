@@ -14,7 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from leadline.core.policy import Disclosure, Policy
 from leadline.gateway.trails import TrailStore
 from leadline.server.mcp import http_app, session, stdio_server
-from leadline.server.office import Office
+from leadline.server.tenants import Tenants
 from tests.support.scripted import ScriptedModel
 from tests.support.serving import TOKEN, bearer, serving
 
@@ -42,8 +42,8 @@ def catalog(tmp_path):
 async def in_process(source, *replies, renew_s=0, **disclosure):
     policy = Policy(disclosure=Disclosure(**disclosure))
     arguments = {"sources": [source], "model": ScriptedModel(*replies), "policy": policy}
-    with Office(arguments, [None]) as office:
-        async with Client(stdio_server(office.seats[None], renew_s=renew_s)) as client:
+    with Tenants(arguments, [None]) as tenants:
+        async with Client(stdio_server(tenants.by_role[None], renew_s=renew_s)) as client:
             yield client
 
 

@@ -15,7 +15,7 @@ MARKUP = [
     "![chart](/static/fetched.png)",
     "<img src=/static/fetched.png>",
 ]
-PATIENCE_MS = 90_000
+PATIENCE_MS = 30_000
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +39,10 @@ def replies():
 
 
 @pytest.fixture
-def page(browser, shop, replies):
+def page(browser, shop, sheets, replies):
     faults = []
     with (
-        serving([shop], ScriptedModel(by_question(replies))) as url,
+        serving([shop, sheets], ScriptedModel(by_question(replies))) as url,
         browser.new_context() as context,
     ):
         context.set_default_timeout(PATIENCE_MS)

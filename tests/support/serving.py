@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 
 from leadline.server.listening import host_of, http_server, listen
-from leadline.server.office import Office
+from leadline.server.tenants import Tenants
 from leadline.server.tokens import Token
 from leadline.server.web import web_app
 
@@ -24,8 +24,11 @@ def serving(sources, model, *, roles=None, build=web_app, **arguments):
     """Yield the server's URL. `roles` maps each token to its role."""
     tokens = [Token(*pair) for pair in (roles or {TOKEN: None}).items()]
     arguments.update(sources=sources, model=model)
-    with Office(arguments, [t.role for t in tokens]) as office, listen("127.0.0.1", 0) as listener:
-        server = http_server(build(office, tokens))
+    with (
+        Tenants(arguments, [t.role for t in tokens]) as tenants,
+        listen("127.0.0.1", 0) as listener,
+    ):
+        server = http_server(build(tenants, tokens))
         url = f"http://{host_of(listener)}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

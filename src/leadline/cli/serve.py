@@ -82,7 +82,7 @@ def mcp(
     """Offer read-only tools to an agent, over the Model Context Protocol."""
     with needs_extra("mcp", "leadline mcp"):
         from leadline.server.mcp import http_app, stdio_server
-    from leadline.server.office import Office
+    from leadline.server.tenants import Tenants
 
     def announcement(url: str, made: str) -> str:
         header = f"\nSend the header  Authorization: Bearer {made}" if made else ""
@@ -93,10 +93,10 @@ def mcp(
         _serve_http(partial(http_app, renew_s=renew_s), announcement, arguments, http, _MCP_PORT)
         return
     # A client waits only seconds for a server to start, so indexing is left to the first call.
-    with Office(arguments, [arguments["role"]]) as office:
+    with Tenants(arguments, [arguments["role"]]) as tenants:
         # A KeyboardInterrupt would wait for the thread that reads stdin, until its next line.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        stdio_server(office.seats[arguments["role"]], renew_s=renew_s).run()
+        stdio_server(tenants.by_role[arguments["role"]], renew_s=renew_s).run()
 
 
 def _serve_http(
@@ -109,7 +109,7 @@ def _serve_http(
     from ipaddress import ip_address
 
     from leadline.server.listening import host_of, http_server, listen
-    from leadline.server.office import Office
+    from leadline.server.tenants import Tenants
     from leadline.server.tokens import Token
 
     tokens = http.given_tokens(arguments["role"])
@@ -117,12 +117,12 @@ def _serve_http(
     tokens = tokens or [Token(made, arguments["role"])]
     with (
         listen(http.host, default_port if http.port is None else http.port) as listener,
-        Office(arguments, [token.role for token in tokens]) as office,
+        Tenants(arguments, [token.role for token in tokens]) as tenants,
         suppress(KeyboardInterrupt),
     ):
-        office.prepare()
+        tenants.prepare()
         host = host_of(listener)
-        app = build_app(office, tokens, [host, http.host, *(http.allow_host or [])])
+        app = build_app(tenants, tokens, [host, http.host, *(http.allow_host or [])])
         if not ip_address(listener.getsockname()[0]).is_loopback:
             print("This is plain HTTP beyond loopback: put TLS in front of it.", file=sys.stderr)
         print(announcement(f"http://{host}", made), flush=True)

@@ -16,7 +16,7 @@ from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
 from leadline.core.notes import Note, warnings_of
 from leadline.core.observations import Failure, Rows
-from leadline.core.outcome import Status
+from leadline.core.outcome import Outcome
 from leadline.core.trail import Step, Trail
 from leadline.core.wording import counted
 from leadline.gateway.disclosure import CellBudget
@@ -24,7 +24,8 @@ from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.workspace import Workspace
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
-from leadline.server.office import Seat
+from leadline.server.outcomes import OutcomeFields
+from leadline.server.tenants import Tenant
 
 KEPT_RESULTS = 50
 _WITHHELD = "(The policy withholds this text from the model.)"
@@ -48,22 +49,18 @@ class NamedResult(BaseModel):
     trail_id: str = Field(description="With this, the person can open every row.")
 
 
-class Reply(BaseModel):
-    status: Status
-    text: str
-    warnings: list[dict[str, Any]]
-    sql: str | None
+class AskResult(OutcomeFields):
     options: list[str] = Field(description="If the question is ambiguous, ask again with one.")
     result: NamedResult | None
     trail_id: str
 
 
-class Session:
+class McpSession:
     """Its methods block, may run at once, and raise LeadlineError worded for a model."""
 
-    def __init__(self, seat: Seat, *, renew_s: float) -> None:
-        self._seat = seat
-        self._rules = seat.runtime.policy.disclosure
+    def __init__(self, tenant: Tenant, *, renew_s: float) -> None:
+        self._tenant = tenant
+        self._rules = tenant.runtime.policy.disclosure
         self._renew_s = renew_s or math.inf
         self._lock = threading.Lock()
         self._cells = CellBudget(self._rules)
@@ -72,7 +69,7 @@ class Session:
 
     def find(self, question: str, k: int, database: str | None) -> FoundTables:
         def search(gateway: Gateway) -> FoundTables:
-            tables = self._seat.analyst.find(question, k, database)
+            tables = self._tenant.analyst.find(question, k, database)
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
             shown = map(SchemaLinker(gateway).without_values, tables)
@@ -91,20 +88,20 @@ class Session:
     def perform(self, action: Action, cancel: threading.Event) -> NamedResult:
         attempted = " ".join(map(str, asdict(action).values()))
         title = action.sql if isinstance(action, RunSql) else f"Probe ({action.intent}) {attempted}"
-        gateway = Gateway(self._seat.runtime, title, earlier=self._results, cancel=cancel)
+        gateway = Gateway(self._tenant.runtime, title, earlier=self._results, cancel=cancel)
         answer = run(gateway, lambda gateway: performed(gateway, action))
         return self._release(answer, attempted, lambda: self._named(answer))
 
     def ask(
         self, question: str, hint: str, on_step: Callable[[Step], None], cancel: threading.Event
-    ) -> Reply:
-        answer = self._seat.analyst.ask(question, hint=hint, on_step=on_step, cancel=cancel)
+    ) -> AskResult:
+        answer = self._tenant.analyst.ask(question, hint=hint, on_step=on_step, cancel=cancel)
         return self._release(answer, f"{question} {hint}", lambda: self._reply(answer))
 
     def _look(self, title: str, look: Callable[[Gateway], _T]) -> _T:
         """Read the catalog, which holds no cells, and leave a trail."""
         try:
-            with Gateway(self._seat.runtime, title, earlier=self._results) as gateway:
+            with Gateway(self._tenant.runtime, title, earlier=self._results) as gateway:
                 return look(gateway)
         except LeadlineError as error:
             raise self._masked(error, title) from error
@@ -132,7 +129,7 @@ class Session:
                 cells_released=self._cells.spent,
             )
             try:
-                self._seat.runtime.trails.save(trail)
+                self._tenant.runtime.trails.save(trail)
             except StorageFailed as error:
                 raise self._masked(error, "") from error
 
@@ -150,7 +147,7 @@ class Session:
     def _named(self, answer: Answer) -> NamedResult:
         assert answer.step
         # Calls that overlap would choose the same name, so the session gives the final one.
-        workspace = Workspace(self._seat.runtime, self._results)
+        workspace = Workspace(self._tenant.runtime, self._results)
         rows = workspace.add(replace(answer.step, notes=_for_client(answer)))
         self._results = [*self._results, replace(rows, notes=answer.step.notes)][-KEPT_RESULTS:]
         released = self._cells.rows(rows)
@@ -178,7 +175,7 @@ class Session:
             advice += f" The budget renews in {minutes} min."
         return advice
 
-    def _reply(self, answer: Answer) -> Reply:
+    def _reply(self, answer: Answer) -> AskResult:
         """The model that answered may have put stored values in its words, SQL and headings."""
         cells, rows = self._cells, answer.step
         sql = answer.sql if answer.sql and cells.spend("the SQL", [answer.sql]) else None
@@ -189,21 +186,24 @@ class Session:
         else:
             is_paid = cells.spend("the answer", [answer.sentence])
             sentence = answer.sentence if is_paid else _WITHHELD
-        told = replace(answer, sentence=sentence, notes=cells.notes(_for_client(answer)))
-        options = list(answer.options)
-        return Reply(
-            status=answer.status,
-            text=told.text,
-            warnings=told.warnings,
+        # Built up from nothing, so that no field of an answer goes out unless it is named here.
+        told = Outcome(
+            answer.status,
+            sentence,
+            cells.notes(_for_client(answer)),
             sql=sql,
-            options=options if cells.spend("the readings", options) else [],
-            result=result,
-            trail_id=answer.trail.id,
+            columns=answer.columns if result else (),
+            row_count=answer.row_count,
+            model=answer.model,
+            usage=answer.usage,
+            agreement=answer.agreement,
+            options=answer.options if cells.spend("the readings", list(answer.options)) else (),
         )
+        return AskResult(**told.to_dict(), result=result, trail_id=answer.trail.id)
 
     def _may_name(self, rows: Rows, sql: str | None, trail: Trail) -> bool:
         tables = rows.query.tables if rows.query else ()
-        stored = [table for table in tables if table.source in self._seat.runtime.sources]
+        stored = [table for table in tables if table.source in self._tenant.runtime.sources]
         known = [trail.question, sql or "", *(name for t in stored for name in t.column_names)]
         names = list(rows.result.column_names)
         return self._cells.headings(names, " ".join(known)) == names

@@ -20,9 +20,9 @@ from leadline.core.errors import LeadlineError
 from leadline.core.trail import Step
 from leadline.gateway.probes import MOST_ROWS
 from leadline.server.descriptions import TableDetail
-from leadline.server.door import Door
-from leadline.server.mcp.session import FoundTables, NamedResult, Reply, Session
-from leadline.server.office import Office, Seat
+from leadline.server.mcp.session import AskResult, FoundTables, McpSession, NamedResult
+from leadline.server.middleware import AccessMiddleware
+from leadline.server.tenants import Tenant, Tenants
 from leadline.server.tokens import Token
 from leadline.server.workers import Workers
 
@@ -44,26 +44,26 @@ Where = Annotated[str, Field(description="A SQL condition, such as status = 'pai
 Limit = Annotated[int, Field(ge=1, le=MOST_ROWS, description="The most rows to return.")]
 
 
-def stdio_server(seat: Seat, *, renew_s: float) -> MCPServer:
+def stdio_server(tenant: Tenant, *, renew_s: float) -> MCPServer:
     """One process has one client."""
-    session = Session(seat, renew_s=renew_s)
+    session = McpSession(tenant, renew_s=renew_s)
     return _server(_Tools(lambda call: session))
 
 
 def http_app(
-    office: Office, tokens: Sequence[Token], hosts: Iterable[str] = (), *, renew_s: float
+    tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = (), *, renew_s: float
 ) -> ASGIApp:
     """A session belongs to its token, so connecting again does not renew its budget."""
-    sessions = {token: Session(office.seats[token.role], renew_s=renew_s) for token in tokens}
+    sessions = {token: McpSession(tenants.by_role[token.role], renew_s=renew_s) for token in tokens}
 
-    def session_of(call: Call) -> Session:
+    def session_of(call: Call) -> McpSession:
         request: Any = call.request_context.request
         return sessions[request.state.token]
 
-    # The door checks host and origin, for both servers alike.
+    # The middleware checks host and origin, for both servers alike.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = _server(_Tools(session_of)).streamable_http_app(transport_security=unchecked)
-    return Door(app, tokens, hosts)
+    return AccessMiddleware(app, tokens, hosts)
 
 
 def _server(tools: "_Tools") -> MCPServer:
@@ -78,7 +78,7 @@ def _server(tools: "_Tools") -> MCPServer:
 
 
 class _Tools:
-    def __init__(self, session_of: Callable[[Call], Session]) -> None:
+    def __init__(self, session_of: Callable[[Call], McpSession]) -> None:
         self._session_of = session_of
         self._workers = Workers()
 
@@ -155,7 +155,7 @@ class _Tools:
         call: Call,
         question: Annotated[str, Field(description="A question that stands on its own.")],
         hint: Annotated[str, Field(description="Domain knowledge that it needs.")] = "",
-    ) -> Reply:
+    ) -> AskResult:
         """Have Leadline's own model find the tables, write the SQL and answer.
 
         It is slower than sql: prefer that where you can write the query yourself.
@@ -176,7 +176,7 @@ class _Tools:
     async def _perform(self, call: Call, action: Action) -> NamedResult:
         return await self._run(call, lambda session, cancel: session.perform(action, cancel))
 
-    async def _run(self, call: Call, work: Callable[[Session, threading.Event], _T]) -> _T:
+    async def _run(self, call: Call, work: Callable[[McpSession, threading.Event], _T]) -> _T:
         session = self._session_of(call)
         try:
             return await self._workers.start(lambda cancel: work(session, cancel))

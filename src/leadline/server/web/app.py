@@ -12,8 +12,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from leadline.core.errors import BadInput, LeadlineError, Refused
-from leadline.server.door import Door
-from leadline.server.office import NotFound, Office
+from leadline.server.middleware import AccessMiddleware
+from leadline.server.tenants import NotFound, Tenants
 from leadline.server.tokens import Token
 from leadline.server.web import answers, asking, downloads, tables
 from leadline.server.web.service import Service
@@ -23,7 +23,7 @@ _STATIC = Path(__file__).with_name("static")
 _STATUS_CODES = {NotFound: 404, Busy: 429, BadInput: 400, Refused: 403, LeadlineError: 503}
 
 
-def web_app(office: Office, tokens: Sequence[Token], hosts: Iterable[str] = ()) -> ASGIApp:
+def web_app(tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = ()) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from a CDN, so only the description is served.
     app = FastAPI(
         title="Leadline",
@@ -32,7 +32,7 @@ def web_app(office: Office, tokens: Sequence[Token], hosts: Iterable[str] = ()) 
         docs_url=None,
         redoc_url=None,
     )
-    app.state.service = Service(office, signing_key=secrets.token_bytes(32))
+    app.state.service = Service(tenants, signing_key=secrets.token_bytes(32))
     for module in (asking, answers, downloads, tables):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -56,4 +56,4 @@ def web_app(office: Office, tokens: Sequence[Token], hosts: Iterable[str] = ()) 
     def unexpected(request: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": asking.OWN_FAULT}, 500)
 
-    return Door(app, tokens, hosts)
+    return AccessMiddleware(app, tokens, hosts)

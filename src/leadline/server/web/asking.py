@@ -19,7 +19,7 @@ from leadline.analyst.analyst import MOST_SAMPLES
 from leadline.core.errors import Cancelled
 from leadline.core.trail import Step
 from leadline.gateway.runtime import LONGEST_QUESTION
-from leadline.server.office import Seat
+from leadline.server.tenants import Tenant
 from leadline.server.web.service import Caller, Service, Shared
 from leadline.server.web.views import AnswerView, view
 
@@ -31,7 +31,7 @@ _LINES = "application/x-ndjson"
 Follows = Annotated[str | None, Field(description="The trail_id of the answer that this follows.")]
 
 
-class Question(BaseModel):
+class AskRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     question: str = Field(min_length=1, max_length=LONGEST_QUESTION)
@@ -41,7 +41,7 @@ class Question(BaseModel):
     samples: int | None = Field(None, ge=1, le=MOST_SAMPLES)
 
 
-class Query(BaseModel):
+class SqlRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     query: str = Field(min_length=1)
@@ -49,25 +49,25 @@ class Query(BaseModel):
 
 
 @router.post("/ask")
-async def ask(asked: Question, request: Request, seat: Caller, service: Shared) -> AnswerView:
+async def ask(asked: AskRequest, request: Request, tenant: Caller, service: Shared) -> AnswerView:
     """Answer a question. A refusal or a failure is the answer's `status`."""
-    turns = await run_in_threadpool(service.threads.recall, seat, asked.follows)
-    work = partial(_answer, asked, turns, seat, service, None)
+    turns = await run_in_threadpool(service.conversations.recall, tenant, asked.follows)
+    work = partial(_answer, asked, turns, tenant, service, None)
     return await _while_connected(request, service.workers.start(work))
 
 
 @router.post(
     "/ask/stream", response_class=StreamingResponse, responses={200: {"content": {_LINES: {}}}}
 )
-async def ask_and_watch(asked: Question, seat: Caller, service: Shared) -> StreamingResponse:
+async def ask_and_watch(asked: AskRequest, tenant: Caller, service: Shared) -> StreamingResponse:
     """Answer in JSON lines: a `step` as each one ends, then the `answer` or else a `detail`."""
-    turns = await run_in_threadpool(service.threads.recall, seat, asked.follows)
+    turns = await run_in_threadpool(service.conversations.recall, tenant, asked.follows)
     loop, steps = asyncio.get_running_loop(), asyncio.Queue[Step | None]()
 
     def on_step(step: Step) -> None:
         loop.call_soon_threadsafe(steps.put_nowait, step)
 
-    answer = service.workers.start(partial(_answer, asked, turns, seat, service, on_step))
+    answer = service.workers.start(partial(_answer, asked, turns, tenant, service, on_step))
     answer.add_done_callback(lambda _: steps.put_nowait(None))
 
     async def lines() -> AsyncIterator[str]:
@@ -85,30 +85,32 @@ async def ask_and_watch(asked: Question, seat: Caller, service: Shared) -> Strea
 
 
 @router.post("/sql")
-async def sql(asked: Query, request: Request, seat: Caller, service: Shared) -> AnswerView:
+async def sql(asked: SqlRequest, request: Request, tenant: Caller, service: Shared) -> AnswerView:
     """Run one guarded query, with no model. It may read the named results that it follows."""
 
     def run(cancel: threading.Event) -> AnswerView:
-        conversation = Conversation(seat.runtime, service.threads.recall(seat, asked.follows))
+        conversation = Conversation(
+            tenant.runtime, service.conversations.recall(tenant, asked.follows)
+        )
         answer = conversation.sql(asked.query, cancel=cancel)
-        service.threads.remember(seat, answer.trail.id, conversation.turns)
+        service.conversations.remember(tenant, answer.trail.id, conversation.turns)
         return _view(answer)
 
     return await _while_connected(request, service.workers.start(run))
 
 
 def _answer(
-    asked: Question,
+    asked: AskRequest,
     turns: list[Example],
-    seat: Seat,
+    tenant: Tenant,
     service: Service,
     on_step: Callable[[Step], None] | None,
     cancel: threading.Event,
 ) -> AnswerView:
-    conversation = Conversation(seat.runtime, turns)
+    conversation = Conversation(tenant.runtime, turns)
     options = asked.model_dump(exclude={"follows"})
     answer = conversation.ask(**options, on_step=on_step, cancel=cancel)
-    service.threads.remember(seat, answer.trail.id, conversation.turns)
+    service.conversations.remember(tenant, answer.trail.id, conversation.turns)
     return _view(answer)
 
 

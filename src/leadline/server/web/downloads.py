@@ -20,18 +20,18 @@ router = APIRouter(tags=["Downloads"])
 Format = Literal["csv", "xlsx", "parquet", "json"]
 
 
-class Link(BaseModel):
+class DownloadLink(BaseModel):
     url: str = Field(description="A path on this server.")
     expires: int = Field(description="In seconds since 1970.")
 
 
 @router.post("/api/answers/{trail_id}/link")
-def link(trail_id: str, seat: Caller, service: Shared, format: Format = "csv") -> Link:
-    stored_result(seat, seat.trail(trail_id))
-    expires = int(time.time()) + seat.runtime.policy.storage.link_ttl_s
-    signature = _signature(service, seat.key, trail_id, format, expires)
+def link(trail_id: str, tenant: Caller, service: Shared, format: Format = "csv") -> DownloadLink:
+    stored_result(tenant, tenant.trail(trail_id))
+    expires = int(time.time()) + tenant.runtime.policy.storage.link_ttl_s
+    signature = _signature(service, tenant.key, trail_id, format, expires)
     url = f"/downloads/{trail_id}.{format}?expires={expires}&signature={signature}"
-    return Link(url=url, expires=expires)
+    return DownloadLink(url=url, expires=expires)
 
 
 @router.get("/downloads/{trail_id}.{format}", response_class=FileResponse)
@@ -39,22 +39,22 @@ async def download(
     trail_id: str, format: Format, expires: int, signature: str, service: Shared
 ) -> FileResponse:
     signers = [
-        seat
-        for seat in service.office.seats.values()
+        tenant
+        for tenant in service.tenants.by_role.values()
         if hmac.compare_digest(
-            signature.encode(), _signature(service, seat.key, trail_id, format, expires).encode()
+            signature.encode(), _signature(service, tenant.key, trail_id, format, expires).encode()
         )
     ]
     if not signers or expires < time.time():
         raise HTTPException(403, "This link is wrong or has expired. Download from the page again.")
-    (seat,) = signers
+    (tenant,) = signers
 
     def exported(cancel: object) -> FileResponse:
-        result = stored_result(seat, seat.trail(trail_id))
+        result = stored_result(tenant, tenant.trail(trail_id))
         response = _PassingFile(
-            seat.runtime.home / "downloads", f"leadline-{trail_id[:15]}.{format}"
+            tenant.runtime.home / "downloads", f"leadline-{trail_id[:15]}.{format}"
         )
-        export(seat.runtime.store.batches(result), Path(response.path), for_excel=True)
+        export(tenant.runtime.store.batches(result), Path(response.path), for_excel=True)
         return response
 
     return await service.workers.start(exported)

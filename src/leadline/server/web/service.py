@@ -6,17 +6,17 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
-from leadline.server.office import Office, Seat
-from leadline.server.web.threads import Threads
+from leadline.server.tenants import Tenant, Tenants
+from leadline.server.web.conversations import Conversations
 from leadline.server.workers import Workers
 
 
 @dataclass(frozen=True)
 class Service:
-    office: Office
+    tenants: Tenants
     signing_key: bytes = field(repr=False)
     workers: Workers = field(default_factory=Workers)
-    threads: Threads = field(default_factory=Threads)
+    conversations: Conversations = field(default_factory=Conversations)
 
 
 async def _service(request: Request) -> Service:
@@ -27,11 +27,11 @@ async def _service(request: Request) -> Service:
 Shared = Annotated[Service, Depends(_service)]
 
 
-async def _seat(
+async def _tenant(
     request: Request, service: Shared, described: Annotated[object, Depends(HTTPBearer())]
-) -> Seat:
-    """The door has checked the token. `described` puts it in the OpenAPI description."""
-    return service.office.seats[request.state.token.role]
+) -> Tenant:
+    """The middleware has checked the token. `described` puts it in the OpenAPI description."""
+    return service.tenants.by_role[request.state.token.role]
 
 
-Caller = Annotated[Seat, Depends(_seat)]
+Caller = Annotated[Tenant, Depends(_tenant)]

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from leadline.core.errors import Cancelled, StorageFailed
 from leadline.server import limits
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
-from leadline.server.office import NotFound
+from leadline.server.tenants import NotFound
 from leadline.server.uploads import SUFFIXES
 from leadline.server.web.service import Caller, Shared
 
@@ -34,11 +34,11 @@ class Upload(BaseModel):
 
 
 @router.get("/overview")
-def overview(seat: Caller) -> Overview:
+def overview(tenant: Caller) -> Overview:
     return Overview(
-        role=seat.role,
-        sources=list(seat.runtime.sources),
-        uploads=[path.name for path in seat.uploads.paths()],
+        role=tenant.role,
+        sources=list(tenant.runtime.sources),
+        uploads=[path.name for path in tenant.uploads.paths()],
         upload_suffixes=list(SUFFIXES),
         upload_bytes=limits.UPLOAD_BYTES,
     )
@@ -46,12 +46,12 @@ def overview(seat: Caller) -> Overview:
 
 @router.get("/tables")
 def search(
-    seat: Caller, q: str = "", limit: Annotated[int, Query(ge=1, le=200)] = 30
+    tenant: Caller, q: str = "", limit: Annotated[int, Query(ge=1, le=200)] = 30
 ) -> list[TableSummary]:
     """Search the catalog, or without `q` list its first tables."""
-    runtime = seat.runtime
+    runtime = tenant.runtime
     if q.strip():
-        found = seat.analyst.find(q, limit)
+        found = tenant.analyst.find(q, limit)
     else:
         runtime.prepare()
         seen = map(runtime.guard.visible, runtime.catalog.tables())
@@ -60,9 +60,9 @@ def search(
 
 
 @router.get("/tables/{table_id:path}")
-def table(table_id: str, seat: Caller) -> TableDetail:
+def table(table_id: str, tenant: Caller) -> TableDetail:
     """Give a table's columns, keys and lineage."""
-    runtime = seat.runtime
+    runtime = tenant.runtime
     runtime.prepare()
     whole = runtime.catalog.get(table_id)
     if shown := whole and runtime.guard.visible(whole):
@@ -71,14 +71,14 @@ def table(table_id: str, seat: Caller) -> TableDetail:
 
 
 @router.put("/uploads/{name}", openapi_extra=_FILE_BODY)
-async def upload(name: str, request: Request, seat: Caller, service: Shared) -> Upload:
+async def upload(name: str, request: Request, tenant: Caller, service: Shared) -> Upload:
     """Add the body, a spreadsheet, to this role's sources. It replaces one of the same name."""
-    path = await run_in_threadpool(seat.place_upload, name)
+    path = await run_in_threadpool(tenant.place_upload, name)
     try:
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in request.stream():
                 await file.write(chunk)
-        tables = await service.workers.start(lambda cancel: seat.accept_upload(path))
+        tables = await service.workers.start(lambda cancel: tenant.accept_upload(path))
     except ClientDisconnect as error:
         raise Cancelled from error
     except OSError as error:
@@ -86,11 +86,11 @@ async def upload(name: str, request: Request, seat: Caller, service: Shared) -> 
             f"The upload could not be stored: {error.strerror}.", remedy="Free some disk space."
         ) from error
     finally:
-        if path not in seat.uploads.paths():
-            seat.uploads.discard(path)
-    return Upload(name=path.name, tables=[summarise(each, seat.runtime) for each in tables])
+        if path not in tenant.uploads.paths():
+            tenant.uploads.discard(path)
+    return Upload(name=path.name, tables=[summarise(each, tenant.runtime) for each in tables])
 
 
 @router.delete("/uploads/{name}", status_code=204)
-def remove_upload(name: str, seat: Caller) -> None:
-    seat.remove_upload(name)
+def remove_upload(name: str, tenant: Caller) -> None:
+    tenant.remove_upload(name)

@@ -13,7 +13,8 @@ from leadline.core.outcome import Status
 from leadline.core.result import Result
 from leadline.core.trail import Trail
 from leadline.core.values import jsonable, rows_of
-from leadline.server.office import NotFound, Seat
+from leadline.server.outcomes import OutcomeFields
+from leadline.server.tenants import NotFound, Tenant
 
 FIRST_ROWS = 50
 _LARGEST_EXACT = 2**53 - 1
@@ -33,32 +34,20 @@ class PastQuestion(BaseModel):
     status: Status
 
 
-class AnswerView(PastQuestion):
-    text: str = Field(description="The sentence and whatever qualifies it.")
-    sentence: str
-    notes: list[dict[str, Any]] = Field(description="Each with `kind`, `text` and `weight`.")
-    warnings: list[dict[str, Any]] = Field(description="The notes that bear on the figures.")
-    sql: str | None
-    options: list[str] = Field(description="Readings to choose from, as a follow-up.")
-    notices: list[str]
-    columns: list[str]
+class AnswerView(PastQuestion, OutcomeFields):
     numeric: list[bool] = Field(description="Which of the columns hold numbers.")
     rows: list[list[Any]] = Field(description=f"The first {FIRST_ROWS} rows. {_ROWS}")
-    row_count: int
     chart: str | None = Field(description="What the chart shows, if one suits the result.")
-    model: str | None
-    usage: dict[str, int]
-    agreement: dict[str, int] | None
     verifiable: bool
     verified: bool
     trail: list[dict[str, Any]] = Field(description="The steps, with what the model saw and said.")
 
 
-def stored_result(seat: Seat, trail: Trail) -> Result:
+def stored_result(tenant: Tenant, trail: Trail) -> Result:
     if not trail.outcome.result:
         raise NotFound("This answer has no rows.")
     try:
-        return seat.runtime.store.load(trail.outcome.result)
+        return tenant.runtime.store.load(trail.outcome.result)
     except StorageFailed as error:
         raise NotFound(error.problem, remedy=error.remedy) from error
 

@@ -61,7 +61,7 @@ function described(table) {
     ids.length && el("div.related", {}, el("h3", {}, title), [...new Set(ids)].map(tableLink));
   return [
     table.description && el("p", {}, table.description),
-    ...table.remarks.map((remark) => el("p.notice", {}, remark)),
+    ...table.remarks.map((remark) => el("p.notice.warning", {}, remark)),
     el("ul.columns", {}, columns),
     related("Joins to", table.joins.map((join) => join.table)),
     related("Built from", table.upstream),

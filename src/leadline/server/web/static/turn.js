@@ -70,7 +70,7 @@ export class Turn {
 
   #note({ text, weight, suggestion }, id) {
     const run = suggestion && button("", "Run the suggestion", () => this.#actions.run(suggestion, id));
-    return el(weight === "info" ? "p.notice" : "p.notice.warning", { dir: "auto" }, text, run && " ", run);
+    return el(weight === "info" ? "p.notice" : "p.notice.warning", {}, el("span", { dir: "auto" }, text), run);
   }
 }
 

@@ -26,8 +26,8 @@ _HEADERS = {
 }
 
 
-class Door:
-    """ASGI middleware. It leaves the caller's Token in `request.state.token`."""
+class AccessMiddleware:
+    """It leaves the caller's Token in `request.state.token`."""
 
     def __init__(self, app: ASGIApp, tokens: Sequence[Token], hosts: Iterable[str] = ()) -> None:
         self._app = app

@@ -1,4 +1,4 @@
-"""One seat for each role. The seats share the open sources and the model, and nothing else."""
+"""Each role is a tenant. Tenants share the open sources and the model, and nothing else."""
 
 import hashlib
 import json
@@ -27,24 +27,24 @@ class NotFound(LeadlineError):
     """It does not exist, or it is another role's: the caller is not told which."""
 
 
-class Office:
+class Tenants:
     """`arguments` are those of `Analyst`, but for the role."""
 
     def __init__(self, arguments: Mapping[str, Any], roles: Iterable[str | None]) -> None:
         first, *others = dict.fromkeys(roles)
         with ExitStack() as on_failure:
             self._owner = on_failure.enter_context(Analyst(**{**arguments, "role": first}))
-            self.seats = {role: Seat(role, self._owner.runtime) for role in (first, *others)}
+            self.by_role = {role: Tenant(role, self._owner.runtime) for role in (first, *others)}
             on_failure.pop_all()
 
     def prepare(self) -> None:
         """Index the sources and check each role's policy now, rather than at its first request."""
-        for seat in self.seats.values():
-            seat.prepare()
+        for tenant in self.by_role.values():
+            tenant.prepare()
 
     def close(self) -> None:
-        for seat in self.seats.values():
-            seat.close()
+        for tenant in self.by_role.values():
+            tenant.close()
         self._owner.close()
 
     def __enter__(self) -> Self:
@@ -54,7 +54,7 @@ class Office:
         self.close()
 
 
-class Seat:
+class Tenant:
     """What one role works with: its analyst, its uploads and its trails."""
 
     def __init__(self, role: str | None, shared: Runtime) -> None:
