@@ -10,7 +10,7 @@ from sqlglot import ErrorLevel, exp
 
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Column, Table
-from leadline.query.trees import arms, clause, own, parse_query, quoted
+from leadline.query.trees import arms, clause, lies_in, own, parse_query, quoted, table_at
 
 
 class Origin(NamedTuple):
@@ -20,7 +20,7 @@ class Origin(NamedTuple):
     column: Column
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Relation:
     """One item of a FROM clause. A function or an unknown table has neither table nor query."""
 
@@ -29,9 +29,20 @@ class Relation:
     query: exp.Expr | None = None
     """The body of the CTE or subquery that it reads."""
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Relation) and other.node is self.node
+
+    def __hash__(self) -> int:
+        return id(self.node)
+
     @property
     def name(self) -> str:
         return self.node.alias_or_name
+
+    @property
+    def title(self) -> str:
+        """What to call it in a sentence: a table's name rather than its alias."""
+        return self.node.name if isinstance(self.node, exp.Table) else self.name or "the subquery"
 
     @property
     def join(self) -> exp.Join | None:
@@ -51,6 +62,10 @@ class Output(NamedTuple):
 
     name: str
     source: exp.Expr | Relation
+
+    def value(self) -> exp.Expr:
+        source = self.source
+        return source.column(self.name) if isinstance(source, Relation) else source.copy()
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,8 +125,7 @@ class ResolvedQuery:
         """Name a table by the shortest end of its id that is its alone."""
         ends = (table.path[start:] for start in reversed(range(len(table.path))))
         path = next((end for end in ends if len(self.named(end)) == 1), table.path)
-        parts = zip(("this", "db", "catalog"), map(quoted, reversed(path)), strict=False)
-        return exp.Table(**dict(parts))
+        return table_at([quoted(part) for part in path])
 
     def is_stored(self, node: exp.Expr) -> bool:
         """Whether a FROM item names a stored table, known or not, with its columns as they are."""
@@ -126,6 +140,10 @@ class ResolvedQuery:
         found = self.named([part.name for part in node.parts])
         found = [table for table in found if table.name == node.name] or found
         return found[0] if len(found) == 1 else None
+
+    def tables_read(self) -> list[Table]:
+        """List the known tables that the query names, once for each time."""
+        return list(filter(None, map(self.table_of, self.tree.find_all(exp.Table))))
 
     def relations(self, select: exp.Expr) -> list[Relation]:
         clauses = [
@@ -311,7 +329,7 @@ class ResolvedQuery:
             return node.this if isinstance(node.this, exp.Query) else None
         cte = self._cte(node) if isinstance(node, exp.Table) else None
         # Within itself a recursive CTE is left opaque, so that tracing ends.
-        return cte.this if cte and not _lies_in(node, cte) else None
+        return cte.this if cte and not lies_in(node, cte) else None
 
     def outputs(self, select: exp.Select) -> list[Output] | None:
         """List a SELECT's columns with its stars spelt out, or None where they cannot be known."""
@@ -341,12 +359,6 @@ class ResolvedQuery:
             left_out = {name.casefold() for name in (*excepted, *shared)}
             outputs += [Output(n, relation) for n in names if n.casefold() not in left_out]
         return outputs
-
-
-def _lies_in(node: exp.Expr | None, whole: exp.Expr) -> bool:
-    while node is not None and node is not whole:
-        node = node.parent
-    return node is whole
 
 
 def _is_from_item(select: exp.Select) -> bool:

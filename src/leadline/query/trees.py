@@ -1,7 +1,7 @@
 """Small questions about the parts of a SQL tree, which need no knowledge of its tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import sqlglot
@@ -9,6 +9,7 @@ from sqlglot import exp
 
 LONGEST_SQL = 20_000
 DEEPEST_TREE = 100
+ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 
 Node = TypeVar("Node", bound=exp.Expr)
 
@@ -41,6 +42,10 @@ def quoted(name: str) -> exp.Identifier:
     return exp.to_identifier(name, quoted=True)
 
 
+def table_at(path: Sequence[exp.Expr]) -> exp.Table:
+    return exp.Table(**dict(zip(("this", "db", "catalog"), reversed(path), strict=False)))
+
+
 def arms(query: exp.Expr) -> Iterator[exp.Select]:
     """Yield the SELECT, or each SELECT of a UNION."""
     query = query.unnest()
@@ -55,6 +60,12 @@ def own(part: exp.Expr, *kinds: type[Node]) -> list[Node]:
     """List the nodes of these kinds in a SELECT or a part of one, but not in its subqueries."""
     nodes = part.walk(bfs=False, prune=lambda n: n is not part and isinstance(n, exp.Query))
     return [node for node in nodes if isinstance(node, kinds)]
+
+
+def lies_in(node: exp.Expr | None, whole: exp.Expr) -> bool:
+    while node is not None and node is not whole:
+        node = node.parent
+    return node is whole
 
 
 def clause(node: exp.Expr) -> exp.Expr:
@@ -88,3 +99,15 @@ def is_aggregate(node: exp.Expr) -> bool:
 
 def aggregates(select: exp.Expr) -> list[exp.AggFunc]:
     return [call for call in own(select, exp.AggFunc) if is_aggregate(call)]
+
+
+def branches(choice: exp.Case | exp.If) -> list[exp.Expr]:
+    """List the values among which a CASE or an IF chooses."""
+    ifs = choice.args["ifs"] if isinstance(choice, exp.Case) else [choice]
+    otherwise = choice.args.get("default") or choice.args.get("false")
+    return [*(each.args["true"] for each in ifs), *filter(None, [otherwise])]
+
+
+def function_name(node: exp.Expr) -> str:
+    """Name a function that the parser does not know."""
+    return node.name.lower() if isinstance(node, exp.Anonymous) else ""

@@ -1,0 +1,1 @@
+"""One check to a file. Each has a `check(inspection)` that yields findings, listed in runner.py."""

@@ -1,0 +1,146 @@
+"""A table of versions, joined without the dates between which each version held."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from sqlglot import exp
+
+from leadline.checks.building import Draft, count, is_null, named
+from leadline.checks.inspection import Finding, Inspection
+from leadline.checks.joins import is_unique, links
+from leadline.checks.names import has_word, may_hold_dates, reads_as
+from leadline.checks.periods import day_of
+from leadline.checks.totals import Path, paths, select_of, stored_paths, totals
+from leadline.core.kinds import ColumnKind
+from leadline.core.tables import Column, Table
+from leadline.query import Origin, Relation, ResolvedQuery
+
+_STARTS = "from|start|started|begin|since|effective"
+_ENDS = "to|end|ended|until|till|through|thru|expiry|expiration|expired|expire"
+_VALIDITY = "valid|validity|effective|eff|scd"
+_CURRENT = r"(is_)?(current|latest)(_(flag|row|record|version|ind))*"
+_AUDIT = r"updated|modified|deleted|load(ed)?|synced|ingested|etl|birth|due|expected"
+_SAMPLED_KEYS = 40
+_LEAST_CHAINED = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class _History:
+    path: Path
+    table: Table
+    start: Column
+    end: Column
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    query, seen = inspection.query, set[Path]()
+    for total in totals(query):
+        for path, table in [] if total.is_distinct else stored_paths(query, total):
+            history = _history(path, table)
+            is_own = total.measures and all(measure.path == path for measure in total.measures)
+            if history and path not in seen and not (is_own and not total.is_count):
+                seen.add(path)
+                yield from _unbounded(inspection, history)
+
+
+def _history(path: Path, table: Table) -> _History | None:
+    dated = [column for column in table.columns if may_hold_dates(column)]
+    end = next((column for column in dated if has_word(column.name, _ENDS)), None)
+    start = next((c for c in dated if has_word(c.name, _STARTS) and c is not end), None)
+    return _History(path, table, start, end) if start and end else None
+
+
+def _unbounded(inspection: Inspection, history: _History) -> Iterator[Finding]:
+    query, table = inspection.query, history.table
+    read = {origin.column for origin in query.columns_read() if origin.table == table}
+    if read & {history.start, history.end} or any(reads_as(c.name, _CURRENT) for c in read):
+        return
+    for depth, joined in enumerate(history.path):
+        select = select_of(joined)
+        ties = [t for t in links(query, select) if t.relation == joined and len(t.others) == 1]
+        if not ties:
+            continue
+        (other,) = ties[0].others
+        ties = [tie for tie in ties if tie.others == {other}]
+        key = [tie.column for tie in ties if table.column(tie.column)]
+        if not key or is_unique(inspection, history.path[-1], key):
+            continue
+        if (gap := _gap(inspection, history, key)) is None:
+            continue
+        is_entity = is_unique(inspection, other, [tie.other_column for tie in ties])
+        moments = [] if is_entity else _moments(query, select, other)
+        draft = Draft(query)
+        start, end = (
+            draft.reach(history.path[depth:], history.path[-1].column(each.name), each.name)
+            for each in (history.start, history.end)
+        )
+        moment: exp.Expr = exp.CurrentDate()
+        if moments:
+            path, column = moments[0]
+            moment = draft.reach(path, path[-1].column(column.name), column.name)
+            moment = (
+                exp.cast(moment, "DATE") if gap and column.kind is not ColumnKind.DATE else moment
+            )
+        held = exp.and_(
+            start <= moment, exp.or_(is_null(end), moment <= end if gap else moment < end)
+        )
+        if joined.join and joined.join.side and joined.join.args.get("on"):
+            draft[joined.join].on(held, copy=False)
+        else:
+            draft[select].where(
+                exp.or_(is_null(start), held) if _has_outer(select) else held, copy=False
+            )
+        yield Finding(
+            f"{table.name} keeps several versions of a row, and the join takes them all: it does "
+            f"not test {history.start.name} and {history.end.name}.",
+            (Origin(table, history.start), Origin(table, history.end)),
+            remedy=f"Taking the version that held at {moments[0][1].name}"
+            if moments
+            else "Taking today's version",
+            suggestion=draft.query,
+            weight="error" if moments and has_word(history.end.name, _VALIDITY) else "warning",
+        )
+
+
+def _has_outer(select: exp.Select) -> bool:
+    return any(join.side for join in select.args.get("joins") or ())
+
+
+def _gap(inspection: Inspection, history: _History, key: Sequence[str]) -> int | None:
+    """Return the days from one version's end to the next one's start, if versions form a chain."""
+    rows, names = inspection.rows_in(history.table), [named(name) for name in key]
+    span = [named(history.start.name), named(history.end.name)]
+    repeated = (
+        rows.select(names[0].copy()).group_by(*names).having(count() > 1).limit(_SAMPLED_KEYS)
+    )
+    some = rows.select(*names, *span).where(
+        names[0].isin(query=exp.select("*").from_(repeated.subquery("k")))
+    )
+    found = inspection.fact(some.order_by(*names, span[0]).limit(20 * _SAMPLED_KEYS))
+    gaps = [
+        (start - end).days if (end := day_of(old[-1])) and (start := day_of(new[-2])) else None
+        for _, versions in groupby(found, key=lambda row: row[:-2])
+        for old, new in pairwise(versions)
+    ]
+    # A column named for validity needs only that its versions do not overlap.
+    is_named = has_word(history.end.name, _VALIDITY)
+    chained = [gap for gap in gaps if gap in (0, 1) or (is_named and gap is not None and gap > 0)]
+    if not gaps or len(chained) < _LEAST_CHAINED * len(gaps):
+        return None
+    return int(chained.count(1) > chained.count(0))
+
+
+def _moments(
+    query: ResolvedQuery, select: exp.Select, other: Relation
+) -> list[tuple[Path, Column]]:
+    """List the dates of the rows joined to the history, first those that the query uses."""
+    read = query.columns_read()
+    found = [
+        (path, column)
+        for path in paths(query, select)
+        if path[0] == other and path[-1].table
+        for column in path[-1].table.columns
+        if may_hold_dates(column) and not has_word(column.name, _AUDIT)
+    ]
+    return sorted(found, key=lambda each: (each[0][-1].table, each[1]) not in read)

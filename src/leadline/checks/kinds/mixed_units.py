@@ -1,0 +1,98 @@
+"""A sum or an average of amounts that are in different currencies or units."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from leadline.checks.building import Draft, count_distinct, not_null, rows_read, spelt_out
+from leadline.checks.effects import listed
+from leadline.checks.inspection import Finding, Inspection
+from leadline.checks.names import MONEY, has_word, parts, reads_as, title
+from leadline.checks.spellings import tidied
+from leadline.checks.totals import Measure, Total, totals
+from leadline.core.kinds import ColumnKind
+from leadline.core.tables import Column
+from leadline.query import Origin
+
+_CURRENCY = r"(\w+_)?(currency|ccy|curr)(_(code|iso|id))*"
+_UNIT = r"(\w+_)?(unit|uom|unit_of_measure(ment)?)(_(code|name))?"
+_CONVERTED = "usd|eur|gbp|jpy|chf|cad|aud|cny|inr|base|home|converted|reporting|normali[sz]ed|rate"
+_MEASURED = (
+    "quantity|qty|value|amount|weight|mass|volume|length|size|reading|dose|result|distance|duration"
+)
+_OF_BUSINESS = r"(business|org\w*|admin\w*|housing|storage)_unit\w*"
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    for total in totals(inspection.query):
+        for measure in [] if total.is_count else total.measures:
+            if (origin := measure.origin) and (unit := _unit_of(origin)):
+                yield from _mixed(inspection, total, measure, origin, unit)
+
+
+def _unit_of(amount: Origin) -> Column | None:
+    """Find the column that says what an amount is in: `fee_currency` before `currency`."""
+    name = amount.column.name
+    if has_word(name, _CONVERTED):
+        return None
+    found = [
+        column
+        for column in amount.table.columns
+        if (reads_as(column.name, _CURRENCY) and has_word(name, MONEY))
+        or (
+            reads_as(column.name, _UNIT)
+            and not reads_as(column.name, _OF_BUSINESS)
+            and column.kind in (ColumnKind.TEXT, ColumnKind.UNKNOWN)
+            and has_word(name, _MEASURED)
+            and not any(
+                reads_as(c.name, _CURRENCY) and has_word(name, "amount|value")
+                for c in amount.table.columns
+            )
+        )
+    ]
+    others = {
+        part
+        for c in amount.table.columns
+        if c.kind.is_number and c.name != name
+        for part in parts(c.name)
+    }
+    ours = [c for c in found if set(parts(c.name)) & set(parts(name))]
+    general = [c for c in found if len(parts(c.name)) == 1 or parts(c.name)[0] not in others]
+    return next(iter(ours or general), None) if len(ours or general) == 1 else None
+
+
+def _mixed(
+    inspection: Inspection, total: Total, measure: Measure, amount: Origin, unit: Column
+) -> Iterator[Finding]:
+    query = inspection.query
+    assert total.value is not None
+    sources = query.origins(total.value)
+    # An amount that is weighed by its unit, or by a rate, is being converted.
+    if any(each.column == unit or has_word(each.column.name, "rate|fx|factor") for each in sources):
+        return
+    is_money = reads_as(unit.name, _CURRENCY)
+    if len(total.measures) > 1 and not is_money:
+        return
+    draft = Draft(query)
+    column = draft.reach(measure.path, measure.path[-1].column(unit.name), unit.name)
+    select, value = draft[total.select], draft[total.value]
+    keys = [spelt_out(draft.query, key) for key in draft.query.group_keys(select)]
+    rows = rows_read(draft.query, select).where(not_null(spelt_out(draft.query, value)))
+    rows = rows.select(exp.Min(this=column.copy()), exp.Max(this=column.copy()))
+    spelt = tidied(column) if unit.kind is ColumnKind.TEXT else column
+    rows = rows.group_by(*keys) if keys else rows
+    mixed = inspection.measure(rows.having(count_distinct(spelt) > 1).limit(1), select)
+    if not mixed:
+        return
+    is_shown = total.select is query.tree
+    select.select(column.copy(), copy=False)
+    if not (select.args.get("group") and select.args["group"].args.get("all")):
+        select.group_by(column.copy(), copy=False)
+    yield Finding(
+        f"{title(amount)} is taken across different values of {unit.name}.",
+        (amount, Origin(amount.table, unit)),
+        f"Among them are {listed(mixed[0])}.",
+        "Keeping them apart",
+        draft.query if is_shown else None,
+        "error" if is_money else "warning",
+    )

@@ -1,0 +1,178 @@
+"""A total for a month, or another period, of which the data covers only a part."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from sqlglot import exp
+
+from leadline.checks.building import Draft, count_distinct, count_if, named
+from leadline.checks.inspection import Finding, Inspection
+from leadline.checks.names import may_hold_dates, title
+from leadline.checks.periods import UNITS, bare, bounds, day_of, period, unit_of
+from leadline.checks.totals import paths, select_of, totals
+from leadline.dialects import dialect_named
+from leadline.query import Origin, ResolvedQuery
+from leadline.query.trees import own
+
+_DAY = timedelta(days=1)
+_LEAST_MISSING = 0.1
+_BY_CHANCE = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class _Series:
+    """A date column that a SELECT cuts into periods."""
+
+    select: exp.Select
+    column: exp.Column
+    origin: Origin
+    unit: str
+
+
+def check(inspection: Inspection) -> Iterator[Finding]:
+    for series in _series(inspection.query):
+        column = named(series.origin.column.name)
+        if series.origin.column.kind.has_date:
+            day: exp.Expr = exp.cast(column, "DATE")
+        else:
+            day = exp.Substring(this=column.copy(), start=exp.convert(1), length=exp.convert(10))
+        rows = inspection.rows_in(series.origin.table, *series.origin.table.column_names)
+        spanning = rows.select(
+            exp.Min(this=column.copy()), exp.Max(this=column), count_distinct(day)
+        )
+        *ends, days = inspection.fact(spanning)[0]
+        first, last = map(day_of, ends)
+        if not first or not last or last.year == last.max.year or first.year == first.min.year:
+            continue
+        filled = days / ((last - first).days + 1)
+        start, end = period(last, series.unit)
+        if _is_telling((end - last).days - 1, (end - start).days, filled):
+            yield from _late(inspection, series, first, last)
+        start, end = period(first, series.unit)
+        if _is_telling((first - start).days, (end - start).days, filled):
+            yield from _early(inspection, series, first, last)
+
+
+def _is_telling(missing: int, length: int, filled: float) -> bool:
+    """Whether so many days without a row would be rare in data that is this dense."""
+    return missing >= _LEAST_MISSING * length and math.pow(1 - filled, missing) < _BY_CHANCE
+
+
+def _series(query: ResolvedQuery) -> Iterator[_Series]:
+    adding = [t for t in totals(query) if not isinstance(t.call, exp.Avg)]
+    below = (relation for t in adding for path in paths(query, t.select) for relation in path)
+    for select in {id(each): each for each in map(select_of, below)}.values():
+        columns: dict[Origin, list[exp.Column]] = {}
+        for column in own(select, exp.Column):
+            if (origin := query.origin(column)) and may_hold_dates(origin.column):
+                columns.setdefault(origin, []).append(column)
+        for origin, uses in columns.items():
+            units = {unit_of(use) for use in uses if not use.find_ancestor(exp.Where)}
+            units = units - {None} or {*map(unit_of, uses), _unit_of_range(query, select, origin)}
+            unit = next((unit for unit in UNITS if unit in units), "day")
+            if unit != "day":
+                yield _Series(select, uses[0], origin, unit)
+
+
+def _unit_of_range(query: ResolvedQuery, select: exp.Select, origin: Origin) -> str | None:
+    """Name the period that a filter such as `>= '2026-06-01' AND < '2026-07-01'` picks."""
+    ours = [
+        b for b in bounds(select) if query.origin(bare(b.value)) == origin and b.day.year < 9999
+    ]
+    starts = {b.day for b in ours if b.sign is exp.GTE}
+    ends = {b.day + _DAY * (b.sign is exp.LTE) for b in ours if b.sign in (exp.LT, exp.LTE)}
+    return next(
+        (
+            u
+            for u in UNITS[2:]
+            for start in starts
+            for end in ends
+            if period(start, u) == (start, end)
+        ),
+        None,
+    )
+
+
+def _late(inspection: Inspection, series: _Series, first: date, last: date) -> Iterator[Finding]:
+    start, end = period(last, series.unit)
+    before = period(start - _DAY, series.unit)[0]
+    as_far = before + (last - start) + _DAY
+    earlier, ahead, within = inspection.over_rows_read(
+        series.select,
+        count_if(series.column < _literal(inspection, series, before)),
+        count_if(_between(inspection, series, as_far, start)),
+        count_if(_between(inspection, series, start, end)),
+    )
+    without = _keeping(inspection, series, series.column < _literal(inspection, series, start))
+    # With no row so late in the period before, the query already compares like with like.
+    if (
+        not within
+        or (earlier and not ahead)
+        or first >= start
+        or not inspection.is_changed_by(without)
+    ):
+        return
+    remedy, suggestion = f"Leaving out that {series.unit}", without if earlier else None
+    if ahead and (not earlier or _is_side_by_side(series)):
+        remedy = f"Comparing the same days of the {series.unit} before"
+        suggestion = _keeping(
+            inspection, series, exp.not_(_between(inspection, series, as_far, start))
+        )
+    elif not earlier and _reads(inspection, series, before, start):
+        return
+    if suggestion and not inspection.is_changed_by(suggestion):
+        suggestion = None
+    yield Finding(
+        f"The last {series.unit} of {title(series.origin)} is incomplete.",
+        (series.origin,),
+        f"It ends on {last}, after {(last - start).days + 1} of {(end - start).days} days.",
+        remedy,
+        suggestion,
+    )
+
+
+def _early(inspection: Inspection, series: _Series, first: date, last: date) -> Iterator[Finding]:
+    start, end = period(first, series.unit)
+    later = series.column >= _literal(inspection, series, end)
+    without = _keeping(inspection, series, later)
+    if last >= end and inspection.is_changed_by(without):
+        has_more = inspection.over_rows_read(series.select, count_if(later))[0]
+        yield Finding(
+            f"The first {series.unit} of {title(series.origin)} is incomplete.",
+            (series.origin,),
+            f"It begins on {first}, after {(first - start).days} of {(end - start).days} days.",
+            f"Leaving out that {series.unit}",
+            without if has_more and not _is_side_by_side(series) else None,
+        )
+
+
+def _is_side_by_side(series: _Series) -> bool:
+    """Whether the periods are picked by a CASE or a FILTER, each for a column of its own."""
+    return series.column.find_ancestor(exp.AggFunc, exp.Filter) is not None
+
+
+def _reads(inspection: Inspection, series: _Series, start: date, end: date) -> bool:
+    return bool(
+        inspection.over_rows_read(
+            series.select, count_if(_between(inspection, series, start, end))
+        )[0]
+    )
+
+
+def _keeping(inspection: Inspection, series: _Series, test: exp.Expr) -> ResolvedQuery:
+    draft = Draft(inspection.query)
+    draft[series.select].where(test.copy(), copy=False)
+    return draft.query
+
+
+def _between(inspection: Inspection, series: _Series, start: date, end: date) -> exp.Expr:
+    low, high = (_literal(inspection, series, day) for day in (start, end))
+    return exp.paren(exp.and_(series.column >= low, series.column < high))
+
+
+def _literal(inspection: Inspection, series: _Series, day: date) -> exp.Expr:
+    phrases = dialect_named(inspection.query.dialect).from_sqlite
+    is_typed = phrases and phrases.needs_typed_moments and series.origin.column.kind.has_date
+    return exp.cast(exp.convert(str(day)), "DATE") if is_typed else exp.convert(str(day))
