@@ -1,8 +1,9 @@
-"""Store a very large result, and compare its peak memory with simply fetching the rows.
+"""Store a very large result, and compare its memory and time with simply fetching the rows.
 
     python benchmarks/large_result.py [--rows 10000000] [--skip-baseline]
 
-Each measurement runs in a fresh process. The target is a peak under 500 MB.
+Each measurement runs in a fresh process. The targets are a peak under 500 MB, and at most 1.5
+times the CPU time of `fetchall`.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from leadline.results import ResultStore
 from leadline.sources import open_sources
 
 TARGET_MB = 500
+TARGET_RATIO = 1.5
 QUERY = "SELECT * FROM sales"
 COLUMNS = """
     n AS id, n * 7919 % 100003 AS customer, 'order-' || n AS reference,
@@ -99,10 +101,16 @@ def main():
         for engine in ("duckdb", "sqlite"):
             path = Path(folder, f"data.{engine}")
             apart(build, path, options.rows)
+            seconds = {}
             for work in [store] if options.skip_baseline else [store, fetch_all]:
                 rows, peak, wall, cpu = apart(measured, work, path)
                 print(f"{engine:8}{work.__name__:10}{rows:12,}{peak:9.0f}{wall:8.1f}{cpu:8.1f}")
                 missed |= work is store and (peak >= TARGET_MB or rows != options.rows)
+                seconds[work] = cpu
+            if not options.skip_baseline:
+                ratio = seconds[store] / seconds[fetch_all]
+                print(f"{engine:8}{ratio:.2f} times the CPU time of fetchall")
+                missed |= ratio > TARGET_RATIO
         print(f"Saving 10 rows of 5 columns: {small_result_ms(path):.2f} ms of CPU (median)")
     return int(missed)
 

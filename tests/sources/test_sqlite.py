@@ -202,3 +202,21 @@ def test_large_tables_are_estimated(build):
         """
     ).tables()
     assert table.row_estimate == 30_000
+
+
+def test_types_stay_exact_across_the_pieces_of_a_large_result(build):
+    source = build("CREATE TABLE t (n)")
+    late = "CASE n WHEN 150000 THEN {} ELSE {} END"
+    columns = [("'é'", "NULL"), ("0.5", "n"), ("'7'", "n"), ("x'ff'", "'é' || n"), ("n", "0.5")]
+    counting = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 150000)"
+
+    found = rows(source, f"{counting} SELECT {', '.join(late.format(*c) for c in columns)} FROM r")
+
+    assert typed(found[0]) == typed((None, 1, 1, "é1", 0.5))
+    assert typed(found[-1]) == typed(("é", 0.5, "7", b"\xff", 150_000))
+    assert len(found) == 150_000
+
+
+def test_a_character_split_between_two_values_is_spelled_out(build):
+    sql = "SELECT CAST(x'c3' AS TEXT) UNION ALL SELECT CAST(x'a9' AS TEXT)"
+    assert rows(build("CREATE TABLE t (n)"), sql) == [(r"\xc3",), (r"\xa9",)]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from leadline.core import mixed
 from leadline.core.errors import BadInput, StorageFailed
@@ -17,6 +16,7 @@ from leadline.core.folders import drafted
 from leadline.core.tables import distinct_names
 from leadline.core.values import as_text, jsonable, rows_of, values_of
 from leadline.results.columns import conform, parquet_schema, plain, regrouped
+from leadline.results.parquet import writer_for
 from leadline.results.workbook import write_workbook
 
 _BATCH_ROWS = 65_536
@@ -122,7 +122,7 @@ def _write_json(schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path
 
 def _write_parquet(schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path) -> None:
     stored = parquet_schema(schema)
-    with path.open("wb") as file, pq.ParquetWriter(file, stored, compression="zstd") as writer:
+    with path.open("wb") as file, writer_for(file, stored) as writer:
         for batch in batches:
             writer.write_batch(conform(batch, stored))
 

@@ -41,7 +41,7 @@ def _write(
 ) -> None:
     stored, summariser = parquet_schema(schema), Summariser(schema)
     with drafted(path) as draft:
-        with draft.open("wb") as file, pq.ParquetWriter(file, stored, compression="zstd") as writer:
+        with draft.open("wb") as file, writer_for(file, stored) as writer:
             for batch in batches:
                 wider = widened(schema, batch.schema)
                 if wider != schema:
@@ -53,6 +53,11 @@ def _write(
         if wider != schema:
             _write(chain(read(draft), [batch], batches), wider, draft, check_size)
         check_size(draft.stat().st_size)
+
+
+def writer_for(file: BinaryIO, schema: pa.Schema) -> pq.ParquetWriter:
+    # A column whose values hardly repeat is smaller, and faster to write, without a dictionary.
+    return pq.ParquetWriter(file, schema, compression="zstd", dictionary_pagesize_limit=2**16)
 
 
 def read(path: Path, offset: int = 0, limit: int | None = None) -> Iterator[pa.RecordBatch]:

@@ -97,8 +97,9 @@ class SQLiteSource(Source):
 def _fetch(
     sql: str, deadline: Deadline, file: IO[bytes], connection: sqlite3.Connection
 ) -> SpooledRows:
-    from leadline.sources.sqlite_rows import SpooledRows
+    from leadline.sources.sqlite_rows import TEXT, SpooledRows
 
+    connection.text_factory = TEXT
     connection.set_progress_handler(lambda: deadline.over, _STEPS_BETWEEN_CHECKS)
     with closing(connection.execute(sql)) as cursor:
         if cursor.description is None:

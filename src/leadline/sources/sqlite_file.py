@@ -9,7 +9,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from operator import methodcaller
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,6 +39,11 @@ def is_sqlite(path: Path) -> bool:
         sqlite3.SQLITE_NOTADB,
         sqlite3.SQLITE_CANTOPEN,
     )
+
+
+def decoded(text: bytes | bytearray) -> str:
+    """SQLite does not check that text is UTF-8. Stray bytes are spelled out, and so stay apart."""
+    return text.decode(errors="backslashreplace")
 
 
 class SQLiteFile:
@@ -81,6 +85,7 @@ class SQLiteFile:
         try:
             connection.set_authorizer(None if pragmas else _authorize)
             connection.set_progress_handler(None, 0)
+            connection.text_factory = decoded
             yield connection
             connection.rollback()
         except BaseException:
@@ -117,7 +122,6 @@ class SQLiteFile:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         connection = _open(self._path, mode)
-        connection.text_factory = methodcaller("decode", "utf-8", "backslashreplace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
         if mode == _PRIVATE_LOG:

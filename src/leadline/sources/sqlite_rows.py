@@ -1,8 +1,10 @@
 """Arrow batches from SQLite, where a column's type is known only after its last row."""
 
 import sqlite3
+import struct
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from itertools import chain, islice, repeat
+from operator import is_not
 from types import NoneType
 from typing import IO, Any
 
@@ -12,10 +14,14 @@ import pyarrow as pa
 from leadline.core import mixed
 from leadline.core.deadline import Deadline
 from leadline.core.values import values_of
+from leadline.sources.sqlite_file import decoded
+
+TEXT = bytearray
+"""What the connection must make of text: it is not decoded, and yet differs from a blob."""
 
 _FIRST_ROWS = 64
 _MOST_ROWS = 4_096
-_BATCH_BYTES = 2**20
+_PIECE_BYTES = 2**20
 
 _NOTHING = pa.field("", pa.null())
 _INTEGERS = pa.field("", pa.int64())
@@ -26,31 +32,44 @@ _SINGLE_TYPES = {
     frozenset(): _NOTHING,
     frozenset({int}): _INTEGERS,
     frozenset({float}): _REALS,
-    frozenset({str}): pa.field("", pa.string()),
+    frozenset({TEXT}): pa.field("", pa.string()),
     frozenset({bytes}): pa.field("", pa.binary()),
 }
 
 
-class _Kinds:
-    """The types that one column has held so far."""
+class _Column:
+    """The values that wait to be spooled, in a type that holds all those seen so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.field = _NOTHING.with_name(name)
         self._seen: frozenset[type] = frozenset()
         self._fits_float = True
+        self._waiting: list[pa.Array] = []
 
-    def widen(self, values: Sequence[Any]) -> None:
-        found = frozenset(map(type, values)) - {NoneType}
-        self._seen |= found
-        if int in found and self._fits_float:
-            whole = [v for v in values if isinstance(v, int)] if len(found) > 1 else values
-            largest = max(map(abs, filter(None, whole)), default=0)
+    def add(self, values: Sequence[Any]) -> int:
+        """Return their size in bytes."""
+        types = set(map(type, values))
+        known = self._seen, self._fits_float
+        self._seen |= types - {NoneType}
+        if int in types and self._fits_float:
+            whole = [v for v in values if type(v) is int] if len(types) > 1 else values
+            numbers = np.frombuffer(_packed("q", whole), np.int64)
+            largest = max(int(numbers.max()), -int(numbers.min()))
             self._fits_float = largest <= mixed.EXACT_FLOAT_LIMIT
+        if known != (self._seen, self._fits_float):
+            self._widen()
+        self._waiting.append(array := _array(values, self.field, NoneType in types))
+        return int(array.get_total_buffer_size())
 
-    @property
-    def field(self) -> pa.Field:
-        if self._seen == {int, float} and self._fits_float:
-            return _NUMBERS
-        return _SINGLE_TYPES.get(self._seen, _ANYTHING)
+    def take(self) -> pa.Array:
+        waiting, self._waiting = self._waiting, []
+        return pa.concat_arrays(waiting)
+
+    def _widen(self) -> None:
+        numbers = self._seen == {int, float} and self._fits_float
+        field = _NUMBERS if numbers else _SINGLE_TYPES.get(self._seen, _ANYTHING)
+        was, self.field = self.field, field.with_name(self.field.name)
+        self._waiting = [_convert(array, was, self.field) for array in self._waiting]
 
 
 class SpooledRows:
@@ -60,64 +79,79 @@ class SpooledRows:
         self._file = file
         self._pieces: list[tuple[pa.Schema, int]] = []
         file.seek(0)
-        names = [column[0] for column in cursor.description]
-        kinds = [_Kinds() for _ in names]
-        size = _FIRST_ROWS
+        columns = [_Column(column[0]) for column in cursor.description]
+        width, size, waiting = len(columns), _FIRST_ROWS, 0
         while True:
             deadline.check()
-            rows = cursor.fetchmany(size)
-            columns = [list(map(itemgetter(n), rows)) for n in range(len(names))]
-            for kind, values in zip(kinds, columns, strict=True):
-                kind.widen(values)
-            self._schema = pa.schema(
-                [kind.field.with_name(name) for kind, name in zip(kinds, names, strict=True)]
-            )
-            batch = pa.record_batch(list(map(_array, columns, self._schema)), schema=self._schema)
-            if rows or not self._pieces:
-                self._pieces.append((self._schema, self._file.write(batch.serialize())))
-            if len(rows) < size:
+            values = list(chain.from_iterable(islice(cursor, size)))
+            added = sum(column.add(values[n::width]) for n, column in enumerate(columns))
+            waiting += added or len(values)
+            if len(values) < size * width:
+                self._spool(columns)
                 return
-            fitting = _BATCH_BYTES * size // max(batch.nbytes, 1)
+            if waiting >= _PIECE_BYTES:
+                self._spool(columns)
+                waiting = 0
+            fitting = _PIECE_BYTES * size // max(added, 1)
             size = max(1, min(size * 8, fitting, _MOST_ROWS))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         self._file.seek(0)
-        for schema, size in self._pieces:
+        final, _ = self._pieces[-1]
+        for number, (schema, size) in enumerate(self._pieces):
             batch = pa.ipc.read_record_batch(pa.py_buffer(self._file.read(size)), schema)
-            columns = list(map(_convert, batch.columns, schema, self._schema))
-            yield pa.record_batch(columns, schema=self._schema)
+            if batch.num_rows or not number:
+                yield pa.record_batch(
+                    list(map(_convert, batch.columns, schema, final)), schema=final
+                )
+
+    def _spool(self, columns: Sequence[_Column]) -> None:
+        schema = pa.schema([column.field for column in columns])
+        batch = pa.record_batch([column.take() for column in columns], schema=schema)
+        self._pieces.append((schema, self._file.write(batch.serialize())))
 
 
-def _array(values: Sequence[Any], field: pa.Field) -> pa.Array:
+def _array(values: Sequence[Any], field: pa.Field, has_nulls: bool) -> pa.Array:
     """Pack the values into buffers. `pa.array` would first spend a second importing pandas."""
     kind, count = field.type, len(values)
     if kind == pa.null():
         return pa.nulls(count)
     variable = kind in (pa.string(), pa.binary())
-    if variable and mixed.is_mixed(field):
-        values = [mixed.spell(value) for value in values]
     validity = None
-    if None in values:
-        validity = pa.py_buffer(np.packbits([v is not None for v in values], bitorder="little"))
-        blank = {pa.string(): "", pa.binary(): b""}.get(kind, 0)
+    if has_nulls:
+        present = np.frombuffer(bytes(map(is_not, values, repeat(None))), np.bool_)
+        validity = pa.py_buffer(np.packbits(present, bitorder="little"))
+        blank = TEXT() if variable else 0
         values = [blank if value is None else value for value in values]
     if not variable:
-        numbers = np.array(values, np.int64 if kind == pa.int64() else np.float64)
+        numbers = _packed("q" if kind == pa.int64() else "d", values)
         return pa.Array.from_buffers(kind, count, [validity, pa.py_buffer(numbers)])
-    if kind == pa.binary():
+    if mixed.is_mixed(field):
+        spelled = (mixed.spell(decoded(v) if type(v) is TEXT else v) for v in values)
+        values = [str(text).encode() for text in spelled]
+    data = b"".join(values)
+    if kind == pa.string() and not (data.isascii() or _is_utf8(b" ".join(values))):
+        values = [decoded(value).encode() for value in values]
         data = b"".join(values)
-    else:
-        data = "".join(values).encode()
-        # In ASCII, a text's length is already its size in bytes.
-        values = values if data.isascii() else list(map(str.encode, values))
-    offsets = np.zeros(count + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, values), np.int64, count), out=offsets[1:])
+    offsets = np.frombuffer(_packed("q", [0, *map(len, values)]), np.int64).cumsum()
     buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(data)]
     large = pa.large_string() if kind == pa.string() else pa.large_binary()
     return pa.Array.from_buffers(large, count, buffers).cast(kind)
 
 
+def _is_utf8(data: bytes) -> bool:
+    return len(decoded(data).encode()) == len(data)
+
+
+def _packed(code: str, numbers: Sequence[float]) -> bytes:
+    """Several times faster than `np.array`."""
+    return struct.Struct(f"={len(numbers)}{code}").pack(*numbers)
+
+
 def _convert(column: pa.Array, was: pa.Field, field: pa.Field) -> pa.Array:
     if was.equals(field, check_metadata=True):
         return column
-    return _array(values_of(column, was), field)
+    if was.type == pa.null() or field.type == pa.float64():
+        return column.cast(field.type)
+    values = [TEXT(v, "utf-8") if isinstance(v, str) else v for v in values_of(column, was)]
+    return _array(values, field, column.null_count > 0)
