@@ -9,6 +9,8 @@ from decimal import Decimal
 from functools import cache
 
 from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from leadline.core.progress import Progress
@@ -16,6 +18,8 @@ from leadline.core.progress import Progress
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPE_WIDTH = 10_000
 _LONGEST_CELL = 300
+_NUMBERS = int | float | Decimal | None
+_NULL = Style(dim=True)
 
 
 def printable(text: str) -> str:
@@ -38,26 +42,24 @@ def print_json(value: object) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box
-    from rich.table import Table
+    from leadline.cli.table import TableColumn, lay_out
 
-    rows = list(rows)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    rows, table = list(rows), []
     for index, name in enumerate(columns):
-        numeric = all(isinstance(row[index], int | float | Decimal | None) for row in rows)
-        table.add_column(_cell(name), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(_cell, row))
-    console().print(table)
+        values = [row[index] for row in rows]
+        numeric = all(isinstance(value, _NUMBERS) for value in values)
+        cells = [Segment(_shown(value), _NULL if value is None else None) for value in values]
+        table.append(TableColumn.of(_shown(name), cells, numeric))
+    screen = console()
+    room = screen.width if sys.stdout.isatty() else None
+    screen.print(Segments(lay_out(table, room, "─" if _writes_utf8() else "-")), crop=False)
 
 
-def _cell(value: object) -> Text:
+def _shown(value: object) -> str:
     from leadline.core.display import cell_text
 
     text = printable(cell_text(value)).replace("\n", "\\n").replace("\t", "\\t")
-    if len(text) > _LONGEST_CELL:
-        text = text[:_LONGEST_CELL] + "…"
-    return Text(text, "dim" if value is None else "")
+    return text[:_LONGEST_CELL] + "…" if len(text) > _LONGEST_CELL else text
 
 
 @cache
