@@ -109,7 +109,7 @@ def test_an_endless_query_is_stopped_and_the_next_one_runs(path):
     with opened(path, policy=Policy(limits=Limits(timeout_s=0.3))) as analyst:
         endless = ledger.query(analyst, f"SELECT date WHERE '{'a' * 60}' ~ '(a+)+b'")
         source = analyst.runtime.sources["main"]
-        report = source.run_bql("SELECT count(*)", lambda: Deadline(60))
+        report = source.run_native("SELECT count(*)", lambda: Deadline(60))
 
     assert "ran past the limit" in endless.text
     assert report.rows.column(0).to_pylist() == [12]
@@ -143,6 +143,8 @@ def test_a_models_bql_is_repaired_from_beanquerys_error_and_can_be_replayed(path
     assert "Expenses:Food:Restaurant" in model.prompts[0]
     assert 'column "amount" not found' in model.prompts[1]
     assert [step.same for step in replayed] == [True]
+    stored = [step.detail for step in answer.trail.steps if step.kind == "bql"][-1]
+    assert (stored["intent"], stored["arguments"]) == ("bql", {"bql": good})
 
 
 def test_no_value_reaches_the_model_when_the_policy_allows_none(path):

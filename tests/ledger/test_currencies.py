@@ -3,7 +3,10 @@ from decimal import Decimal
 import pytest
 
 from leadline import Analyst
+from leadline.core.actions import RunPython
+from leadline.core.observations import Rows
 from leadline.core.policy import Access, Disclosure, Policy
+from leadline.gateway.gateway import Gateway
 from tests.support import ledgers
 from tests.support.scripted import ScriptedModel, fenced
 
@@ -82,6 +85,8 @@ def test_a_plain_total_is_split_by_currency(analyst, sql):
         f" + (SELECT SUM(number) {SPENT} AND currency = 'EUR')",
         f"SELECT SUM(number * COALESCE(rate, 1)) {RATED} date BETWEEN valid_from AND valid_to",
         f"SELECT planned - x FROM budget, (SELECT SUM(number) AS x {SPENT}) AS spent",
+        f"SELECT SUM(number) FROM (SELECT * FROM (SELECT * EXCLUDE (currency) {SPENT}))",
+        f"SELECT SUM(x) FROM (SELECT * FROM (SELECT -number {SPENT})) AS t(x)",
         "SELECT SUM(n) FROM postings AS p(day, name, n) WHERE name LIKE 'Expenses:%'",
     ],
 )
@@ -95,14 +100,19 @@ def test_any_other_mixed_sum_is_refused(analyst, sql):
 @pytest.mark.parametrize(
     ("sql", "first"),
     [
-        (f"SELECT SUM(number), currency {SPENT} GROUP BY currency ORDER BY 1", "17"),
+        (f"SELECT SUM(number), currency {SPENT} GROUP BY currency ORDER BY 2 DESC", "17"),
         (f"SELECT SUM(number) {SPENT} AND currency = 'USD'", "17"),
         (f"SELECT SUM(number) {SPENT} AND payee = 'Sol' AND tags NOT LIKE '%reimbursed%'", "14.5"),
         (f"SELECT SUM(number) FILTER (WHERE currency = 'USD') {SPENT}", "17"),
         (f"SELECT SUM(CASE WHEN currency = 'USD' THEN number ELSE 0 END) {SPENT}", "17"),
         (f"SELECT SUM(CASE currency WHEN 'USD' THEN number * 2 ELSE number END) {SPENT}", "118.75"),
-        (f"SELECT SUM(number) OVER (PARTITION BY currency) {SPENT} ORDER BY 1", "17"),
-        (f"SELECT MAX(number), COUNT(number) {SPENT}", "40"),
+        (f"SELECT SUM(number) OVER (PARTITION BY currency) {SPENT} ORDER BY date", "17"),
+        (f"SELECT MAX(number), COUNT(number) {SPENT} AND currency = 'EUR'", "40"),
+        (
+            f"SELECT SUM(number) FROM (SELECT * {SPENT}) "
+            "JOIN (SELECT 'USD' AS currency) USING (currency)",
+            "17",
+        ),
         (
             f"WITH t(m, x) AS (SELECT month, SUM(number) {SPENT} AND currency = 'USD' GROUP BY 1) "
             "SELECT AVG(x) FROM t",
@@ -118,6 +128,17 @@ def test_any_other_mixed_sum_is_refused(analyst, sql):
             "SELECT planned - SUM(number) FROM budget JOIN postings ON account = category "
             "WHERE category LIKE '%Groceries' GROUP BY planned",
             "69.75",
+        ),
+        (
+            "SELECT SUM(number * f) FROM postings JOIN (SELECT code AS currency, factor AS f "
+            "FROM fx) AS x USING (currency) WHERE account LIKE 'Exp%'",
+            "118.75",
+        ),
+        (
+            "SELECT SUM(number * COALESCE(r, 1)) FROM postings p LEFT JOIN LATERAL (SELECT rate "
+            "AS r FROM rates WHERE currency = p.currency AND target = 'EUR' AND is_latest) AS x "
+            "ON TRUE WHERE account LIKE 'Exp%'",
+            "98.35",
         ),
         (
             "SELECT SUM(number * factor) FROM postings JOIN fx ON code = currency "
@@ -154,6 +175,7 @@ def test_sums_of_one_currency_pass(analyst, sql, first):
             f"UNION ALL BY NAME SELECT 0 AS y, number AS x {SPENT} AND currency = 'USD') AS u",
             "cannot be shown",
         ),
+        (f"SELECT SUM(number) FROM (SELECT * REPLACE (-number AS number) {SPENT})", "cannot be"),
     ],
 )
 def test_a_conversion_that_loses_or_misprices_amounts_is_refused(analyst, sql, said):
@@ -184,12 +206,22 @@ def test_a_conversion_that_accounts_for_every_amount_passes(analyst, total, expe
     assert answer.text.endswith("Amounts are in EUR.")
 
 
-def test_an_inner_join_to_the_rates_says_what_it_leaves_out(analyst):
-    joined = RATED.replace("LEFT ", "")
+@pytest.mark.parametrize(
+    "joined",
+    [
+        "postings p JOIN rates r ON r.currency = p.currency WHERE",
+        "postings p JOIN rates r USING (currency) WHERE",
+        "rates r JOIN postings p ON r.currency = p.currency WHERE",
+        "postings p, rates r WHERE r.currency = p.currency AND",
+        "postings p ASOF JOIN (SELECT * FROM rates WHERE is_latest) r "
+        "ON r.currency = p.currency AND p.date <= r.valid_to WHERE",
+    ],
+)
+def test_an_inner_join_to_the_rates_is_refused_if_it_loses_amounts(analyst, joined):
+    sql = f"SELECT SUM(number * rate) FROM {joined} target = 'EUR' AND is_latest AND number > 0"
 
-    answer = analyst.sql(f"SELECT SUM(number * rate) {joined} is_latest WHERE number > 0")
-
-    assert "already in the target currency" in answer.text
+    assert "would leave out amounts" in analyst.sql(sql).text
+    assert round(analyst.sql(f"{sql} AND p.currency = 'USD'").rows[0][0], 2) == Decimal("13.6")
 
 
 def test_currencies_are_kept_apart_across_ledgers(folder):
@@ -228,6 +260,16 @@ def test_an_earlier_result_keeps_its_currencies(folder):
 
     assert answer.status == "unanswered"
     assert "different currencies" in model.prompts[-1]
+
+
+@pytest.mark.parametrize(("where", "passes"), [("TRUE", False), ("currency = 'USD'", True)])
+def test_python_is_given_one_currency_only(analyst, where, passes):
+    code = f"""result = sum(float(r["number"]) for r in sql("SELECT number {SPENT} AND {where}"))"""
+
+    with Gateway(analyst.runtime, "Add it up") as gateway:
+        outcome = gateway.perform(RunPython(code))
+
+    assert isinstance(outcome, Rows) if passes else "different units" in str(outcome.error)
 
 
 def test_the_check_sees_only_the_rows_that_the_role_sees(folder):

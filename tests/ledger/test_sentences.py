@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from leadline.agent.ledger import habits, sentence
 from leadline.core.errors import BadInput
-from leadline.gateway.ledger import Habit, History
+from leadline.ledger import habits, sentence
+from leadline.ledger.books import Habit, History
 
 FRIDAY = date(2024, 5, 10)
 CARD, BANK, CASH, SAVINGS = "Liabilities:Visa", "Assets:Checking", "Assets:Cash", "Assets:Savings"

@@ -30,6 +30,10 @@ def source_of(path, home):
     return LedgerSource(path, name="main", home=home)
 
 
+def notices_of(source):
+    return [note.text for note in source.notes("main.balances")]
+
+
 def postings_in(source):
     return next(source.tables()).row_estimate
 
@@ -140,7 +144,7 @@ def test_errors_are_reported_with_file_and_line(tmp_path, home):
     path = ledgers.write(tmp_path, 'include "sub/x.bean"\ninclude "gone.bean"\n' + ledgers.SMALL)
     ledgers.write(tmp_path, "\n" + LUNCH.replace("Assets:Cash", "Assets:Cash -2 EUR"), "sub/x.bean")
 
-    notices = "\n".join(source_of(tmp_path / "sub" / ".." / path.name, home).notices())
+    notices = "\n".join(notices_of(source_of(tmp_path / "sub" / ".." / path.name, home)))
 
     assert "\nsub/x.bean:2: Transaction does not balance" in notices
     assert 'main.beancount:2: include "gone.bean" matches no file' in notices
@@ -173,7 +177,7 @@ def test_a_ledger_runs_no_code_unless_its_plugin_is_trusted(tmp_path, home, monk
         f"plugin \"beancount.plugins.commodity_attr\" \"open('{ran}', 'w')\"\n" + ledgers.SMALL,
     )
 
-    notices = source_of(path, home).notices()
+    notices = notices_of(source_of(path, home))
     assert not ran.exists()
     assert cache.exists()
     assert sum("was not run" in notice for notice in notices) == 2

@@ -1,12 +1,11 @@
 """Answers one question: a single Retrieve step where that settles it, the planner where not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from leadline.agent.attempts import Attempt, Declined, Solution
 from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
 from leadline.agent.inquiry import Conclusion, Inquiry
-from leadline.agent.ledger.bql import answer_in_bql
 from leadline.agent.planner import Planner
 from leadline.agent.retrieve import outline, retrieve
 from leadline.agent.solve import solve
@@ -19,17 +18,18 @@ from leadline.core.observations import Rows
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
 
-STRATEGIES = ("auto", "direct", "explore", "plain", "bql")
+STRATEGIES = ("auto", "direct", "explore", "plain")
 _WITHHELD = Note(
     "withheld", "The policy withholds some data from this role, which may be the reason."
 )
 
 
-def answer(inquiry: Inquiry, strategy: str) -> Conclusion:
+def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) -> Conclusion:
+    """`strategy` is one of STRATEGIES, or another way to work the answer out."""
     if not inquiry.writer.takes_instructions:
         # It never says that data is missing: it would answer with something else.
         inquiry.linker.refuse_if_withheld(inquiry.question)
-    conclusion = _work_out(inquiry, strategy)
+    conclusion = strategy(inquiry) if callable(strategy) else _work_out(inquiry, strategy)
     notes = conclusion.notes
     if conclusion.status == "unanswered" and inquiry.gateway.policy.access.restricts:
         inquiry.linker.refuse_if_withheld(inquiry.question)
@@ -39,8 +39,6 @@ def answer(inquiry: Inquiry, strategy: str) -> Conclusion:
 
 
 def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
-    if strategy == "bql" and not inquiry.is_claim:
-        return answer_in_bql(inquiry)
     plans = inquiry.planner.profile.plans
     if not plans and (inquiry.is_claim or strategy == "explore"):
         raise BadInput(

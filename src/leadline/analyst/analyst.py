@@ -23,6 +23,7 @@ from leadline.core.trail import Step
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
+from leadline.ledger.bql import answer_in_bql
 from leadline.models.lineup import Models
 
 MOST_SAMPLES = 32
@@ -174,7 +175,8 @@ class Conversation:
                 earlier=self.turns[-_REMEMBERED_TURNS:],
                 without=switched_off,
             )
-            return loop.answer(inquiry, strategy)
+            in_bql = strategy == "bql" and not is_claim
+            return loop.answer(inquiry, answer_in_bql if in_bql else strategy)
 
         given = answer(self._gateway(question, on_step, cancel), task)
         if given.status in ("answered", "needs_clarification"):
@@ -239,7 +241,7 @@ def begin_inquiry(
 
 
 def check_options(strategy: str, samples: int | None, without: Iterable[str] = ()) -> None:
-    if strategy not in loop.STRATEGIES:
+    if strategy not in (*loop.STRATEGIES, "bql"):
         raise BadInput(f"There is no strategy {strategy!r}.", remedy="Use auto, direct or explore.")
     if samples is not None and not 1 <= samples <= MOST_SAMPLES:
         raise BadInput(f"Cannot draw {samples} samples.", remedy=f"Use 1 to {MOST_SAMPLES}.")

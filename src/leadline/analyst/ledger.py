@@ -1,42 +1,46 @@
-"""What an analyst can do with a Beancount ledger besides asking: run BQL, and add an entry."""
+"""What an analyst can do with a Beancount ledger besides asking: run BQL, and add entries."""
 
-import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
 
-from leadline.agent.ledger.drafting import draft_entry
 from leadline.analyst.analyst import Analyst, begin_inquiry
 from leadline.analyst.answer import Answer
 from leadline.analyst.answering import answer, performed
-from leadline.core.actions import RunBql
+from leadline.core.actions import RunNative
 from leadline.core.errors import BadInput, StorageFailed
 from leadline.core.outcome import Outcome
 from leadline.core.trail import Trail
 from leadline.gateway.gateway import Gateway
-from leadline.gateway.ledger import Books
-from leadline.gateway.runtime import LONGEST_QUESTION, Runtime
-from leadline.gateway.source_notes import general_notes
+from leadline.gateway.runtime import LONGEST_QUESTION, FilePath, Runtime
+from leadline.gateway.source_notes import table_notes
+from leadline.ledger.books import Books
+from leadline.ledger.drafting import draft_entry
 from leadline.sources.ledger import writing
 from leadline.sources.ledger.messages import Addition
 
 
 @dataclass(frozen=True)
 class Draft:
-    """An entry that the whole ledger loads with. Nothing is written until `append` is called."""
+    """Entries that the whole ledger loads with. Nothing is written until `append` is called."""
 
     entry: str
+    """Empty, like `diff`, where an import found nothing new."""
     path: Path
     diff: str
     warnings: tuple[str, ...]
+    summary: str
     trail: Trail = field(repr=False)
-    _addition: Addition = field(repr=False)
+    _addition: Addition | None = field(repr=False)
     _runtime: Runtime = field(repr=False)
 
     def append(self) -> None:
         """Add the entry to its file. Raises Refused if the ledger has changed since the draft."""
+        if self._addition is None:
+            return
         writing.append(self._addition, self._runtime.home)
         self.trail.add("append", f"Appended the entry to {self.path}", code=self.entry)
         # The entry is in the ledger: to report a failure now would invite a second copy of it.
@@ -46,14 +50,14 @@ class Draft:
 
 def query(analyst: Analyst, bql: str) -> Answer:
     """Run one BQL statement that only reads, with no model."""
-    return answer(Gateway(analyst.runtime, bql), lambda gateway: performed(gateway, RunBql(bql)))
+    return answer(Gateway(analyst.runtime, bql), partial(performed, action=RunNative("bql", bql)))
 
 
 def draft(
     analyst: Analyst,
     text: str,
     *,
-    into: str | os.PathLike[str] | None = None,
+    into: FilePath | None = None,
     use_model: bool = True,
 ) -> Draft:
     """Draft an entry from a sentence, or check one written in Beancount. Raises LeadlineError.
@@ -66,18 +70,19 @@ def draft(
             remedy='Describe one transaction, as in "lunch at Sol, 14.50 EUR, by card".',
         )
     with Gateway(analyst.runtime, text) as gateway:
-        books = Books(gateway, Path(into).expanduser() if into else None)
+        books = Books(gateway, into)
         inquire = partial(begin_inquiry, gateway) if use_model else None
-        drafted = draft_entry(text, books, date.today(), inquire)
-        gateway.trail.outcome = Outcome("answered", "Drafted an entry.", sql=drafted.rows.code)
-    addition = drafted.rows.addition
-    notices = (note.text for note in general_notes(analyst.runtime))
-    return Draft(
-        addition.added.decode().replace("\r\n", "\n").strip(),
-        addition.path,
-        writing.diff(addition),
-        (*notices, *addition.warnings, *drafted.doubts),
-        gateway.trail,
-        addition,
-        analyst.runtime,
-    )
+        addition = draft_entry(text, books, date.today(), inquire)
+        return _drafted(books, addition, "Drafted an entry.")
+
+
+def _drafted(
+    books: Books, addition: Addition | None, summary: str, warnings: Iterable[str] = ()
+) -> Draft:
+    trail, runtime = books.gateway.trail, books.gateway.runtime
+    entry = addition.added.decode().replace("\r\n", "\n").strip() if addition else ""
+    trail.outcome = Outcome("answered", summary, sql=entry or None)
+    errors = (note.text for note in table_notes(runtime, books.tables["postings"]))
+    said = (*errors, *warnings, *(addition.warnings if addition else ()))
+    path, diff = (addition.path, writing.diff(addition)) if addition else (books.path, "")
+    return Draft(entry, path, diff, said, summary, trail, addition, runtime)

@@ -1,8 +1,9 @@
-"""ledger query and ledger add."""
+"""ledger query, ledger add and ledger import."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -11,7 +12,10 @@ from leadline.cli.options import DataOptions, ModelOptions, open_analyst
 from leadline.cli.present import OutputOptions, deliver
 from leadline.core.errors import LeadlineError
 
-app = Typer(help="Run BQL on a Beancount ledger, or add an entry to it.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from leadline.analyst.ledger import Draft
+
+app = Typer(help="Run BQL on a Beancount ledger, or add entries to it.", no_args_is_help=True)
 _DIFF_STYLES = {"+": "green", "@": "dim"}
 
 
@@ -28,39 +32,50 @@ def query(
     deliver(lambda analyst: ledger.query(analyst, bql), output, data)
 
 
+@dataclass(frozen=True)
+class AppendOptions:
+    into: Annotated[
+        Path | None, Option(metavar="FILE", help="Append to this included file, not the main one.")
+    ] = None
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the change and stop.")] = False
+    yes: Annotated[bool, Option("--yes", "-y", help="Append without asking.")] = False
+
+
 @app.command()
 @command
 def add(
     text: Annotated[str, Argument(help="A sentence, or a transaction in Beancount's syntax.")],
     data: DataOptions,
     models: ModelOptions,
-    into: Annotated[
-        Path | None, Option(metavar="FILE", help="Append to this included file, not the main one.")
-    ] = None,
+    appending: AppendOptions,
     no_model: Annotated[
         bool, Option("--no-model", help="Draft from the ledger's history alone.")
     ] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show the change and stop.")] = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Append without asking.")] = False,
 ) -> None:
     """Draft a transaction, check it against the whole ledger, and append it once confirmed."""
     from leadline.analyst import ledger
-    from leadline.cli.terminal import say
 
     with open_analyst(data, models) as analyst:
-        draft = ledger.draft(analyst, text, into=into, use_model=not no_model)
+        draft = ledger.draft(analyst, text, into=appending.into, use_model=not no_model)
+    _offer(draft, appending, "this entry")
+
+
+def _offer(draft: "Draft", appending: AppendOptions, what: str) -> None:
+    from leadline.cli.terminal import say
+
     for line in draft.diff.splitlines():
         say(line, _DIFF_STYLES.get(line[:1], ""))
     for warning in draft.warnings:
         say(f"Warning: {warning}", "yellow", stderr=True)
-    if dry_run:
+    say(draft.summary, stderr=True)
+    if appending.dry_run or not draft.entry:
         return
-    if not (yes or _is_confirmed()):
+    if not (appending.yes or _is_confirmed(f"Append {what}?")):
         raise LeadlineError("Nothing was written.", remedy="Answer y, or pass --yes in a script.")
     draft.append()
     say(f"Added to {draft.path}.", stderr=True)
 
 
-def _is_confirmed() -> bool:
-    print("Append this entry? [y/N] ", end="", file=sys.stderr, flush=True)
+def _is_confirmed(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

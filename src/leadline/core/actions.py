@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from typing import Any, ClassVar, get_args
 
 from leadline.core.errors import InvalidQuery
@@ -19,10 +19,19 @@ class RunSql:
 
 
 @dataclass(frozen=True, slots=True)
-class RunBql:
-    intent: ClassVar[str] = "bql"
-    done: ClassVar[str] = "Ran BQL"
-    bql: str
+class RunNative:
+    """Run a statement in a source's own language."""
+
+    language: str
+    statement: str
+
+    @property
+    def intent(self) -> str:
+        return self.language
+
+    @property
+    def done(self) -> str:
+        return f"Ran {self.language.upper()}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,12 +112,19 @@ class LookUp:
 
 
 Probe = Preview | Count | Distinct | Aggregate | TextSearch
-Action = RunSql | RunBql | RunPython | Formula | Probe | Read | LookUp
+Action = RunSql | RunNative | RunPython | Formula | Probe | Read | LookUp
+
+
+def arguments_of(action: Action) -> dict[str, Any]:
+    """Give the arguments from which `action_from` builds the action again."""
+    return {action.language: action.statement} if isinstance(action, RunNative) else asdict(action)
 
 
 def action_from(intent: str, arguments: Mapping[str, Any], among: Any = Action) -> Action:
     """Build an action from JSON, such as a planner's reply or a stored step."""
-    kinds = {kind.intent: kind for kind in get_args(among)}
+    kinds = {kind.intent: kind for kind in get_args(among) if kind is not RunNative}
+    if intent not in kinds and RunNative in get_args(among) and list(arguments) == [intent]:
+        return RunNative(intent, str(arguments[intent]))
     if intent not in kinds:
         raise InvalidQuery(
             f"There is no action {intent!r}.", rule="action", remedy=f"Use {', '.join(kinds)}."

@@ -29,6 +29,8 @@ class Rows:
     """Its column names as a model may know them, where the real ones are stored values."""
     access: Access | None = None
     """The rules under which it was read. Under any others it is not offered again."""
+    units: frozenset[str] = frozenset()
+    """The units of its figures, where its source knows them."""
 
     @property
     def is_empty(self) -> bool:

@@ -13,7 +13,17 @@ from typing import Any, Self
 import pyarrow as pa
 from sqlglot import exp
 
-from leadline.core.actions import Action, Formula, LookUp, Probe, Read, RunBql, RunPython, RunSql
+from leadline.core.actions import (
+    Action,
+    Formula,
+    LookUp,
+    Probe,
+    Read,
+    RunNative,
+    RunPython,
+    RunSql,
+    arguments_of,
+)
 from leadline.core.deadline import Deadline
 from leadline.core.errors import (
     BadInput,
@@ -37,10 +47,9 @@ from leadline.core.trail import Step, Trail
 from leadline.core.values import rows_of
 from leadline.core.wording import counted
 from leadline.gateway import probes
-from leadline.gateway.currencies import vetted
 from leadline.gateway.disclosure import CellBudget
 from leadline.gateway.execution import execute
-from leadline.gateway.ledger import Books, Rehearsed, TryEntry
+from leadline.gateway.hooks import native_source, vetted
 from leadline.gateway.passages import relevant_passages
 from leadline.gateway.runtime import Runtime
 from leadline.gateway.source_notes import query_notes
@@ -122,14 +131,14 @@ class Gateway:
     def workspace(self) -> Workspace:
         return Workspace(self.runtime, self._earlier)
 
-    def perform(self, action: Action | TryEntry) -> Observation:
+    def perform(self, action: Action) -> Observation:
         """Carry out an action. A failure that another attempt could avoid is an observation."""
         started = time.perf_counter()
         try:
             self._stop_if_cancelled()
             observation = self._dispatch(action)
         except LeadlineError as error:
-            observation = Failure(error, " ".join(map(str, asdict(action).values())))
+            observation = Failure(error, " ".join(map(str, arguments_of(action).values())))
         self._record(action, observation, time.perf_counter() - started)
         if isinstance(observation, Failure) and isinstance(observation.error, _BEYOND_REPAIR):
             raise observation.error
@@ -302,14 +311,12 @@ class Gateway:
             max_scan_rows=limits.max_scan_rows,
         )
 
-    def _dispatch(self, action: Action | TryEntry) -> Observation:
+    def _dispatch(self, action: Action) -> Observation:
         match action:
             case RunSql():
                 return self._run(self.check(action.sql, action.dialect))
-            case RunBql():
-                return Books(self).query(action.bql)
-            case TryEntry():
-                return Books(self).try_entry(action)
+            case RunNative():
+                return self._run_native(action)
             case RunPython():
                 return self._run_python(action.code)
             case Formula():
@@ -322,10 +329,19 @@ class Gateway:
                 return self._probe(action)
 
     def _run(self, query: CheckedQuery) -> Rows:
-        query, notes = vetted(query, self)
+        query, verdict = vetted(query, self.runtime, self.workspace, self.check, self.scan)
         inputs = [self.workspace[table.id] for table in query.tables if table.id in self.workspace]
-        with execute(self.runtime, query, self.workspace, self.deadline()) as rows:
-            return self.add_step(rows, query.display_sql, query=query, notes=notes, inputs=inputs)
+        with execute(self.runtime, query, self.workspace, self.deadline()) as batches:
+            rows = self.add_step(
+                batches, query.display_sql, query=query, notes=verdict.notes, inputs=inputs
+            )
+        return self.workspace.update(replace(rows, units=verdict.units))
+
+    def _run_native(self, action: RunNative) -> Rows:
+        source = native_source(self.runtime, action.language)
+        result = source.run_native(action.statement, self.deadline)
+        rows = self.add_step(_batches(result.rows), action.statement, notes=result.notes)
+        return self.screen_headings(rows, action.statement) if result.is_pivoted else rows
 
     def _probe(self, probe: Probe) -> Rows:
         table = self.table(probe.table)
@@ -356,6 +372,12 @@ class Gateway:
                     rule="size",
                     remedy="Filter or aggregate it in SQL first.",
                 )
+            if len(rows.units.union(*(each.units for each in inputs))) > 1:
+                raise InvalidQuery(
+                    f"With {rows.name}, Python would hold figures in different units.",
+                    rule="units",
+                    remedy="In SQL, convert or filter them to one unit, and select no others.",
+                )
             inputs.append(rows)
             names = rows.table.column_names
             page = self.runtime.store.page(rows.result, 0, _PYTHON_ROWS)
@@ -375,8 +397,7 @@ class Gateway:
         loaders = {name: partial(as_dicts, rows) for name, rows in self.workspace.items()}
         table = self.runtime.sandbox.run(code, tables=loaders, sql=sql, deadline=self.deadline())
         table = table.rename_columns(self.cells.headings(table.column_names, " ".join(known)))
-        batches = table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
-        return self.add_step(batches, code, inputs=inputs)
+        return self.add_step(_batches(table), code, inputs=inputs)
 
     def _calculate(self, formula: str) -> Rows:
         value = evaluate_formula(formula)
@@ -398,13 +419,9 @@ class Gateway:
         if self._cancel.is_set():
             raise Cancelled
 
-    def _record(self, action: Action | TryEntry, observation: Observation, seconds: float) -> None:
-        detail: dict[str, object] = {"intent": action.intent, "arguments": asdict(action)}
-        if isinstance(action, TryEntry):
-            detail.update(code=action.entry)
+    def _record(self, action: Action, observation: Observation, seconds: float) -> None:
+        detail: dict[str, object] = {"intent": action.intent, "arguments": arguments_of(action)}
         match observation:
-            case Rehearsed():  # It has no digest, since a replay has nothing to compare.
-                outcome = "the ledger loads with it"
             case Rows(name, result, _, code):
                 outcome = f"{counted(result.row_count, 'row')} as {name}"
                 detail.update(name=name, code=code, rows=result.row_count, digest=result.digest)
@@ -421,3 +438,7 @@ class Gateway:
         if isinstance(observation, Failure) and isinstance(observation.error, Refused):
             did = "Not run" if isinstance(observation.error, InvalidQuery) else "Refused"
         self.trail.add(kind, f"{did}: {outcome}", seconds=seconds, **detail)
+
+
+def _batches(table: pa.Table) -> list[pa.RecordBatch]:
+    return table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]

@@ -9,7 +9,7 @@ from sqlglot import exp
 from leadline.core.errors import InvalidQuery
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
-from leadline.core.source import WORKBENCH
+from leadline.core.source import WORKBENCH, CheckedQuery
 from leadline.core.tables import Table
 from leadline.core.values import rows_of
 from leadline.gateway.runtime import Runtime
@@ -66,8 +66,15 @@ class Workspace(Mapping[str, Rows]):
     def spell(self, rows: Rows, dialect: str) -> str:
         """Write a query with the steps that it reads as CTEs. Raises InvalidQuery if it cannot."""
         *inputs, last = lineage(rows)
-        tree = self._tree(last, dialect)
-        ctes = [_cte(step, self._tree(step, dialect)) for step in inputs]
+        return self._with_steps(self._tree(last, dialect), inputs, dialect)
+
+    def inline(self, query: CheckedQuery, steps: Iterable[Rows]) -> str:
+        """Write a query that has yet to run, with these steps as CTEs."""
+        dialect = self._runtime.dialect_of(query.source)
+        return self._with_steps(sqlglot.parse_one(query.display_sql, dialect), steps, dialect)
+
+    def _with_steps(self, tree: exp.Expr, steps: Iterable[Rows], dialect: str) -> str:
+        ctes = [_cte(step, self._tree(step, dialect)) for step in steps]
         clause = tree.args.get("with_") or exp.With()
         clause.set("expressions", [*ctes, *clause.expressions])
         tree.set("with_", clause)

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 PLUGINS_VARIABLE = "LEADLINE_LEDGER_PLUGINS"
+MIXED_ORDER = Note(
+    "mixed_currencies",
+    "The order compares amounts in different currencies, so it is no ranking by value.",
+    "warning",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +46,6 @@ class Tabulated:
     """The currencies to which amounts were converted."""
     notes: tuple[Note, ...]
     """Their tables are named without the source; with none, they concern every table."""
-
-
-@dataclass(frozen=True, slots=True)
-class Report:
-    """The result of a BQL query."""
-
-    rows: pa.Table
-    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from leadline.core.deadline import Deadline
+from leadline.core.hooks import NativeResult, Scan, Verdict
 from leadline.core.notes import Note
 from leadline.core.progress import SILENT, Progress
 from leadline.core.source import CheckedQuery, Source
 from leadline.core.tables import Table, table_id
 from leadline.sources.ledger import schema
-from leadline.sources.ledger.messages import Addition, Report, Tabulated, Version
+from leadline.sources.ledger.messages import Addition, Tabulated, Version
 from leadline.sources.ledger.process import Worker, require_beancount
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class LedgerSource(Source):
     """Parses a ledger once per version, into a DuckDB file that later runs reuse."""
 
     dialect = "duckdb"
+    language = "bql"
 
     def __init__(self, path: Path, *, name: str, home: Path, progress: Progress = SILENT) -> None:
         require_beancount()
@@ -65,34 +67,29 @@ class LedgerSource(Source):
     def conventions(self) -> str:
         return schema.conventions({table.name for table in self.tables() if table.row_estimate})
 
-    def notices(self) -> Sequence[str]:
-        return [note.text for note in self._current().notes]
-
     def notes(self, table_id: str) -> Sequence[Note]:
         return [note for note in self._current().notes if table_id in note.tables]
 
-    def targets(self) -> Sequence[str]:
-        """List the currencies to which its amounts are converted."""
-        return self._current().targets
+    @classmethod
+    def vet(cls, sources: Sequence[Self], query: CheckedQuery, scan: Scan) -> Verdict:
+        from leadline.sources.ledger.currencies.vetting import vet
 
-    def run_bql(self, text: str, deadline: Callable[[], Deadline]) -> Report:
-        """Run one BQL statement that only reads. `deadline` is called once the ledger is parsed.
+        return vet(query, {each.name: each._current().targets for each in sources}, scan)
 
-        Raises Refused, InvalidQuery, QueryFailed, QueryTimedOut or Cancelled.
-        """
+    def run_native(self, statement: str, deadline: Callable[[], Deadline]) -> NativeResult:
         version = Version.current(self.path)
         self._worker.call("prepare", version)
-        report: Report = self._worker.call("query", version, text, deadline=deadline())
-        return report
+        result: NativeResult = self._worker.call("query", version, statement, deadline=deadline())
+        return result
 
-    def rehearse(self, entry: str, into: Path | None = None) -> Addition:
+    def rehearse(self, entry: str, into: Path, opening: str = "") -> Addition:
         """Load the ledger with `entry` at the end of the file `into`, without writing anything.
 
-        Raises Refused for anything but transactions, and InvalidQuery for a new error.
+        Raises Refused for anything but transactions, and InvalidQuery for a new error. `opening`
+        is an `open` directive that Leadline itself wrote, to go before the entry.
         """
-        addition: Addition = self._worker.call(
-            "rehearse", Version.current(self.path), entry, (into or self.path).absolute()
-        )
+        version = Version.current(self.path)
+        addition: Addition = self._worker.call("rehearse", version, entry, into, opening)
         return addition
 
     def close(self) -> None:

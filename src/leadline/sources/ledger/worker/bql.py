@@ -19,7 +19,9 @@ from beanquery import compiler
 from beanquery.parser import ast
 
 from leadline.core.errors import InvalidQuery, LeadlineError, QueryFailed, Refused
-from leadline.sources.ledger.messages import Report
+from leadline.core.hooks import NativeResult
+from leadline.core.notes import Note
+from leadline.sources.ledger.messages import MIXED_ORDER
 from leadline.sources.ledger.worker.columns import decimals, metadata_text
 from leadline.sources.ledger.worker.loading import Ledger
 
@@ -45,11 +47,11 @@ def _connection(ledger: Ledger) -> Any:
     )
 
 
-def query(ledger: Ledger, text: str) -> Report:
+def query(ledger: Ledger, text: str) -> NativeResult:
     connection = _connection(ledger)
     try:
         statement = _parse(connection, text)
-        notes = sorted(set(_price_notes(statement)))
+        notes = [Note("converted", said) for said in sorted(set(_price_notes(statement)))]
         _date_prices(statement, ledger.version.today)
         cursor = connection.execute(statement)
         for select in (node for node in statement.walk() if isinstance(node, ast.Select)):
@@ -70,7 +72,8 @@ def query(ledger: Ledger, text: str) -> Report:
             remedy="Check the query's dates, patterns and function arguments.",
         ) from error
     names = [column.name for column in cursor.description]
-    return Report(pa.table(arrays, names=names), tuple(notes))
+    is_pivoted = bool(getattr(statement, "pivot_by", None))
+    return NativeResult(pa.table(arrays, names=names), tuple(notes), is_pivoted)
 
 
 def _parse(connection: Any, text: str) -> Any:
@@ -135,7 +138,7 @@ def _refuse_mixed_totals(connection: Any, select: Any) -> None:
             )
 
 
-def _check_ranking(connection: Any, select: Any) -> list[str]:
+def _check_ranking(connection: Any, select: Any) -> list[Note]:
     """Refuse to cut short a list that is sorted by amounts in several currencies."""
     if not select.order_by:
         return []
@@ -154,7 +157,7 @@ def _check_ranking(connection: Any, select: Any) -> list[str]:
     if len(set(keys) - {None} if unit else {c for key in keys for c in _currencies(key)}) < 2:
         return []
     if select.limit is None:
-        return ["The order compares amounts in different currencies, so it is no ranking by value."]
+        return [MIXED_ORDER]
     raise InvalidQuery(
         "The query would rank amounts in different currencies against each other.",
         rule="mixed-currencies",

@@ -1,6 +1,7 @@
 """Trying out an entry against the whole ledger, in memory."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,7 +15,6 @@ from leadline.sources.ledger import files
 from leadline.sources.ledger.messages import Addition
 from leadline.sources.ledger.worker.loading import Ledger, load_with, message_of
 
-_MAX_ENTRY_LENGTH = 20_000
 _DUPLICATE_DAYS = 3
 _SHOWN = 3
 _DIRECTIVE = re.compile(
@@ -24,7 +24,7 @@ _DIRECTIVE = re.compile(
 _TRANSACTION_LINE = re.compile(r"\d{4}[-/]\d|[ \t;]|$")
 
 
-def rehearse(ledger: Ledger, entry: str, into: Path) -> Addition:
+def rehearse(ledger: Ledger, entry: str, into: Path, opening: str) -> Addition:
     path = next((file for file in ledger.files if file.resolve() == into.resolve()), None)
     if path is None:
         raise BadInput(
@@ -34,7 +34,7 @@ def rehearse(ledger: Ledger, entry: str, into: Path) -> Addition:
     lines = [line.rstrip() for line in entry.strip().replace("\r\n", "\n").split("\n")]
     _screen(lines)
     before = files.read(path)
-    added = _spaced(before, lines)
+    added = _spaced(before, [opening, "", *lines] if opening else lines)
     trial = load_with(ledger.version, {path: before + added})
 
     first_line = (before + added).count(b"\n") - len(lines) + 1
@@ -44,7 +44,7 @@ def rehearse(ledger: Ledger, entry: str, into: Path) -> Addition:
         if transaction.meta.get("filename") == str(path)
         and transaction.meta.get("lineno", 0) >= first_line
     ]
-    _require_known_accounts(ledger, drafts)
+    _require_known_accounts(ledger, drafts, opening)
     _require_no_new_errors(ledger, trial, str(path), first_line)
     if not drafts or any(len(draft.postings) < 2 for draft in drafts):
         raise _mistake(
@@ -66,8 +66,6 @@ def _mistake(problem: str, remedy: str) -> InvalidQuery:
 def _screen(lines: Sequence[str]) -> None:
     """Pass nothing but transactions: to load `plugin` would run code, and `include` read files."""
     text = "\n".join(lines) + "\n"
-    if len(text) > _MAX_ENTRY_LENGTH:
-        raise _mistake(f"The entry is over {_MAX_ENTRY_LENGTH:,} characters.", "Shorten it.")
     if re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", text):
         raise _mistake("The entry holds a control character.", "Write it as plain text.")
     entries, _, options = parser.parse_string(text)
@@ -98,10 +96,10 @@ def _spaced(before: bytes, lines: Sequence[str]) -> bytes:
     return gap + b"".join(line.encode() + end for line in lines)
 
 
-def _require_known_accounts(ledger: Ledger, drafts: Sequence[Any]) -> None:
+def _require_known_accounts(ledger: Ledger, drafts: Sequence[Any], opening: str) -> None:
     """Checked apart from loading, where a plugin may open any account that it meets."""
     known = sorted(entry.account for entry in ledger.of_type(data.Open))
-    for name in sorted(getters.get_accounts(drafts).difference(known)):
+    for name in sorted(getters.get_accounts(drafts).difference(known, opening.split())):
         nearest = ", ".join(get_close_matches(name, known, n=_SHOWN, cutoff=0))
         raise _mistake(f"The ledger has no account {name}.", f"Use an existing one: {nearest}.")
 
@@ -131,20 +129,21 @@ def _require_no_new_errors(ledger: Ledger, trial: Ledger, path: str, first_line:
 
 
 def _duplicates(ledger: Ledger, drafts: Sequence[Any]) -> list[str]:
-    def movements(transaction: Any) -> set[tuple[str, Any]]:
-        return {(posting.account, posting.units) for posting in transaction.postings}
-
-    alike = [
-        old
+    booked = defaultdict(list)
+    for old in ledger.of_type(data.Transaction):
+        for posting in old.postings:
+            booked[posting.account, posting.units].append(old)
+    alike = {
+        id(old): old
         for draft in drafts
-        for old in ledger.of_type(data.Transaction)
+        for posting in draft.postings
+        for old in booked[posting.account, posting.units]
         if abs((old.date - draft.date).days) <= _DUPLICATE_DAYS
-        and movements(old) & movements(draft)
-    ]
+    }
     return [
         f"This may be a duplicate of {ledger.place(old.meta)}: {old.date} "
         f"{' '.join(filter(None, (old.payee, old.narration)))!r}, with the same amount and account."
-        for old in alike[:_SHOWN]
+        for old in list(alike.values())[:_SHOWN]
     ]
 
 

@@ -1,8 +1,4 @@
-"""Tracing the currency of every amount in a query, as SQL that the engine can evaluate.
-
-Whether a sum mixes currencies depends on the rows, so the query is rewritten into a probe that
-carries each amount's currency along, through subqueries too, and fails at the first mixed sum.
-"""
+"""Tracing the currency of every amount in a query, as SQL that the engine can evaluate."""
 
 from __future__ import annotations
 
@@ -12,15 +8,14 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from sqlglot import exp
-from sqlglot.optimizer.scope import Scope
 
-from leadline.sources.ledger import trees
-
-MIXED = "currencies-were-mixed"
+from leadline.query import Relation, ResolvedQuery
+from leadline.query.trees import arms
+from leadline.sources.ledger.currencies import trees
 
 Node = exp.Expr
-_COUNTING = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Corr, exp.GroupConcat)
-_PICKING = (
+COUNTING = (exp.Count, exp.CountIf, exp.ApproxDistinct, exp.Corr, exp.GroupConcat)
+PICKING = (
     *(exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.First, exp.Last),
     *(exp.FirstValue, exp.LastValue, exp.NthValue, exp.Lag, exp.Lead),
 )
@@ -33,10 +28,8 @@ _KEEPING = (
 class Flaw(IntEnum):
     """What can go wrong where an amount meets a price. Of several, the highest is reported."""
 
-    INNER_JOIN = 1
-    """Amounts without a price never got this far."""
-    WRONG_PRICE = 2
-    NO_PRICE = 3
+    WRONG_PRICE = 1
+    NO_PRICE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,91 +60,74 @@ class Money:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Total:
-    """A place where amounts are added, and the condition under which they differ in currency."""
-
-    node: Node
-    mixed: Node
-    grouping: Node | None
-    """What an aggregate would have to be grouped by."""
-
-
 class Tracer:
-    """Works on a qualified tree, to whose subqueries it adds the columns that it needs."""
+    """Works on a tree without stars, to whose subqueries it adds the columns that it needs."""
 
-    def __init__(self, amounts: Mapping[str, Mapping[str, Money]]) -> None:
-        """`amounts` holds, by table name, the columns that hold money."""
+    def __init__(self, query: ResolvedQuery, amounts: Mapping[str, Mapping[str, Money]]) -> None:
+        """`amounts` holds, by table id, the columns that hold money."""
+        self.query = query
         self._amounts = amounts
         self._exported: dict[tuple[int, int], Money | None] = {}
         self._scalars: dict[int, Money | None] = {}
-        self._scopes: dict[int, Scope] = {}
         self._names = (f"_money{n}" for n in itertools.count())
-        self.totals: dict[int, Total] = {}
 
-    def trace(self, scopes: Sequence[Scope]) -> list[Money | None]:
-        """Find every total, and return the money of each column of the result."""
-        self._scopes = {id(scope.expression): scope for scope in scopes}
-        root = scopes[-1].expression
-        assert isinstance(root, exp.Query)
-        width = len(root.selects)
-        for scope, nodes in [(scope, list(scope.walk())) for scope in scopes]:
-            for node in nodes:
-                adds = isinstance(node, (exp.AggFunc, exp.Anonymous, exp.Add, exp.Sub))
-                if adds and not isinstance(trees.clause(node), exp.Group):
-                    self._money(trees.whole_call(node), scope)
-        return [self._export(root, position) for position in range(width)]
-
-    def plant_checks(self) -> None:
-        """Make each total fail if it mixes currencies, by a cast whose error names MIXED."""
-        for total in self.totals.values():
-            failure = exp.cast(exp.convert(MIXED), "INT")
-            check = exp.Case(ifs=[exp.If(this=total.mixed, true=failure)])
-            total.node.replace(check)
-            check.set("default", total.node)
-
-    def _money(self, node: Node | None, scope: Scope) -> Money | None:
+    def money(self, node: Node | None) -> Money | None:
         match node:
             case exp.Column():
-                return self._column(node, scope)
+                return self._column(node)
             case exp.Subquery():
                 return self._scalar(node.unnest())
             case _ if isinstance(node, _KEEPING):
-                return self._money(node.this, scope)
+                return self.money(node.this)
             case exp.Add() | exp.Sub():
-                return self._sum_of_two(node, scope)
+                return self._sum_of_two(node)
             case exp.Mul() | exp.Div() | exp.IntDiv():
-                return self._product(node, scope)
+                return self._product(node)
             case exp.Case() | exp.If() | exp.Coalesce() | exp.Greatest() | exp.Least():
-                return self._choice(node, scope)
+                return self._choice(node)
             case _ if isinstance(node, (exp.AggFunc, exp.Anonymous, *trees.CALL_WRAPPERS)):
-                return self._aggregate(node, scope)
+                return self._aggregate(node)
         return None
 
-    def _column(self, column: exp.Column, scope: Scope) -> Money | None:
-        owner: Scope | None = scope
-        while owner and column.table not in owner.sources:
-            owner = owner.parent
-        source = owner and owner.sources[column.table]
-        money = None
-        if isinstance(source, exp.Table):
-            money = self._amounts.get(source.name, {}).get(column.name)
-        elif isinstance(source, Scope):
-            query = source.expression
-            query = query.this.unnest() if isinstance(query, exp.Lateral) else query
-            if isinstance(query, exp.Query) and column.name in query.named_selects:
-                money = self._export(query, query.named_selects.index(column.name))
-        if money is None:
+    def export(self, query: Node, position: int) -> Money | None:
+        """Add the money of a query's column to its result, and name the columns added."""
+        key = id(query), position
+        if key not in self._exported:
+            self._exported[key] = None
+            found = [(arm, self.money(arm.selects[position])) for arm in arms(query)]
+            if known := [money for _, money in found if money]:
+                parts = replace(known[0], flaw=_worst(*(money.flaw for money in known)))
+                names = parts.map(lambda _: exp.column(next(self._names)))
+                for arm, money in found:
+                    for part in ("currency", "first_price", "last_price", "per", "flaw"):
+                        if name := getattr(names, part):
+                            value = getattr(money, part, None) or exp.null()
+                            arm.append("expressions", exp.alias_(value, name.name))
+                self._exported[key] = replace(names, conversions=_conversions(known))
+        return self._exported[key]
+
+    def _column(self, column: exp.Column) -> Money | None:
+        if (meant := self.query.meaning(column)) is not column:
+            return self.money(meant)
+        owner = next(iter(self.query.owners(column)), None)
+        money = owner and self._held_by(owner, column.name.casefold())
+        if not (owner and money):
             return None
-        money = money.map(lambda part: trees.of_table(part, column.table))
-        if owner is scope and trees.is_read_per_group(column):
+        money = money.map(lambda part: part.transform(_in_relation, owner))
+        if owner.node.parent_select is column.parent_select and trees.is_read_per_group(column):
             return money.map(lambda part: exp.AnyValue(this=part.copy()))
         return money
 
+    def _held_by(self, relation: Relation, name: str) -> Money | None:
+        if relation.query:
+            names = [each.casefold() for each in self.query.column_names(relation) or ()]
+            return self.export(relation.query, names.index(name))
+        return self._amounts.get(relation.table.id, {}).get(name) if relation.table else None
+
     def _scalar(self, query: Node) -> Money | None:
         if id(query) not in self._scalars:
-            exported, source = self._export(query, 0), exp.Subquery(this=query.copy())
-            for arm in trees.arms(query):
+            exported, source = self.export(query, 0), exp.Subquery(this=query.copy())
+            for arm in arms(query):
                 arm.set("expressions", arm.selects[:1])
             self._scalars[id(query)] = exported and exported.map(
                 lambda part: (
@@ -160,51 +136,32 @@ class Tracer:
             )
         return self._scalars[id(query)]
 
-    def _export(self, query: Node, position: int) -> Money | None:
-        """Add the money of a query's column to its result, and name the columns added."""
-        key = id(query), position
-        if key not in self._exported:
-            self._exported[key] = None
-            arms = list(trees.arms(query))
-            found = [self._money(arm.selects[position], self._scopes[id(arm)]) for arm in arms]
-            if known := [money for money in found if money]:
-                parts = replace(known[0], flaw=_worst(*(money.flaw for money in known)))
-                names = parts.map(lambda _: exp.column(next(self._names)))
-                for arm, money in zip(arms, found, strict=True):
-                    for part in ("currency", "first_price", "last_price", "per", "flaw"):
-                        if name := getattr(names, part):
-                            value = getattr(money, part, None) or exp.null()
-                            arm.append("expressions", exp.alias_(value, name.name))
-                self._exported[key] = replace(names, conversions=_conversions(known))
-        return self._exported[key]
-
-    def _sum_of_two(self, node: exp.Binary, scope: Scope) -> Money | None:
-        left, right = self._money(node.left, scope), self._money(node.right, scope)
+    def _sum_of_two(self, node: exp.Binary) -> Money | None:
+        left, right = self.money(node.left), self.money(node.right)
         if not (left and right):
             return left or right
-        first, second = _unless_zero(node.left, left), _unless_zero(node.right, right)
+        first, second = unless_zero(node.left, left), unless_zero(node.right, right)
         if left.currency == right.currency:
             return _joined(left.currency, left, right)
-        self.totals.setdefault(id(node), Total(node, first.neq(second), None))
         return _joined(exp.func("COALESCE", first, second), left, right)
 
-    def _product(self, node: exp.Binary, scope: Scope) -> Money | None:
-        left, right = self._money(node.left, scope), self._money(node.right, scope)
+    def _product(self, node: exp.Binary) -> Money | None:
+        left, right = self.money(node.left), self.money(node.right)
         if right and not isinstance(node, exp.Mul):
             if right.per is None:
                 return None  # A ratio.
             right = replace(right, currency=right.per, per=right.currency)
         if not (left and right):
-            return None if _is_own_rate(node.right if left else node.left, scope) else left or right
+            return None if self._is_own_rate(node.right if left else node.left) else left or right
         if left.per and right.per:
             return _chained(left, right)
         if right.per:
-            return _priced(node, node.left, left, right, scope)
-        return _priced(node, node.right, right, left, scope) if left.per else None
+            return _priced(node, node.left, left, right)
+        return _priced(node, node.right, right, left) if left.per else None
 
-    def _choice(self, node: exp.Func, scope: Scope) -> Money | None:
+    def _choice(self, node: exp.Func) -> Money | None:
         branches = trees.branches(node)
-        found = [(branch, money) for branch in branches if (money := self._money(branch, scope))]
+        found = [(branch, money) for branch in branches if (money := self.money(branch))]
         if not found:
             return None
         monies = [money for _, money in found]
@@ -235,10 +192,10 @@ class Tracer:
             flaw=chosen(lambda money: money.flaw or exp.null()) if is_flawed else None,
         )
 
-    def _aggregate(self, whole: Node, scope: Scope) -> Money | None:
+    def _aggregate(self, whole: Node) -> Money | None:
         call = trees.bare_call(whole)
         argument = trees.aggregated(call)
-        money = None if isinstance(call, _COUNTING) else self._money(argument, scope)
+        money = None if isinstance(call, COUNTING) else self.money(argument)
         if not (argument and money):
             return None
 
@@ -248,20 +205,40 @@ class Tracer:
         if isinstance(call, (exp.Min, exp.Max)):
             picker = f"ARG_{call.key}"
             return money.map(lambda part: over_same_rows(picker, part, argument))
-        if isinstance(call, _PICKING):
+        if isinstance(call, PICKING):
             return money.map(lambda part: trees.picking(whole, part))
-        counted = _unless_zero(argument, money)
-        highest = over_same_rows("MAX", counted)
-        mixed = over_same_rows("MIN", counted).neq(highest)
-        self.totals.setdefault(id(whole), Total(whole, mixed, money.currency))
+        highest = over_same_rows("MAX", unless_zero(argument, money))
         return replace(
             money.map(lambda part: over_same_rows("MAX", part)),
             currency=exp.func("COALESCE", highest, over_same_rows("MAX", money.currency)),
             first_price=over_same_rows("MIN", money.first_price),
         )
 
+    def _is_own_rate(self, factor: Node) -> bool:
+        """Whether a factor from outside the ledger depends on the currency, as a sheet's may."""
 
-def _unless_zero(amount: Node, money: Money) -> Node:
+        def relations(part: Node) -> set[int]:
+            columns = part.find_all(exp.Column)
+            return {id(owner.node) for column in columns for owner in self.query.owners(column)}
+
+        select, read = factor.parent_select or factor, relations(factor)
+        joins = [join for join in select.args.get("joins") or () if id(join.this) in read]
+        return (
+            _names_currency(factor)
+            or any("currency" in map(str.casefold, self.query.shared_names(j)) for j in joins)
+            or any(
+                _names_currency(one) and not read.isdisjoint(relations(other))
+                for equality in select.find_all(exp.EQ)
+                for one, other in itertools.permutations((equality.left, equality.right))
+            )
+        )
+
+
+def _in_relation(node: Node, relation: Relation) -> Node:
+    return relation.column(node.name) if isinstance(node, exp.Column) else node
+
+
+def unless_zero(amount: Node, money: Money) -> Node:
     """Zero and NULL add nothing, so their currency does not count."""
     return exp.Case(ifs=[exp.If(this=exp.paren(amount).neq(0), true=money.currency.copy())])
 
@@ -296,18 +273,16 @@ def _chained(left: Money, right: Money) -> Money:
     return replace(product, per=exp.func("IF", is_reversed, right.per, per))
 
 
-def _priced(node: exp.Binary, factor: Node, amount: Money, price: Money, scope: Scope) -> Money:
+def _priced(node: exp.Binary, factor: Node, amount: Money, price: Money) -> Money:
     """Multiply an amount, which is the operand `factor` of `node`, by a price."""
     assert price.per
     flaws: dict[Flaw, Node] = {}
     # In a longer product, such as number * index_now / index_then, a later factor may set it right.
     if not trees.is_in_longer_product(node):
-        flaws[Flaw.WRONG_PRICE] = _unless_zero(node, amount).neq(price.per)
+        flaws[Flaw.WRONG_PRICE] = unless_zero(node, amount).neq(price.per)
     if price.is_listed:
         is_lost = exp.and_(exp.paren(node).is_(exp.null()), exp.paren(factor).neq(0))
         flaws[Flaw.NO_PRICE] = is_lost
-        if trees.is_inner_joined(node.right if factor is node.left else node.left, scope):
-            flaws[Flaw.INNER_JOIN] = exp.true()
     ifs = [exp.If(this=when, true=exp.convert(flaw.value)) for flaw, when in flaws.items()]
     # Where an outer join found no price, the amount can only have stayed as it was.
     product = _joined(exp.func("COALESCE", price.currency, amount.currency), amount, price)
@@ -315,17 +290,7 @@ def _priced(node: exp.Binary, factor: Node, amount: Money, price: Money, scope: 
 
 
 def _names_currency(node: Node) -> bool:
-    return any(column.name.startswith("currency") for column in node.find_all(exp.Column))
-
-
-def _is_own_rate(factor: Node, scope: Scope) -> bool:
-    """Whether a factor from outside the ledger depends on the currency, as in a sheet of rates."""
-    tables = {column.table for column in factor.find_all(exp.Column)}
-    return _names_currency(factor) or any(
-        _names_currency(one) and not tables.isdisjoint(c.table for c in other.find_all(exp.Column))
-        for equality in scope.expression.find_all(exp.EQ)
-        for one, other in itertools.permutations((equality.left, equality.right))
-    )
+    return any(c.name.casefold().startswith("currency") for c in node.find_all(exp.Column))
 
 
 def _converts_by_hand(choice: Node, branches: Sequence[Node]) -> bool:

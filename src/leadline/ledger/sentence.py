@@ -63,6 +63,12 @@ def read(text: str, today: date, currencies: Collection[str]) -> Sentence:
     return Sentence(day, number, currency, rest)
 
 
+def currency_meant(written: str, currencies: Collection[str]) -> str:
+    """Turn a sign or a word into a code: for `$`, into a dollar that the ledger holds."""
+    meant = _SIGNS.get(written.lower(), (written.upper(),))
+    return next((code for code in meant if code in currencies), meant[0])
+
+
 def _take_amount(text: str, currencies: Collection[str]) -> tuple[Decimal, str | None, str]:
     known = "|".join(map(re.escape, sorted({*_SIGNS, *currencies}, key=len, reverse=True)))
     unit = f"(?P<unit>(?i:{known})|[A-Z]{{3}})"
@@ -80,9 +86,7 @@ def _take_amount(text: str, currencies: Collection[str]) -> tuple[Decimal, str |
         )
     (match,) = found
     currency = match.groupdict().get("unit")
-    if currency and (meant := _SIGNS.get(currency.lower())):
-        currency = next((code for code in meant if code in currencies), meant[0])
-    currency = currency and currency.upper()
+    currency = currency and currency_meant(currency, currencies)
     if _is_unclear(match, currency):
         raise BadInput(
             f"The amount in {match[0]!r} is unclear.",

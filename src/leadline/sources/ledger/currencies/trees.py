@@ -1,29 +1,11 @@
-"""Small questions about, and changes to, the parts of a SQL tree."""
-
-from collections.abc import Iterator
+"""The parts of calls, choices and products, and calls that take the same rows as another."""
 
 from sqlglot import exp
-from sqlglot.optimizer.scope import Scope
+
+from leadline.query.trees import aggregates
 
 CALL_WRAPPERS = (exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup, exp.Filter, exp.Window)
 _UNTYPED_AGGREGATES = frozenset({"favg", "fsum", "kahan_sum", "mean", "sumkahan"})
-
-
-def arms(query: exp.Expr) -> Iterator[exp.Select]:
-    """Yield the SELECT, or each SELECT of a UNION."""
-    query = query.unnest()
-    if isinstance(query, exp.SetOperation):
-        yield from arms(query.left)
-        yield from arms(query.right)
-    elif isinstance(query, exp.Select):
-        yield query
-
-
-def clause(node: exp.Expr) -> exp.Expr:
-    """Return the clause, or the selected expression, that holds a node."""
-    while node.parent and not isinstance(node.parent, exp.Select):
-        node = node.parent
-    return node
 
 
 def branches(choice: exp.Expr) -> list[exp.Expr]:
@@ -43,23 +25,6 @@ def is_in_longer_product(product: exp.Binary) -> bool:
         whole = whole.parent
     neighbours = (whole.parent, product.left.unnest(), product.right.unnest())
     return any(isinstance(node, exp.Mul | exp.Div) for node in neighbours)
-
-
-def is_inner_joined(value: exp.Expr, scope: Scope) -> bool:
-    """Whether a value comes from a table to which rows are joined on a condition, or else lost."""
-    select = scope.expression
-    tables = {c.table for c in value.find_all(exp.Column) if c.parent_select is select}
-    return any(
-        join.alias_or_name in tables and join.args.get("on") and not join.side
-        for join in select.args.get("joins") or ()
-    )
-
-
-def of_table(expression: exp.Expr, table: str) -> exp.Expr:
-    copy = expression.copy()
-    for column in copy.find_all(exp.Column):
-        column.set("table", exp.to_identifier(table, quoted=True))
-    return copy
 
 
 def whole_call(call: exp.Expr) -> exp.Expr:
@@ -125,3 +90,7 @@ def is_read_per_group(column: exp.Column) -> bool:
         if grouping:
             return False
     return node.arg_key in {"expressions", "having", "qualify", "order"}
+
+
+def is_grouped(select: exp.Select) -> bool:
+    return bool(select.args.get("group") or aggregates(select))

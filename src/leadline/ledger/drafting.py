@@ -3,20 +3,23 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
+
 from leadline.agent.attempts import Attempt, Declined, Feedback, unusable
 from leadline.agent.inquiry import Inquiry
-from leadline.agent.ledger import habits, sentence
 from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, labelled, spoken
 from leadline.agent.solve import solve
-from leadline.core.errors import BadInput, LeadlineError, QueryFailed
+from leadline.core.errors import BadInput, LeadlineError, QueryFailed, Refused
 from leadline.core.model import Message, Reply
-from leadline.core.observations import Failure, Rows
-from leadline.gateway.ledger import Books, Habit, History, Rehearsed
+from leadline.core.observations import Failure
+from leadline.ledger import habits, sentence
+from leadline.ledger.books import Books, Habit, History
+from leadline.sources.ledger.messages import Addition
 
 _REPLY_TOKENS = 600
 _SHOWN_ACCOUNTS = 60
@@ -26,35 +29,25 @@ _ALREADY_AN_ENTRY = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Drafted:
-    rows: Rehearsed
-    doubts: tuple[str, ...] = ()
-
-
 def draft_entry(
     text: str, books: Books, today: date, inquire: Callable[[], Inquiry] | None
-) -> Drafted:
+) -> Addition:
     """`inquire` loads the model, if it comes to that. Raises why no entry could be drafted."""
     if _ALREADY_AN_ENTRY.match(text):
-        return Drafted(_accepted(books.rehearse(text)))
+        return books.rehearse(text)
     history = books.history(today)
     inquiry = inquire() if inquire else None
     task = _Drafting.briefed(inquiry, books, history) if inquiry else None
     if task is None:
-        return Drafted(_accepted(books.rehearse(habits.draft(text, history, today))))
+        return books.rehearse(habits.draft(text, history, today))
     best = solve(task.inquiry, task).best
     if isinstance(best.outcome, Declined):
         raise LeadlineError(f"No entry was drafted. {best.outcome.reason}")
-    rows = _accepted(task.failures.get(best.code, best.outcome))
-    return Drafted(rows, _doubts(text, rows.code, history, today))
-
-
-def _accepted(outcome: Rows | Failure) -> Rehearsed:
-    if isinstance(outcome, Failure):
-        raise outcome.error
-    assert isinstance(outcome, Rehearsed)
-    return outcome
+    outcome = task.tried.get(best.code)
+    if not isinstance(outcome, Addition):
+        assert isinstance(best.outcome, Failure)
+        raise outcome or best.outcome.error
+    return replace(outcome, warnings=outcome.warnings + _doubts(text, best.code, history, today))
 
 
 def _doubts(text: str, entry: str, history: History, today: date) -> tuple[str, ...]:
@@ -78,8 +71,8 @@ class _Drafting:
     precedents: Sequence[Habit]
     reply_tokens: int
     purpose: str = "draft an entry"
-    failures: dict[str, Failure] = field(default_factory=dict)
-    """Each failure in full, for the person, by the entry that caused it."""
+    tried: dict[str, Addition | Refused] = field(default_factory=dict)
+    """What came of each entry, in full, for the person."""
 
     @classmethod
     def briefed(cls, inquiry: Inquiry, books: Books, history: History) -> "_Drafting | None":
@@ -114,10 +107,15 @@ class _Drafting:
             return Attempt("", Declined(missing))
         if reply.truncated:
             return unusable("The reply was cut off.", "Give just the entry.")
-        attempt = Attempt(entry or text, self.books.rehearse(entry or text))
-        if not isinstance(attempt.outcome, Failure) or attempt.is_forbidden:
-            return attempt
-        self.failures[attempt.code] = attempt.outcome
-        # Beancount's errors quote balances and accounts, which must be paid for like an engine's.
-        error = QueryFailed(str(attempt.outcome.error))
-        return Attempt(attempt.code, Failure(error, attempt.code))
+        entry = entry or text
+        try:
+            self.tried[entry] = self.books.rehearse(entry)
+        except Refused as error:
+            self.tried[entry] = error
+            refused = Attempt(entry, Failure(error, entry))
+            # Beancount's errors quote balances and accounts, which are paid for like an engine's.
+            quoting = Attempt(entry, Failure(QueryFailed(str(error)), entry))
+            return refused if refused.is_forbidden else quoting
+        # Entries that differ only in their spacing get the same vote.
+        cell = pa.RecordBatch.from_pydict({"entry": [" ".join(entry.split())]})
+        return Attempt(entry, self.books.gateway.add_step([cell], entry))

@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
+from decimal import Decimal
 
-from leadline.agent.ledger import sentence
 from leadline.core.errors import BadInput
 from leadline.core.matching import is_filler, link_values, singular, words
 from leadline.core.text import spaced_at_humps
-from leadline.gateway.ledger import Habit, History
+from leadline.ledger import sentence
+from leadline.ledger.books import Habit, History
 
-_FUNDS = ("Assets", "Liabilities")
-_CATEGORIES = ("Expenses", "Income")
+FUNDS = ("Assets", "Liabilities")
+CATEGORIES = ("Expenses", "Income")
 # Everyday words, and what a ledger is likely to call their account, the likeliest first.
 _KINDS = {
     "lunch dinner breakfast brunch meal pizza": "restaurant dining eating food",
@@ -55,15 +56,34 @@ def draft(text: str, history: History, today: date) -> str:
     debit, credit = _accounts(rest, payee, funds, history)
     currency = read.currency or _usual_currency({debit, credit}, history)
     narration = " ".join(_DANGLING.sub("", rest).replace(",", " ").split()).rstrip(".")
-    texts = [_quoted(part) for part in (payee, narration[:1].upper() + narration[1:])]
-    width = max(len(debit), len(credit))
-    return "\n".join(
-        [
-            " ".join([f"{read.date} *", *(texts if payee else texts[1:]), *tags]),
-            f"  {debit:{width}}   {read.number:f} {currency}",
-            f"  {credit:{width}}  {-read.number:f} {currency}",
-        ]
+    texts = (payee, narration[:1].upper() + narration[1:])
+    return entry(f"{read.date} *", texts, (debit, credit), read.number, currency, tags=tags)
+
+
+def entry(
+    start: str,
+    texts: tuple[str, str],
+    accounts: tuple[str, str],
+    number: Decimal,
+    currency: str,
+    *,
+    tags: Sequence[str] = (),
+    metadata: str = "",
+) -> str:
+    """Lay out a date and flag, a payee and narration, and `number` going to the first account."""
+    width, digits = max(map(len, accounts)), len(f"{abs(number):f}") + 1
+    first, second = (
+        f"  {account:{width}}  {amount:{digits}f} {currency}"
+        for account, amount in zip(accounts, (number, -number), strict=True)
     )
+    heading = " ".join([start, *map(_quoted, texts if texts[0] else texts[1:]), *tags])
+    return "\n".join(filter(None, (heading, first, metadata and f"    {metadata}", second)))
+
+
+def suggested(text: str, accounts: Collection[str], history: History) -> str | None:
+    """Find the account that the words of a text name, or imply."""
+    asked = _stems(text)
+    return _named(asked, accounts, history) or _implied(asked, accounts, history)
 
 
 def alike(text: str, history: History) -> list[Habit]:
@@ -135,7 +155,7 @@ def _implied(asked: set[str], accounts: Collection[str], history: History) -> st
 
 
 def _funds_named(asked: set[str], history: History) -> str | None:
-    accounts = history.of_type(_FUNDS)
+    accounts = history.of_type(FUNDS)
     debts = history.of_type(["Liabilities"]) if "card" in asked else []
     return (
         _named(asked, accounts, history)
@@ -146,7 +166,7 @@ def _funds_named(asked: set[str], history: History) -> str | None:
 
 def _take_funds(text: str, history: History) -> tuple[dict[str, str], str]:
     """Find phrases such as "by card", and the accounts that the money comes from or goes to."""
-    accounts = history.of_type(_FUNDS)
+    accounts = history.of_type(FUNDS)
     payees = {habit.payee.casefold() for habit in history.habits}
     found: dict[str, str] = {}
 
@@ -189,7 +209,7 @@ def _accounts(text: str, payee: str, funds: dict[str, str], history: History) ->
         receiving = _funds_named(_stems(text), history)
         if receiving and receiving != funds["from"]:
             return receiving, funds["from"]
-    example = _usual(history.habits, history.of_type(_CATEGORIES)) or "Expenses:Food"
+    example = _usual(history.habits, history.of_type(CATEGORIES)) or "Expenses:Food"
     raise BadInput(
         "Neither the sentence nor the ledger's history shows which account this belongs to.",
         remedy=f"Name it in the sentence, as in {example}, or choose a larger --model.",
@@ -207,7 +227,7 @@ def _is_incoming(text: str, category: str, history: History) -> bool:
 
 def _category(text: str, payee: str, history: History) -> str | None:
     """Of Expenses:Rent and Income:Rent, the verb says which is meant."""
-    accounts = history.of_type(_CATEGORIES)
+    accounts = history.of_type(CATEGORIES)
     if spelled := [word[0] for word in re.finditer(r"[\w:-]+", text) if word[0] in accounts]:
         return spelled[0]
     if _PAYING.search(text):
@@ -232,7 +252,7 @@ def _likeliest(text: str, payee: str, accounts: Collection[str], history: Histor
 
 
 def _usual_funds(category: str, payee: str, history: History) -> str:
-    accounts = history.of_type(_FUNDS)
+    accounts = history.of_type(FUNDS)
     same = [habit for habit in history.habits if category in habit.accounts]
     usual = (
         _usual((habit for habit in same if habit.payee == payee), accounts)

@@ -11,12 +11,12 @@ from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, spoken
 from leadline.agent.solve import solve
 from leadline.agent.sql_task import declined_in
-from leadline.core.actions import RunBql
+from leadline.core.actions import RunNative
 from leadline.core.briefing import ShownColumn
 from leadline.core.errors import BadInput
 from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure, Rows
-from leadline.gateway.ledger import Books
+from leadline.ledger.books import Books
 
 _REPLY_TOKENS = 1_000
 _COLUMNS_WITH_VALUES = frozenset({"date", "account", "currency", "payee", "narration", "tags"})
@@ -59,6 +59,6 @@ class _Writing:
             return unusable("The reply was cut off.", "Give just the query.")
         if not bql:
             bql = bare[0].strip() if (bare := _STATEMENT.search(text)) else text
-        outcome = self.inquiry.gateway.perform(RunBql(bql))
+        outcome = self.inquiry.gateway.perform(RunNative("bql", bql))
         assert isinstance(outcome, Rows | Failure)
         return Attempt(bql, outcome)
