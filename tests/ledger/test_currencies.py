@@ -221,7 +221,9 @@ def test_an_inner_join_to_the_rates_is_refused_if_it_loses_amounts(analyst, join
     sql = f"SELECT SUM(number * rate) FROM {joined} target = 'EUR' AND is_latest AND number > 0"
 
     assert "would leave out amounts" in analyst.sql(sql).text
-    assert round(analyst.sql(f"{sql} AND p.currency = 'USD'").rows[0][0], 2) == Decimal("13.6")
+    for side in "pr":
+        (total,) = analyst.sql(f"{sql} AND {side}.currency = 'USD'").rows[0]
+        assert round(total, 2) == Decimal("13.6")
 
 
 def test_currencies_are_kept_apart_across_ledgers(folder):
@@ -270,6 +272,13 @@ def test_python_is_given_one_currency_only(analyst, where, passes):
         outcome = gateway.perform(RunPython(code))
 
     assert isinstance(outcome, Rows) if passes else "different units" in str(outcome.error)
+
+
+@pytest.mark.parametrize("denied", ["currency", "date"])
+def test_a_hidden_column_does_not_stop_a_listing(folder, denied):
+    policy = Policy(Access(deny_columns=(f"postings.{denied}",)))
+    with Analyst([folder / "main.beancount"], policy=policy, home=folder / "home") as analyst:
+        assert len(analyst.sql("SELECT * FROM postings").rows) == 12
 
 
 def test_the_check_sees_only_the_rows_that_the_role_sees(folder):

@@ -35,6 +35,7 @@ def analyst(tmp_path_factory):
         (f"SELECT ARG_MAX(payee, number) {SPENT}", "Rent", "Ramen"),
         (f"SELECT FIRST(payee ORDER BY number) {SPENT}", "Bread", "Tea"),
         (f"SELECT payee {SPENT} ORDER BY number DESC LIMIT 1", "Rent", "Ramen"),
+        (f"SELECT * FROM (SELECT number, currency {SPENT}) ORDER BY 1 LIMIT 1", 3, 200),
         (f"SELECT -number AS n {SPENT} ORDER BY n LIMIT 1", -900, -1000),
         (f"SELECT payee, SUM(number) {SPENT} GROUP BY ALL ORDER BY 2 LIMIT 1", "Bread", "Tea"),
         (f"SELECT year, SUM(number) AS n {SPENT} GROUP BY 1 ORDER BY -n LIMIT 1", 2024, 2024),

@@ -234,6 +234,14 @@ def _unmatched(
             on_price.append(condition)
         else:
             rows = rows.where(condition.copy())
+    if any(map(_names_one_currency, on_price)):
+        return
     found = exp.select("1").from_(price.node.copy()).where(*(each.copy() for each in on_price))
     lost = rows.where(amount.neq(0), exp.not_(exp.Exists(this=found)))
     yield Check(Fault.LOST, select, exp.Exists(this=lost))
+
+
+def _names_one_currency(condition: Node) -> bool:
+    """Whether it is like `prices.currency = 'GLD'`, which leaves the others out on purpose."""
+    names = [column.name.casefold() for column in condition.find_all(exp.Column)]
+    return isinstance(condition, exp.EQ | exp.In) and names == ["currency"]

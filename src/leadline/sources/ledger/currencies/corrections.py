@@ -37,6 +37,10 @@ def rank_apart(
     if not isinstance(select, exp.Select):
         return ""
     keys = select.args["order"].expressions
+    outputs = query.outputs(select) or []
+    for key in (each.this for each in keys if each.this.is_int and select.is_star):
+        if name := outputs[int(key.name) - 1].name:
+            key.replace(exp.column(name, quoted=True))
     currency = _currency_of(query, query.meaning(keys[position].this), amounts)
     if currency is None:
         return ""

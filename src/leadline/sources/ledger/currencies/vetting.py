@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 from sqlglot import exp
 
-from leadline.core.errors import InvalidQuery, QueryFailed
+from leadline.core.errors import InvalidQuery, QueryFailed, Refused
 from leadline.core.hooks import Scan, Verdict
 from leadline.core.notes import Note
 from leadline.core.source import CheckedQuery
@@ -28,9 +28,9 @@ _NO_DATE = exp.cast(exp.null(), "DATE")
 _AMOUNTS = ("number", "balance", "difference", "budget", "actual", "remaining", "per_period")
 _PRICES = {
     # For each price of one unit of `currency`: the columns that hold its own currency and date.
-    ("postings", "cost_number"): ("cost_currency", None),
-    ("postings", "price_number"): ("price_currency", None),
-    ("prices", "number"): ("quote_currency", None),
+    ("postings", "cost_number"): ("cost_currency", ""),
+    ("postings", "price_number"): ("price_currency", ""),
+    ("prices", "number"): ("quote_currency", ""),
     ("rates", "rate"): ("target", "valid_from"),
 }
 _REFUSALS = {
@@ -135,7 +135,7 @@ class _Vetting:
             labels = [Converted.to(target).currency for _, target in seen.money.conversions]
             if seen.unconverted and self._groupings and shown.isdisjoint(labels):
                 return self._split()
-        if self._checks or not self._written.tree.is_star:
+        if any(c.fault is Fault.TOTAL for c in self._checks) or not self._written.tree.is_star:
             notes += _notes(self._found, any("currency" in name for name in shown))
         units = frozenset().union(*(seen.currencies for seen in self._found))
         return Verdict(tuple(dict.fromkeys(notes)), units=units)
@@ -152,6 +152,9 @@ class _Vetting:
             for _ in self._run(self._written):  # If the fault is the query's own, this raises it.
                 pass
             raise _untraceable() from error
+        except Refused:  # The policy hides a currency, which matters only where amounts meet.
+            if self._checks:
+                raise
         return None
 
     def _run(self, query: ResolvedQuery) -> Iterator[pa.RecordBatch]:
@@ -212,8 +215,8 @@ class _Vetting:
 
 
 def _amounts(table: Table, targets: Sequence[str]) -> dict[str, Money]:
-    def money(currency: str, date: str | None = None) -> Money:
-        day = exp.column(date) if date else _NO_DATE
+    def money(currency: str, date: str = "") -> Money:
+        day = exp.column(date) if date in table.column_names else _NO_DATE
         return Money(exp.column(currency), day, day)
 
     amounts = {name: money("currency") for name in _AMOUNTS}
@@ -252,8 +255,10 @@ def _spell_out(query: ResolvedQuery) -> bool:
             ]
             select.set("expressions", spelt)
     unaligned = (
-        union.args.get("by_name") and len({tuple(a.named_selects) for a in arms(union)}) > 1
+        len({tuple(arm.named_selects) if union.parent else len(arm.selects) for arm in arms(union)})
+        > 1
         for union in query.tree.find_all(exp.SetOperation)
+        if union.args.get("by_name")
     )
     nested = (node.args.get("joins") for node in query.tree.find_all(exp.Table, exp.Subquery))
     return not (query.tree.find(exp.Pivot) or any(unaligned) or any(nested))
