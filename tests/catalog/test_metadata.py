@@ -181,6 +181,13 @@ def test_description_files_are_read_as_spreadsheets_save_them(described_by, noti
     assert (described_by(text.encode()), notices) == ("City, or town", [])
 
 
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16"])
+def test_description_files_are_decoded(described_by, encoding):
+    meaning = "Město, v němž klient žije, případně nejbližší větší obec"
+    text = f"original_column_name;column_description\nA2;{meaning}\n"
+    assert described_by(text.encode(encoding)) == meaning
+
+
 def test_a_description_file_that_says_nothing_is_named(described_by, notices):
     assert described_by(b"column,meaning\nA2,City") == ""
     assert "loan.v1.CSV describes no column" in notices[0]

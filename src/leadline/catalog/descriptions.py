@@ -1,5 +1,6 @@
 """Reads BIRD's `database_description` folder: one CSV of column descriptions for each table."""
 
+import codecs
 import csv
 import io
 import re
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from leadline.catalog.entries import Entry
 from leadline.catalog.words import words
+from leadline.core.decoding import encoding_of
 from leadline.core.errors import BadInput
 from leadline.core.progress import Progress
 from leadline.core.tables import table_id
@@ -38,7 +40,7 @@ class Descriptions:
             return entry
         if not (described := _read(path)):
             self._progress.notice(
-                f"{path} describes no column. Save it as CSV in UTF-8, with the headings "
+                f"{path} describes no column. Save it as CSV, with the headings "
                 "original_column_name and column_description."
             )
         columns = tuple(
@@ -53,7 +55,7 @@ def _rows(text: str) -> list[dict[str, str]]:
     if (header := _HEADER.search(text)) is None:
         return []
     delimiter = max(_DELIMITERS, key=header[0].count)
-    lines = io.StringIO(text[header.start() :])
+    lines = io.StringIO(text[header.start() :], newline=None)
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=f"{delimiter} " in header[0])
     headings = ["_".join(words(heading)) for heading in next(rows)]
     return [dict(zip(headings, row, strict=False)) for row in rows]
@@ -61,7 +63,8 @@ def _rows(text: str) -> list[dict[str, str]]:
 
 def _read(path: Path) -> dict[str, str]:
     try:
-        rows = _rows(path.read_text(encoding="utf-8-sig", errors="replace"))
+        data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        rows = _rows(data.decode(encoding_of(data), errors="replace"))
     except (OSError, csv.Error) as error:
         raise BadInput(f"{path} cannot be read: {error}", remedy="Mend or remove it.") from error
     described = {}
