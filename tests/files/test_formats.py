@@ -19,11 +19,11 @@ from tests.support.files import load, load_text, load_workbook
 
 CELLS = [
     ["name", "day", "amount"],
-    ['José "Pepe" Núñez', "2024-01-25", "1250.5"],
+    ['José "Pepe" Gómez', "2024-01-25", "1250.5"],
     ["Müller, Köln;\nSüd", "2024-02-03", "-3"],
 ]
 ROWS = [
-    ('José "Pepe" Núñez', date(2024, 1, 25), Decimal("1250.5")),
+    ('José "Pepe" Gómez', date(2024, 1, 25), Decimal("1250.5")),
     ("Müller, Köln;\nSüd", date(2024, 2, 3), Decimal(-3)),
 ]
 ODS = """<office:document-content xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
@@ -223,7 +223,6 @@ def test_bad_files_name_the_cause(tmp_path, name, content, cause):
         ("a,b,c\n1,2,3\n4,5", "may be truncated"),
         ("a,b,c\n", "no rows"),
         ('"a,b"\n"x,1"\n"y,2"\n', "read as one column"),
-        ("a   b\nx   1\nyy  2\n", "read as one column"),
     ],
 )
 def test_suspect_rows_are_reported(tmp_path, text, notice):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from leadline.sources.files import limits, text_tables
+from leadline.sources.files import limits, runs, spool, vectors
 from tests.support.files import load_text
 
 HEADER = "id,day,who,amount,ok\n"
@@ -12,7 +12,77 @@ BODY = "".join(f"{n},2024-01-{n % 28 + 1:02},name {n},{n}.25,true\n" for n in ra
 EUROPEAN = "".join(f"{n};{n % 28 + 1}.01.2024;Zoë;1.{n:03},50 €;NA\n" for n in range(1, 400))
 LINES = [{"id": n, "who": {"name": f"n{n}"}, "cost": n / 4} for n in range(2500)]
 
+
+def groups(head="", label="", total="Subtotal,,,{total}\n", count=12, size=45):
+    """Write groups of records, each between a heading and a total."""
+    lines, whole = ["Sales report\n\nregion,shop,day,amount\n"], 0
+    for group in range(count):
+        cents = [(group * size + n) * 791 % 400_000 + 100 for n in range(size)]
+        name = f"Area {chr(65 + group % 26)}{chr(65 + group // 26)}"
+        lines.append(head.format(name=name))
+        for n, amount in enumerate(cents):
+            first = name if n == 0 else label.format(name=name)
+            lines.append(f'{first},s{n},{n % 12 + 1}/{n % 28 + 1}/2024,"${amount / 100:,.2f}"\n')
+        lines.append(total.format(name=name, total=f'"${sum(cents) / 100:,.2f}"'))
+        whole += sum(cents)
+    return "".join(lines) + f'Grand total,,,"${whole / 100:,.2f}"\n\nSource: the till\n'
+
+
+def spelt(*spellings):
+    """Write a column of many cells, which take turns at these spellings."""
+    cells = (spellings[n % len(spellings)] for n in range(600))
+    parts = [{"n": n * 37, "d": n % 28 + 1, "h": n % 24, "m": n % 60} for n in range(600)]
+    lines = (f"r\t{cell.format(**part)}\n" for cell, part in zip(cells, parts, strict=True))
+    return "row\tvalue\n" + "".join(lines)
+
+
+def by_sex(whole):
+    rows = [(town, 100 + 7 * town, 150 + 3 * town) for town in range(250)]
+    blocks = {"F": lambda f, m: f, "M": lambda f, m: m, "X": lambda f, m: 9}
+    blocks[whole] = lambda f, m: f + m + 9
+    lines = (f"{s},town {t},{of(f, m)}\n" for s, of in blocks.items() for t, f, m in rows)
+    return "sex,town,people\n" + "".join(lines)
+
+
 CASES = {
+    "subtotals": groups(label="{name}"),
+    "named subtotals and gaps": groups(label="{name}", total="{name} Total,,,{total}\n\n"),
+    "many named subtotals": groups(
+        label="{name}", total="Total {name},,,{total}\n", count=150, size=4
+    ),
+    "unnamed subtotals": groups(label="{name}", total=",,,{total}\n"),
+    "labels written once": groups(),
+    "sections": groups(head="{name} SHOPS:\n", label="{name}"),
+    "totals in a block": by_sex("Total"),
+    "a last block that sums the others": by_sex("Persons"),
+    "outline": "cost,eur\n"
+    + "".join(f"Staff {n},{20 * n}\n" + f"  Pay,{n}\n" * 20 for n in range(1, 60)),
+    "wrapped text": "day,what,paid\n" + ("2024-01-05,CARD,1.50\n" * 9 + ",shop,\n") * 60,
+    "a table above": f"shop,staff,tills\nOslo,12,3\nRome,9,2\n\n{HEADER}{BODY}",
+    "a table below": f"{HEADER}{BODY}\nshop,staff\n" + "Oslo,12\nRome,9\n" * 200,
+    "a table beside": "a,b,,city,staff\n" + "x,1,,Oslo,2\n" * 300 + "y,2,,,\n" * 700,
+    "a sparse first column": HEADER + ",2024-01-05,x,1,true\n2,2024-01-05,y,3,true\n" * 300,
+    "a column filled once": "a,b,\n" + "x,1,\n" * 900 + "y,2,late\n" + "x,1,\n" * 900,
+    "line breaks in cells": "a,b\n" + '"one\ntwo ""2""\nthree",5\n' * 900,
+    "late stray quotes": "a\tb\n" + "x\t1\n" * 60_000 + '"Big" Al\t2\n' + "x\t1\n" * 99,
+    "amounts": spelt(
+        "${n:,}.{m:02}", "(${n:,}.50)", "-${n}", "$0.00", "${h}k", "{n}[3]", "n/a", ""
+    ),
+    "both marks": spelt("{n}.25", "{n}.5", "{n},75", "{h}½"),
+    "exponents": spelt("1.{m}e-0{h:01}", "{n}.5", "2.{m}E+03"),
+    "one late fraction": spelt("{n}.0") + "r\t500.5\n" + "r\t999.0\n" * 99,
+    "two numbers": spelt("{h}.{d} ({n})"),
+    "durations": spelt("{d}:{m:02}.{h:02}", "{m}.5"),
+    "local times": spelt(
+        "3/{d}/2024 {h}:{m:02}",
+        "3/{d}/2024 12:{m:02}:07 AM",
+        "3/{d}/2024 1:05 pm",
+        "3/{d}/2024",
+        "3/{d}/2024 25:{m:02}",
+    ),
+    "zoned times": spelt(
+        "2024-03-{d:02}T{h:02}:{m:02}:01.25Z", "2024-03-{d:02} {h:02}:00:00+05:30"
+    ),
     "clean": HEADER + BODY,
     "late decimal": HEADER + BODY + "1.6,2024-01-01,x,0.125,false\n" + BODY,
     "late code": HEADER + BODY + "007,2024-01-01,x,1,false\n" + BODY,
@@ -37,12 +107,16 @@ CASES = {
 
 def stream(monkeypatch):
     monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 1000)
-    monkeypatch.setattr(text_tables, "_HEAD_CELLS", 100)
+    monkeypatch.setattr(spool, "_BATCH_CHARS", 6000)
+    monkeypatch.setattr(runs, "_HEAD_CELLS", 100)
+    monkeypatch.setattr(runs, "_ROWS_PER_BATCH", 5)
+    monkeypatch.setattr(vectors, "_FEW", 5)
 
 
 def everything(loaded):
     return {
-        name: (loaded.names(name), loaded.types(name), loaded.rows(name)) for name in loaded.ids
+        name: (loaded.names(name), loaded.types(name), loaded.rows(name), loaded.notes(name))
+        for name in loaded.ids
     }
 
 
@@ -56,28 +130,13 @@ def test_streaming_changes_nothing(tmp_path, monkeypatch, case):
     assert everything(load_text(tmp_path, CASES[case], name, encoding)) == expected
 
 
-@pytest.mark.parametrize(
-    ("row", "reported"),
-    [
-        (",,Subtotal,5.25,", True),
-        (",,North total,5.25,", True),
-        ("TOTAL:,,,5.25,", True),
-        ("400,2024-01-01,Totally,5.25,true", False),
-    ],
-)
-def test_totals_that_stay_in_a_streamed_table_are_reported(tmp_path, monkeypatch, row, reported):
-    stream(monkeypatch)
-    loaded = load_text(tmp_path, f"{HEADER}{BODY}{row}\n{BODY}")
-    assert loaded.rows(select="count(*)") == [(799,)]
-    assert ("labelled as totals among its data (1)" in loaded.notices) == reported
-
-
-def test_a_table_above_a_streamed_one_is_kept(tmp_path, monkeypatch):
-    stream(monkeypatch)
-    loaded = load_text(tmp_path, f"shop,staff,tills\nOslo,12,3\nRome,9,2\n\n{HEADER}{BODY}")
-    assert loaded.rows(select="count(*)") == [(399,)]
-    assert "Rome 9 2" in loaded.documents["t notes"]
-    assert "another table above row 5" in loaded.notices
+@pytest.mark.parametrize("total", ["Subtotal,,,{total}\n", "{name} Total,,,{total}\n"])
+def test_subtotals_do_not_double_a_sum_at_any_size(tmp_path, total):
+    text = groups(label="{name}", total=total, count=600, size=220)
+    assert len(text) > 4 * limits.MEGABYTE
+    loaded = load_text(tmp_path, text)
+    ((totals, whole),) = loaded.rows("t_totals", "count(*), max(amount)")
+    assert (totals, loaded.rows(select="count(*), sum(amount)")) == (601, [(132_000, whole)])
 
 
 @pytest.mark.parametrize(("end", "reported"), [("", True), ("\n", False)])

@@ -51,7 +51,7 @@ def test_number_spellings(text, value):
     assert {number.point, number.comma} - {None} == {Decimal(value)}
 
 
-@pytest.mark.parametrize("text", ["1-2", "12E3", "5½", "1,2,3", "(12", "1.2.3", "10 Downing", "<5"])
+@pytest.mark.parametrize("text", ["1-2", "12E3", "1,2,3", "(12", "1.2.3", "10 Downing", "<5"])
 def test_lookalikes_are_not_numbers(text):
     assert parse_number(text) is None
 
@@ -266,9 +266,11 @@ def test_a_total_has_the_sign_of_its_column(tmp_path):
     assert loaded.rows(select="sum(paid)") == loaded.rows("t_totals", "paid") == [(-5,)]
 
 
-def test_dates_that_may_start_with_the_year_are_reported(tmp_path):
+def test_dates_that_may_start_with_the_year_stay_text(tmp_path):
     cells = ["24/01/05", "24/02/06", "24/03/17"]
-    assert "--read dates=ymd" in column(tmp_path, cells)[0].notices
+    loaded, values = column(tmp_path, cells)
+    assert (values, "--read dates=ymd" in loaded.notices) == (cells, True)
+    assert column(tmp_path, ["31/12/21", "31/12/22"])[1][0] == date(2021, 12, 31)
     loaded, values = column(tmp_path, cells, options={"dates": "ymd"})
     assert (values[0], loaded.notices) == (date(2024, 1, 5), "")
     assert not column(tmp_path, ["05/01/24", "06/02/24", "17/03/24"])[0].notices

@@ -19,7 +19,11 @@ class Loaded:
 
     @property
     def notices(self):
-        return "\n".join(self.source.notices())
+        notes = (note.text for table_id in self.ids for note in self.notes(table_id))
+        return "\n".join([*self.source.notices(), *notes])
+
+    def notes(self, table_id=None):
+        return self.source.notes(self.table(table_id).id)
 
     @property
     def documents(self):

@@ -37,12 +37,21 @@ def cached_database(
             if not path.exists():
                 _build(path, build)
                 _drop_all_but(path)
-    except (OSError, duckdb.IOException, duckdb.FatalException) as error:
+    except (OSError, duckdb.Error) as error:
+        if not is_storage_failure(error):
+            raise
         raise StorageFailed(
             f"Cannot load {location} into {folder.parent}: {error}",
             remedy="Free some disk space, or set LEADLINE_HOME to a folder that you can write to.",
         ) from error
     return path
+
+
+def is_storage_failure(error: Exception) -> bool:
+    """Whether writing failed. DuckDB reports a full disk in several ways, by when it strikes."""
+    failures = (OSError, duckdb.FatalException, duckdb.TransactionException)
+    written = isinstance(error, duckdb.IOException) and "read" not in str(error).lower().split()
+    return written or isinstance(error, (*failures, duckdb.OutOfMemoryException))
 
 
 def _build(path: Path, build: Callable[[duckdb.DuckDBPyConnection], None]) -> None:

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
+from typing import Protocol
 
 from leadline.core.text import encodable
 from leadline.sources.files import limits
@@ -25,6 +26,8 @@ _MISSING = re.compile(
 _YEAR = re.compile(r"(?:1[89]|20)\d\d(?:\.0+)?(?:\s*(?:\(.*\)|\[.*\]|\*+))?")
 PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b\0"
 """Spaces of every kind, and what is invisible."""
+RULE = "-=_+:|` "
+"""What ruled lines are drawn with."""
 TRUTHS = ("true", "false")
 
 
@@ -37,9 +40,29 @@ class Kind(Enum):
     """Said only of a column. To `kind_of`, a year is a number."""
     DATE = auto()
     TRUTH = auto()
+    DURATION = auto()
+    CLOCK = auto()
+    """These two are said only of a column's reading."""
 
 
 FIGURES = (Kind.NUMBER, Kind.DATE, Kind.TRUTH)
+
+
+class Run(Protocol):
+    """Like rows of a large file, for which the first of them stands."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def last(self) -> int:
+        """The number of its last row."""
+
+    def search(self, cells: Mapping[int, Cell]) -> list["Row"]:
+        """Find rows anywhere in the file by the cells in some of its columns."""
+
+    def total(self, position: int, mark: str) -> Decimal:
+        """Sum the numbers in one of the file's columns, under this decimal mark."""
 
 
 @dataclass(slots=True)
@@ -51,6 +74,14 @@ class Row:
     """The cells with each merged value repeated across its columns, where the row has any."""
     after_gap: bool = False
     indent: int = 0
+    run: Run | None = None
+    positions: Sequence[int] | None = None
+    """The file's column behind each cell, where some columns were left out."""
+
+    @property
+    def count(self) -> int:
+        """How many of the file's rows it stands for."""
+        return self.run.count if self.run else 1
 
     @property
     def size(self) -> int:
@@ -67,7 +98,18 @@ class Row:
     def narrowed(self, columns: Sequence[int]) -> "Row":
         spread = self.spread and [self.spread[index] for index in columns]
         cells = [self.cells[index] for index in columns]
-        return Row(self.number, cells, spread, self.after_gap, self.indent)
+        positions = list(map(self.position, columns)) if self.positions else columns
+        return Row(self.number, cells, spread, self.after_gap, self.indent, self.run, positions)
+
+    def position(self, index: int) -> int:
+        return self.positions[index] if self.positions else index
+
+    def amount(self, index: int, mark: str = "point") -> Decimal:
+        """Return what it adds to a column's sum. `mark` settles a number with two readings."""
+        if self.run:
+            return self.run.total(self.position(index), mark)
+        number = number_in(self.cells[index])
+        return (number and number.under(number.mark_or(mark))) or Decimal(0)
 
 
 def filled_rows(rows: Iterable[Row]) -> list[Row]:
@@ -75,10 +117,9 @@ def filled_rows(rows: Iterable[Row]) -> list[Row]:
     kept: list[Row] = []
     gap = False
     for row in rows:
-        if not row.size:
-            gap = True
-        elif not is_ruled(row):
-            row.after_gap = gap or row.after_gap
+        gap = gap or row.after_gap or not row.size
+        if not is_ruled(row):
+            row.after_gap = gap
             kept.append(row)
             gap = False
     return kept
@@ -95,10 +136,10 @@ def squared(rows: list[Row], label: str, at_least: int = 0) -> list[Row]:
 
 def is_ruled(row: Row) -> bool:
     """Whether a row holds nothing but ruled lines, or nothing at all."""
-    return all(
-        cell == "" or (isinstance(cell, str) and len(cell) > 2 and not cell.strip("-=_+:|` "))
-        for cell in row.cells
-    )
+    for cell in row.cells:
+        if cell != "" and not (isinstance(cell, str) and len(cell) > 2 and not cell.strip(RULE)):
+            return False
+    return True
 
 
 def trimmed(text: str) -> str:

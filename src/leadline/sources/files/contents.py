@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass, field
 
 import duckdb
 
+from leadline.core.notes import Note
 from leadline.core.source import Document
 from leadline.core.tables import Column, Table
 
-FORMAT = 2
+FORMAT = 3
 """Part of the cache's key. Raise it when the same file would be read differently."""
 
 
@@ -17,10 +18,9 @@ class Contents:
     tables: list[Table] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
     layouts: dict[str, dict[str, object]] = field(default_factory=dict)
-    doubts: list[str] = field(default_factory=list)
-    """Notices that may need a setting or a fix."""
-    remarks: list[str] = field(default_factory=list)
-    """Notices that only say what was done."""
+    notes: dict[str, list[Note]] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    """What concerns no one table, such as a file that could not be read."""
 
     def save(self, connection: duckdb.DuckDBPyConnection) -> None:
         connection.execute("CREATE SCHEMA leadline")
@@ -45,4 +45,11 @@ class Contents:
             for table in saved["tables"]
         ]
         documents = [Document(**document) for document in saved["documents"]]
-        return cls(tables, documents, saved["layouts"], saved["doubts"], saved["remarks"])
+        notes = {
+            table_id: [
+                Note(**note | {"tables": tuple(note["tables"]), "columns": tuple(note["columns"])})
+                for note in listed
+            ]
+            for table_id, listed in saved["notes"].items()
+        }
+        return cls(tables, documents, saved["layouts"], notes, saved["notices"])

@@ -1,4 +1,4 @@
-"""Reads delimited text: its encoding, its separator and quoting, then its rows."""
+"""Reads delimited text: its separator and quoting, then its rows."""
 
 import codecs
 import csv
@@ -7,23 +7,18 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-
-import charset_normalizer
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import limits
-from leadline.sources.files.cells import FIGURES, Cell, Row, indent_of, kind_of, trimmed
+from leadline.sources.files.cells import FIGURES, RULE, Cell, Row, indent_of, kind_of, trimmed
 
-# Rarer code pages are left to --read encoding=, since short Western files would match them too.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
-_ENCODINGS += ["gb18030", "big5", "cp932", "cp949"]
 _DELIMITERS = "\t;,|"
 NO_DELIMITER = "\x1f"
 _END_OF_FILE = "\x1a"  # Older accounting systems still write it.
 _DECLARED = re.compile(r'"?sep=(.)"?\W*?[\r\n]', re.IGNORECASE)
-_QUOTED_FORMULA = re.compile(r'="([^"]*)"')  # How exports keep Excel from dropping zeros.
+QUOTED_FORMULA = re.compile(r'="([^"]*)"')  # How exports keep Excel from dropping zeros.
 _TIGHT_SEPARATOR = re.compile(r"[^\d\s][\t;,|]\S")
 _SNIFFED_ROWS = 300
 
@@ -35,8 +30,21 @@ class Dialect:
     backslashes: bool = False
     padded: bool = False
     """Whether spaces stand between the separators and the quotation marks."""
+    cuts: tuple[int, ...] = ()
+    """Where each column but the first starts, if they are lined up with spaces."""
+
+    @property
+    def is_standard(self) -> bool:
+        return self.delimiter.isascii() and not (self.backslashes or self.padded or self.cuts)
+
+    def suited_to(self, text: str) -> "Dialect":
+        """Allow for a kind of quoting that first shows in this later part of the file."""
+        usual = self.is_standard and self.quoted
+        return sniff(text, self.delimiter, whole=False) if usual else self
 
     def records(self, lines: Iterable[str], *, strict: bool = True) -> Iterator[list[str]]:
+        if self.cuts:
+            return (_cut(line.rstrip(), self.cuts) for line in lines)
         if self.padded:
             closing = re.compile(
                 rf'(?<=[^"{re.escape(self.delimiter)} ]") +(?={re.escape(self.delimiter)}|$)'
@@ -52,22 +60,8 @@ class Dialect:
         )
 
 
-def encoding_of(data: bytes) -> str:
-    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100.0)
-    # Bytes are almost never valid UTF-8 by chance, though the library may rank a code page first.
-    utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
-    best = matches.best()
-    if best is None:
-        raise UnicodeError("No encoding fits.")
-    return "utf_8" if utf8 and not best.encoding.startswith("utf") else best.encoding
-
-
 def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
-    return path.open(encoding="utf-8-sig" if is_utf8(encoding) else encoding)
-
-
-def is_utf8(encoding: str) -> bool:
-    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+    return path.open(encoding="utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
 
 
 def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
@@ -76,6 +70,12 @@ def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
     declared = _DECLARED.match(text)
     delimiter = {"tab": "\t"}.get(delimiter, delimiter) or (declared[1] if declared else "")
     usual = Dialect(delimiter or _likeliest_delimiter(text))
+    if (
+        not delimiter
+        and not text.startswith('"')
+        and (cuts := aligned_columns(text, usual.delimiter))
+    ):
+        return Dialect(NO_DELIMITER, cuts=cuts)
     if '"' not in text:
         return usual
     padded = replace(usual, padded=True)
@@ -98,11 +98,23 @@ def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
     return replace(usual, quoted=False) if literal and not text.startswith('"') else usual
 
 
-def read_rows(lines: Iterable[str], dialect: Dialect, label: str) -> Iterator[Row]:
+def aligned_columns(text: str, delimiter: str = NO_DELIMITER) -> tuple[int, ...]:
+    """Return where columns start that are lined up with spaces, unless `delimiter` parts them."""
+    lines = [
+        line.rstrip() for line in islice(_lines(text), _SNIFFED_ROWS) if line.strip(RULE + "\n")
+    ]
+    spaced = [line for line in lines if "  " in line.lstrip()]
+    if len(spaced) < max(3, len(lines) * 2 // 3) or delimiter in spaced[0]:
+        return ()
+    used = {at for line in spaced for at, character in enumerate(line) if character != " "}
+    return tuple(start for end, start in pairwise(sorted(used)) if start - end > 2)
+
+
+def read_rows(lines: Iterable[str], dialect: Dialect, label: str, first: int = 1) -> Iterator[Row]:
     """Yield every record, blank ones too, each with as many cells as it has fields."""
-    number = 0
+    number = first - 1
     try:
-        for number, record in enumerate(dialect.records(lines), start=1):
+        for number, record in enumerate(dialect.records(lines), start=first):
             if len(record) > limits.COLUMNS:
                 limits.check_shape(f"Row {number} of {label}", len(record))
             if record == [_END_OF_FILE]:
@@ -115,8 +127,16 @@ def read_rows(lines: Iterable[str], dialect: Dialect, label: str) -> Iterator[Ro
         raise _malformed(label, number + 1, str(error)) from error
 
 
+def _cut(line: str, cuts: tuple[int, ...]) -> list[str]:
+    """Cut a line into columns. A title, or a value that overflows, is cut at its own gaps."""
+    starts = [at - 1 for at in cuts]
+    if any(len(line) > at and " " not in line[at - 1 : at + 1] for at in starts):
+        return re.split(r"(?<=\S)  +", line)
+    return [line[start:stop] for start, stop in pairwise([0, *starts, None])]
+
+
 def _cell(field: str) -> str:
-    formula = field.startswith("=") and _QUOTED_FORMULA.fullmatch(field)
+    formula = field.startswith("=") and QUOTED_FORMULA.fullmatch(field)
     return trimmed(formula[1] if formula else field)
 
 

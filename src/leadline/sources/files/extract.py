@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 
 from leadline.core.errors import BadInput
+from leadline.core.notes import Note, Weight
+from leadline.core.wording import counted
 from leadline.sources.files import labels
 from leadline.sources.files.blocks import LONGEST_PREAMBLE, Block, find_blocks, whole_block
 from leadline.sources.files.cells import FIGURES, Kind, Row, column_letters, kind_of
@@ -17,8 +19,11 @@ from leadline.sources.files.headers import (
     has_figures,
     headings,
     signs_of_a_record,
+    without_placeholders,
 )
 from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.outlines import LEVEL, outline_levels
+from leadline.sources.files.summaries import find_summaries
 from leadline.sources.files.totals import find_totals, is_total_label
 
 _NOTE = re.compile(
@@ -46,8 +51,11 @@ class Extract:
     set_aside: dict[str, list[int]] = field(default_factory=dict)
     range: str = ""
     certain: bool = False
-    doubts: list[str] = field(default_factory=list)
-    """What the person should be told, each as the end of a sentence that starts with the table."""
+    doubts: list[Note] = field(default_factory=list)
+
+    def doubt(self, kind: str, text: str, weight: Weight = "warning") -> None:
+        """Note something, as the end of a sentence that starts with the table."""
+        self.doubts.append(Note(kind, text, weight))
 
 
 def extract_tables(rows: list[Row], options: ReadOptions) -> list[Extract]:
@@ -55,7 +63,23 @@ def extract_tables(rows: list[Row], options: ReadOptions) -> list[Extract]:
     if given := options.get("header"):
         block = whole_block(rows)
         return [_extract(block, _given_header(block.rows, given), options)]
-    return [_extract(block, find_header(block.rows), options) for block in find_blocks(rows)]
+    blocks = map(_with_header_on_top, find_blocks(without_placeholders(rows)))
+    return [_extract(block, find_header(block.rows), options) for block in blocks]
+
+
+def _with_header_on_top(block: Block) -> Block:
+    """Move a header that stands below its table."""
+    top = find_header(block.rows)
+    upturned = block.rows[::-1]
+    if top.end > 0 or len(upturned) < 4 or upturned[0].size < 2:
+        return block
+    below = find_header(upturned)
+    if not below.certain or below.start or below.end != below.body:
+        return block
+    names = upturned[: below.end]
+    if any(kind_of(cell) is Kind.NUMBER for row in names for cell in row.cells):
+        return block
+    return replace(block, rows=[*names, *block.rows[: -below.end]])
 
 
 def is_prose(sheet: str, tables: Sequence[Extract]) -> bool:
@@ -171,16 +195,17 @@ def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
         "repeated headers": sorted(repeats),
         "notes": [row.number for row in (*comments, *footnotes)],
     }
-    spanned = [*head, *body[:1], *body[-1:]]
+    spanned = [row.number for row in (*head, *body[:1], *body[-1:])]
     first, last = column_letters(table.columns[0]), column_letters(table.columns[-1])
-    table.range = f"{first}{spanned[0].number}:{last}{spanned[-1].number}"
+    table.range = f"{first}{min(spanned)}:{last}{max(spanned)}"
     if body:
         if not options.get("header"):
             _doubt_header(table, block.rows[header.start :])
         if footnotes and _may_be_records(footnotes, body[-1]):
-            table.doubts.append(
+            table.doubt(
+                "footnote",
                 f"ends with text that was read as a footnote, from row {footnotes[0].number}. If "
-                f"it is data, pass {flag('', 'notes', 'keep')}."
+                f"it is data, pass {flag('', 'notes', 'keep')}.",
             )
         _resolve_labels(table, options.get("labels"))
         if options.get("totals") != "keep":
@@ -193,26 +218,30 @@ def _doubt_header(table: Extract, rows: Sequence[Row]) -> None:
     first = table.rows[0]
     worded = all(kind_of(cell) is Kind.TEXT for cell in first.cells)
     if not table.header_rows:
-        table.doubts.append(
+        table.doubt(
+            "header",
             f"seems to have no header, so row {first.number} was read as data. If it holds the "
-            f"names, pass {flag('', 'header', str(first.number))}."
+            f"names, pass {flag('', 'header', str(first.number))}.",
         )
     elif worded and len(table.rows) > 2 and figure_columns(table.rows[:9]):
-        table.doubts.append(
+        table.doubt(
+            "header",
             f"has only words in row {first.number}, which was read as data. If it is part of the "
-            f"header, pass {flag('', 'header', f'{table.header_rows[0]}-{first.number}')}."
+            f"header, pass {flag('', 'header', f'{table.header_rows[0]}-{first.number}')}.",
         )
     elif table.certain or len(table.header_rows) > 1:
         return
     elif signs_of_a_record(rows):
-        table.doubts.append(
+        table.doubt(
+            "header",
             f"has cells in row {rows[0].number} like those below, but that row was read as the "
-            f"header. If it is data, pass {flag('', 'header', 'none')}."
+            f"header. If it is data, pass {flag('', 'header', 'none')}.",
         )
     elif later := _after_preamble(rows):
-        table.doubts.append(
+        table.doubt(
+            "header",
             f"has an empty row near its top, and row {rows[0].number} was read as the header. If "
-            f"the table starts below the gap, pass {flag('', 'header', str(later.number))}."
+            f"the table starts below the gap, pass {flag('', 'header', str(later.number))}.",
         )
 
 
@@ -249,39 +278,47 @@ def _resolve_labels(table: Extract, wanted: str) -> None:
     if wrapped := labels.find_wrapped(table.rows, figures):
         table.set_aside["continuations"] = [table.rows[at].number for at in wrapped]
         table.rows = labels.join_wrapped(table.rows, wrapped)
-        table.doubts.append(
+        table.doubt(
+            "joined_rows",
             f"runs text on into the next row ({len(wrapped):,} times), so those rows were joined. "
-            f"To keep them apart, pass {flag('', 'labels', 'keep')}."
+            f"To keep them apart, pass {flag('', 'labels', 'keep')}.",
+            "info",
         )
     if sections := labels.find_sections(table.rows, figures, named=bool(table.headings[0].name)):
         table.set_aside["section headings"] = [table.rows[at].number for at in sections]
         table.rows = labels.add_sections(table.rows, sections)
         table.headings.append(Heading("section", "The heading above the row.", is_text=True))
+        table.doubt(
+            "sections",
+            f"has {counted(len(sections), 'row')} with only a label, read as section headings. If "
+            f"they are records, pass {flag('', 'labels', 'keep')}.",
+            "info",
+        )
     filled = labels.fill_spans(table.rows, figures, always=wanted == "fill")
     if filled and not wanted:
         letters = ", ".join(column_letters(table.columns[index]) for index in filled)
-        table.doubts.append(
+        table.doubt(
+            "filled_labels",
             f"writes each label in column {letters} once for several rows, so it was repeated. "
-            f"To leave those cells empty, pass {flag('', 'labels', 'keep')}."
+            f"To leave those cells empty, pass {flag('', 'labels', 'keep')}.",
+            "info",
         )
-    if levels := labels.outline_levels(table.rows, figures):
+    if levels := outline_levels(table.rows, figures):
         for row, level in zip(table.rows, levels, strict=True):
             row.cells.append(str(level))
-        about = "Depth in the outline, from 1. A row includes those under it: sum one level only."
-        table.headings.append(Heading("level", about))
+        table.headings.append(Heading("level", LEVEL))
 
 
 def _set_totals_apart(table: Extract) -> None:
-    amounts = [
-        index
-        for index, kind in figure_columns(table.rows).items()
-        if kind in (Kind.NUMBER, Kind.YEAR) and index < len(table.columns)
-    ]
-    totals, unproven = find_totals(table.rows, amounts)
-    if unproven:
-        table.doubts.append(
+    figures = {i: kind for i, kind in figure_columns(table.rows).items() if i < len(table.columns)}
+    amounts = [index for index, kind in figures.items() if kind in (Kind.NUMBER, Kind.YEAR)]
+    totals, unproven = find_totals(table.rows, amounts, len(table.columns))
+    totals |= find_summaries(table.rows, figures, totals)
+    if unproven := unproven - totals:
+        table.doubt(
+            "unproven_total",
             f"has a row labelled as a total that is not the sum of other rows (row "
-            f"{table.rows[min(unproven)].number}). It stays in the table, so sums include it."
+            f"{table.rows[min(unproven)].number}). It stays in the table, so sums include it.",
         )
     table.totals = [table.rows[at] for at in sorted(totals)]
     table.rows = [row for at, row in enumerate(table.rows) if at not in totals]

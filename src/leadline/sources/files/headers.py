@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from string import ascii_letters, digits
 
@@ -25,6 +25,12 @@ _DEEPEST_HEADER = 5
 _NOTHING = (Kind.EMPTY, Kind.MISSING)
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.-]+|https?://\S+")
 _SHAPES = str.maketrans(ascii_letters + digits, "a" * len(ascii_letters) + "9" * len(digits))
+_PLACEHOLDER = re.compile(r"(\D+?)[\s_.:]*(\d{1,4})")
+_WORD_FOR_COLUMN = re.compile(
+    r"col(?:umn|onne|umna|una|onna)?|kol(?:om|umna|onne|umn)|spalte|sloupec|oszlop|sarake|sütun"
+    r"|field|unnamed|столбец|[列欄열]",
+    re.IGNORECASE,
+)
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|(?:(?:{CURRENCY}) ?)?(?:['’]?000s?|[mM]|bn|[kK]"
     r"|(?:in )?(?:thousand|[mb]illion)s?)"
@@ -70,6 +76,24 @@ def figure_columns(rows: Sequence[Row]) -> dict[int, Kind]:
 
 def has_figures(row: Row, figures: Mapping[int, Kind]) -> bool:
     return any(is_figure(row.cells[index], kind) for index, kind in figures.items())
+
+
+def without_placeholders(rows: list[Row]) -> list[Row]:
+    """Drop a first row like `Column1, Column2`, if a real header comes after it."""
+    first, *below = rows
+    found = [_PLACEHOLDER.fullmatch(as_text(cell)) for cell in first.cells]
+    # pandas keeps a title in the first cell, and numbers the others.
+    numbered = [(at, match) for at, match in enumerate(found) if match]
+    if len(below) < 2 or len(numbered) < max(2, first.size - (found[0] is None)):
+        return rows
+    if len({(match[1], int(match[2]) - at) for at, match in numbered}) > 1:
+        return rows
+    header = find_header(below)
+    surely = header.start > 0 or _WORD_FOR_COLUMN.fullmatch(numbered[0][1][1])
+    if not (header.certain and surely) or _is_units(below[header.start]):
+        return rows
+    title = replace(first, cells=[first.cells[0], *[""] * (len(first.cells) - 1)])
+    return below if found[0] or not title.size else [title, *below]
 
 
 def find_header(rows: Sequence[Row]) -> Header:

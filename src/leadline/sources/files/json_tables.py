@@ -1,19 +1,22 @@
 """Loads JSON and JSON Lines: in memory, or streamed where there are many lines."""
 
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from leadline.core.errors import BadInput
 from leadline.core.tables import table_id
-from leadline.sources.files import bulk, limits
+from leadline.sources.files import limits
 from leadline.sources.files.cells import readable, squared
 from leadline.sources.files.columns import Habits
 from leadline.sources.files.delimited import open_text
 from leadline.sources.files.records import Flattener, find_records, read_values
 from leadline.sources.files.store import Origin, Store
 
-_HEAD_RECORDS = 2_000
+_BATCH_CELLS = 500_000
+_ASSUMED_WIDTH = 50
+_SAMPLED_PER_BATCH = 30
 
 
 def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
@@ -39,16 +42,21 @@ def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines:
 
 
 def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> None:
+    from leadline.sources.files.bulk import SpooledRecords
+    from leadline.sources.files.spool import Batch, Spool
+
     flattener = Flattener(origin.file)
-    with open_text(path, encoding) as file:
+    with open_text(path, encoding) as file, closing(Spool()) as spool:
         values = (read_values(line, origin.file, at) for at, line in enumerate(file, start=1))
         rows = flattener.rows(chain.from_iterable(values))
-        first = list(islice(rows, _HEAD_RECORDS))
-        width = bulk.stage(store.connection, chain(first, rows), 1)
-    head = flattener.extract(squared(first, origin.file, width))
-    if not head.headings:
-        raise _no_records(origin)
-    bulk.write_large(store, head, bulk.STAGED, range(width), origin)
+        sample = []
+        while batch := list(islice(rows, _BATCH_CELLS // max(spool.width, _ASSUMED_WIDTH))):
+            spool.append(Batch.of_rows(batch))
+            sample += batch[:: len(batch) // _SAMPLED_PER_BATCH + 1]
+        table = flattener.extract(squared(sample, origin.file, spool.width))
+        if not table.headings:
+            raise _no_records(origin)
+        store.add_extract(table, origin, SpooledRecords(spool, {}))
 
 
 def _no_records(origin: Origin) -> BadInput:

@@ -1,7 +1,8 @@
-"""Gives every row the labels that the sheet shows only once: sections, spans and indents."""
+"""Gives every row the labels that the sheet shows only once: sections and spans."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from leadline.sources.files.cells import Cell, Kind, Row, as_text, is_year, kind_of
@@ -58,16 +59,24 @@ def find_sections(rows: Sequence[Row], figures: Mapping[int, Kind], *, named: bo
         return lone
     if lone[0] > 0:
         return []
+    if not named or (0 in figures and all(kind_of(row.cells[0]) is Kind.TEXT for row in heads)):
+        return lone
+    if len(lone) == 1:
+        return []  # It would give every row the same section, and is likelier a sparse record.
+    names = {row.cells[0] for row in heads}
+    distinct = len(names) == len(heads) and names.isdisjoint(labels) and rows[-1].size > 1
     evident = (
-        not named
-        or 2 * len(labels) < len(others)
-        or (0 in figures and all(kind_of(row.cells[0]) is Kind.TEXT for row in heads))
-        or (all(row.text.isupper() for row in heads) and not as_text(labels[0]).isupper())
-        or (len(lone) > 1 and all(row.after_gap for row in heads[1:]))
-        or (len(lone) > 1 and all(mentions_total(rows[at - 1].cells[0]) for at in lone[1:]))
-        or (len(lone) > 1 and len({rows[at + 1].cells[0] for at in lone}) == 1)
+        (distinct and 2 * len(labels) < len(others))
+        or (all(row.text.isupper() for row in heads) and not _starts_in_capitals(labels))
+        or all(row.after_gap for row in heads[1:])
+        or all(mentions_total(rows[at - 1].cells[0]) for at in lone[1:])
+        or (distinct and len({rows[at + 1].cells[0] for at in lone}) == 1)
     )
     return lone if evident else []
+
+
+def _starts_in_capitals(labels: Sequence[Cell]) -> bool:
+    return not labels or as_text(labels[0]).isupper()
 
 
 def add_sections(rows: Sequence[Row], sections: Sequence[int]) -> list[Row]:
@@ -84,8 +93,8 @@ def add_sections(rows: Sequence[Row], sections: Sequence[int]) -> list[Row]:
         # Where gaps divide the sections, a gap also ends one.
         if spaced and row.after_gap and at - 1 not in heads:
             name = ""
-        kept.append(Row(row.number, [*row.cells, name], None, row.after_gap, row.indent))
-        kept[-1].after_gap |= at - 1 in heads
+        after_gap = row.after_gap or at - 1 in heads
+        kept.append(replace(row, cells=[*row.cells, name], spread=None, after_gap=after_gap))
         if mentions_total(row.cells[0]) and _closes(as_text(row.cells[0]), name):
             name = ""
     return kept
@@ -150,23 +159,3 @@ def _spans(rows: Sequence[Row], index: int, figures: Mapping[int, Kind]) -> bool
     labels = [row.cells[index] for row in rows if row.cells[index] != ""]
     worded = index not in figures and index + 1 not in figures
     return worded and len(set(labels)) == len(labels)
-
-
-def outline_levels(rows: Sequence[Row], figures: Mapping[int, Kind]) -> list[int]:
-    """Return each row's depth where the labels form an outline, by indents or as a staircase."""
-    indented = [row for row in rows if row.indent > 1]
-    worded = all(kind_of(row.cells[0]) is Kind.TEXT for row in indented)
-    if len(indented) > 2 and worded and not rows[0].indent:
-        depths = sorted({row.indent for row in rows})
-        return [depths.index(row.indent) + 1 for row in rows]
-    if len(rows) < 4 or rows[0].cells[0] == "" or rows[1].cells[0] != "":
-        return []
-    steps = [row.filled[0] for row in rows]
-    width = max(steps) + 1
-    stairs = width <= _DEEPEST_SPAN and all(
-        row.cells[:width].count("") == width - 1 for row in rows
-    )
-    gradual = all(below <= above + 1 for above, below in pairwise(steps))
-    # Two columns of amounts, one filled in each row, are debits and credits.
-    is_outline = stairs and gradual and (width > 2 or 0 not in figures)
-    return [step + 1 for step in steps] if is_outline else []

@@ -4,7 +4,7 @@ from leadline.core.errors import BadInput
 
 MEGABYTE = 1 << 20
 
-IN_MEMORY_BYTES = 4 * MEGABYTE
+IN_MEMORY_BYTES = MEGABYTE
 """CSV and JSON Lines above this size are streamed."""
 STREAMED_BYTES = 50_000 * MEGABYTE
 """CSV, JSON Lines and Parquet, which never sit in memory whole."""
@@ -36,4 +36,13 @@ def check_shape(what: str, columns: int, rows: int = 0) -> None:
         raise BadInput(
             f"{what} spans {rows * columns:,} cells; the limit is {SHEET_CELLS:,}.",
             remedy="Remove any stray cell far from the data, or save the table as CSV.",
+        )
+
+
+def check_layout(what: str, cells: int) -> None:
+    """Bound the part of a streamed file that is held in memory."""
+    if cells > SHEET_CELLS:
+        raise BadInput(
+            f"{what} has over {SHEET_CELLS:,} cells in and around its totals and headings.",
+            remedy="Split it, or export its records alone.",
         )

@@ -1,5 +1,6 @@
 """Chooses a reader for each file, and names the tables that come out."""
 
+import glob
 import gzip
 import re
 import tempfile
@@ -12,19 +13,23 @@ from pathlib import Path
 
 import duckdb
 
+from leadline.core.decoding import encoding_of
 from leadline.core.errors import BadInput
+from leadline.core.notes import Note
 from leadline.core.progress import Progress
 from leadline.core.tables import table_id
-from leadline.sources.files import bulk, limits
-from leadline.sources.files.cells import Row, filled_rows, readable
-from leadline.sources.files.delimited import encoding_of, open_text
+from leadline.sources.cache import is_storage_failure
+from leadline.sources.ddl import literal
+from leadline.sources.files import limits
+from leadline.sources.files.cells import filled_rows, readable
+from leadline.sources.files.delimited import aligned_columns, open_text
 from leadline.sources.files.extract import extract_tables, is_prose
 from leadline.sources.files.formats import Format, format_of, partitioned, stem_of
 from leadline.sources.files.json_tables import load_json
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.store import Origin, Store
 from leadline.sources.files.text_tables import load_delimited
-from leadline.sources.files.workbook import check_package, read_sheets
+from leadline.sources.files.workbook import read_sheets
 
 _SIGNATURES = {b"PK\x03\x04": Format.WORKBOOK, b"\xd0\xcf\x11\xe0": Format.WORKBOOK}
 _MARKUP = re.compile(rb"\W{0,99}<(?:!doctype|html|table|\?xml)[ >]", re.IGNORECASE)
@@ -33,7 +38,8 @@ _SIZE_LIMITS = {
     Format.JSON: limits.HELD_BYTES,
     Format.TEXT: limits.DOCUMENT_BYTES,
 }
-_SAMPLED_BYTES = 4 * limits.MEGABYTE
+_SAMPLED_BYTES = limits.MEGABYTE
+_LEAD = 50_000
 
 
 class Loader:
@@ -58,8 +64,8 @@ class Loader:
         contents = self._store.contents
         if not contents.tables and not contents.documents:
             raise BadInput(
-                " ".join(contents.doubts[:3]) or f"{readable(root.name)} is empty.",
-                remedy="" if contents.doubts else "Check that it was saved with its data.",
+                " ".join(contents.notices[:3]) or f"{readable(root.name)} is empty.",
+                remedy="" if contents.notices else "Check that it was saved with its data.",
             )
         contents.save(self._store.connection)
 
@@ -71,7 +77,7 @@ class Loader:
                 path, self._origin(path, relative.as_posix(), table_id(self._name, part))
             )
         except BadInput as error:
-            self._store.contents.doubts.insert(0, f"Not read: {error}")
+            self._store.contents.notices.append(f"Not read: {error}")
 
     def _origin(self, path: Path, label: str, wanted_id: str) -> Origin:
         changed = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
@@ -113,8 +119,8 @@ class Loader:
             return self._load_workbook(path, origin)
         if kind is Format.PARQUET:
             return self._load_parquet([path], origin, hive=False)
-        encoding = self._encoding(start, whole=len(start) == size, origin=origin)
-        origin = replace(origin, facts={"encoding": encoding.replace("_", "-")})
+        encoding = origin.options.get("encoding") or _encoding(path)
+        origin = _decoded_as(encoding, origin)
         with open_text(path, encoding) as file:
             opening = file.read(4096)
         if opening.count("\0") > len(opening) / 100 + 1 or opening.startswith("%PDF"):
@@ -130,20 +136,7 @@ class Loader:
                 return self._store.add_document(origin.id, file.read())
         return load_delimited(self._store, path, encoding, origin)
 
-    def _encoding(self, start: bytes, *, whole: bool, origin: Origin) -> str:
-        if given := origin.options.get("encoding"):
-            return given
-        encoding = encoding_of(start if whole else _whole_characters(start))
-        if not encoding.startswith("utf"):
-            other = "cp1250" if encoding == "cp1252" else "cp1252"
-            self._store.contents.doubts.append(
-                f"{origin.file} was read as {encoding}. If its letters look wrong, name the "
-                f"encoding, as in {flag('', 'encoding', other)}."
-            )
-        return encoding
-
     def _load_workbook(self, path: Path, origin: Origin) -> None:
-        self._store.contents.doubts += check_package(path, origin.file)
         found = []
         for sheet in read_sheets(path, origin.file):
             rows = filled_rows(sheet.rows)
@@ -158,21 +151,21 @@ class Loader:
                 self._store.add_document(inside.id, "\n".join(lines))
                 continue
             for table in tables:
-                if sheet.hidden:
-                    table.notes.insert(0, Row(0, ["From a hidden sheet"]))
+                sheet.annotate(table)
                 found.append((table, inside))
         for table, inside in found:
             self._store.add_extract(table, inside if found[1:] else replace(inside, id=origin.id))
 
     def _load_parquet(self, paths: Sequence[Path], origin: Origin, *, hive: bool) -> None:
-        files = ", ".join(map(bulk.file_pattern, paths))
+        # DuckDB takes brackets and stars in a path for wildcards.
+        files = ", ".join(literal(glob.escape(str(path))) for path in paths)
         scan = f"FROM read_parquet([{files}], hive_partitioning = {hive}, union_by_name = {hive})"
         try:
             limits.check_shape(origin.file, len(self._store.connection.sql(scan).columns))
             self._store.add_query(scan, origin)
-        except (duckdb.FatalException, duckdb.OutOfMemoryException):
-            raise
         except duckdb.Error as error:
+            if is_storage_failure(error):
+                raise
             raise BadInput(
                 f"{origin.file} is truncated, damaged or encrypted, or is not Parquet "
                 f"({str(error).splitlines()[0]}).",
@@ -180,10 +173,27 @@ class Loader:
             ) from error
 
 
-def _whole_characters(sample: bytes) -> bytes:
-    """Cut where a character ends in every encoding: at a multiple of four, after a low byte."""
-    ends = (end for end in range(len(sample), 0, -4) if sample[end - 1] < ord("0"))
-    return sample[: next(ends, None)]
+def _encoding(path: Path) -> str:
+    """Judge by the file's start or, after a long stretch of ASCII, by what comes next."""
+    with path.open("rb") as file:
+        part = file.read(_SAMPLED_BYTES)
+        while part.isascii() and b"\0" not in part:
+            if not (part := file.read(_SAMPLED_BYTES)):
+                return "utf-8"
+        plain = len(part) - len(part.lstrip(bytes(range(1, 128))))
+        return encoding_of(part[plain if plain > _LEAD else 0 :] + file.read(_SAMPLED_BYTES))
+
+
+def _decoded_as(encoding: str, origin: Origin) -> Origin:
+    name = encoding.replace("_", "-").removesuffix("-sig")
+    notes = origin.notes
+    if not (origin.options.get("encoding") or name.startswith("utf")):
+        other = flag("", "encoding", "cp1250" if name == "cp1252" else "cp1252")
+        text = (
+            f"{origin.file} was read as {name}. If its letters look wrong, pass one like {other}."
+        )
+        notes += (Note("encoding", text),)
+    return replace(origin, facts={"encoding": name}, notes=notes)
 
 
 def _is_delimited(start: bytes) -> bool:
@@ -198,7 +208,7 @@ def _is_prose(opening: str, origin: Origin) -> bool:
         counts = {line.count(mark) - (mark == ",") * line.count(", ") for line in lines}
         if len(lines) > 1 and len(counts) == 1 and counts != {0}:
             return False
-    return not origin.options.get("delimiter")
+    return not (origin.options.get("delimiter") or aligned_columns(opening.rpartition("\n")[0]))
 
 
 @contextmanager

@@ -17,6 +17,10 @@ class Number(NamedTuple):
     side: str = ""
     """CR or DR, where the cell marks a credit or a debit."""
 
+    def mark_or(self, usual: str) -> str:
+        """Name the only decimal mark that the number can have, or else the usual one."""
+        return "comma" if self.point is None else "point" if self.comma is None else usual
+
     def under(self, mark: str, credits: str = "") -> Decimal | None:
         """Return the value. A debit is negative, unless `credits` says that credits are."""
         value = self.comma if mark == "comma" else self.point
@@ -38,6 +42,7 @@ MEASURE = (
     r"|(?:second|minute|hour|day|week|month|year|mile|metre|meter|acre|ton|tonne|unit|point)s?"
     r"|pts?|pcs|psi|knots|kV|V|(?<= )[sht]"
 )
+FRACTION = "A fraction: 0.5 means 50%."
 _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "mn": 6, "bn": 9}
 _SCALES |= {"万": 4, "亿": 8, "億": 8}
 _MONEY_SCALES = {"k": 3, "m": 6, "b": 9}
@@ -62,12 +67,26 @@ _WITH_POINT = re.compile(
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,(\d+))?")
 _RAISED_MARK = re.compile(r"(?<=[\d%)])\s?[⁰¹²³⁴-⁹ᵃᵇᶜᵈᵉ]+$")
 _LOOKALIKES = str.maketrans("−–—‐‑’٫٬", "-----'.,", "\u200e\u200f")
+_FRACTION = re.compile(r"(\d*) ?([¼½¾⅛⅜⅝⅞])")
+_BRACKETED = re.compile(r"[^()]*\d[^()]*\(([^()]*\d[^()]*)\)")
+_LETTERED = re.compile(r"(?=.*[^\W\d])[\w#/-]+")
 _LONGEST = 80
 
 
 def is_code(text: str) -> bool:
     """Whether these digits would lose something as a number: leading zeros, or a long id."""
     return _CODE.fullmatch(text) is not None
+
+
+def digits_of_code(text: str) -> int:
+    """Count the digits of one word that also has letters, such as KD1013. Others have none."""
+    return sum(map(str.isdigit, text)) if len(text) <= _LONGEST and _LETTERED.fullmatch(text) else 0
+
+
+def in_brackets(text: str) -> str:
+    """Return the second half of a cell like `12.9 (81)`, or an empty string."""
+    found = _BRACKETED.fullmatch(text) if len(text) <= _LONGEST else None
+    return found[1].strip() if found else ""
 
 
 def parse_number(text: str) -> Number | None:
@@ -93,6 +112,8 @@ def parse_number(text: str) -> Number | None:
     )
     if point is None and comma is None:
         return None
+    if not text.isascii() and _FRACTION.search(text):
+        comma = point
     unit = found["unit"] or found["currency"] or ""  # In `$5 CAD`, the code says more.
     singular = unit.removesuffix("s") if len(unit) > 3 else unit
     side = (found["side"] or "").strip("().").upper()
@@ -101,6 +122,7 @@ def parse_number(text: str) -> Number | None:
 
 def _tidied(text: str) -> str:
     if not text.isascii():
+        text = _FRACTION.sub(lambda m: f"{m[1] or 0}{str(unicodedata.numeric(m[2]))[1:]}", text)
         text = unicodedata.normalize("NFKC", _RAISED_MARK.sub("*", text)).translate(_LOOKALIKES)
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
     # Emphasis around a number, as in *19.2*, marks it as a footnote sign does.

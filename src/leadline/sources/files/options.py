@@ -14,12 +14,13 @@ _ACCEPTED = {
     "dates": ("dmy|mdy|ymd", "dmy, mdy or ymd"),
     "decimal": ("point|comma", "point or comma"),
     "delimiter": (r'tab|[^\w"\r\n]', "one character, or tab"),
+    "durations": ("hours|minutes", "hours or minutes"),
     "encoding": (r"[\w-]+", "a name such as utf-8 or cp1252"),
     "header": (r"none|[1-9]\d{0,6}(-[1-9]\d{0,6})?", "a row number, a span such as 3-4, or none"),
     "labels": ("fill|keep", "fill or keep"),
     "notes": ("apart|keep", "apart or keep"),
     "totals": ("apart|keep", "apart or keep"),
-    "type": ("text|number|date", "text, number or date"),
+    "type": ("text|number|date|duration", "text, number, date or duration"),
 }
 
 

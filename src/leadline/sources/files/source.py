@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import BadInput
+from leadline.core.notes import Note
 from leadline.core.progress import SILENT, Progress
 from leadline.core.source import CheckedQuery, Document, Source
 from leadline.core.tables import Table
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-_USUAL_NOTICES = 6
 _MOST_NOTICES = 20
 
 
@@ -78,13 +78,13 @@ class FileSource(Source):
         )
 
     def notices(self) -> Sequence[str]:
-        contents = self._current().contents
-        notices = list(dict.fromkeys([*contents.doubts, *contents.remarks]))
-        shown = min(max(_USUAL_NOTICES, len(contents.doubts)), _MOST_NOTICES)
-        if len(notices) > shown + 1:
-            more = f"{len(notices) - shown} more notes on {self.name}: see `leadline tables`."
-            notices[shown:] = [more]
-        return notices
+        notices = self._current().contents.notices
+        if (more := len(notices) - _MOST_NOTICES) > 1:
+            return [*notices[:_MOST_NOTICES], f"{more:,} more files of {self.name} were not read."]
+        return tuple(notices)
+
+    def notes(self, table_id: str) -> Sequence[Note]:
+        return tuple((self._loaded or self._current()).contents.notes.get(table_id, ()))
 
     def layout(self, table_id: str) -> Mapping[str, object]:
         # This describes what `tables` gave, and is called too often to look at the files again.

@@ -3,23 +3,25 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import duckdb
 import pyarrow as pa
 
+from leadline.core.notes import Note
 from leadline.core.source import Document
-from leadline.core.tables import Column, Table, distinct_names
+from leadline.core.tables import Column, Table
 from leadline.core.wording import counted
 from leadline.sources.ddl import quoted
-from leadline.sources.files.cells import Cell, Kind, Row, as_text, column_letters, one_line
-from leadline.sources.files.columns import Habits, Reading, decide
+from leadline.sources.files.cells import Kind, Row, column_letters, one_line
+from leadline.sources.files.columns import Habits
 from leadline.sources.files.contents import Contents
 from leadline.sources.files.extract import Extract
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.survey import Survey
+from leadline.sources.files.typed import TypedColumn, column_notes, type_columns
 
 _DESCRIPTION_CHARS = 700
-_NAMES_LISTED = 5
 _CONVENTIONS = {"comma": "decimal comma", "dmy": "day first", "mdy": "month first"}
 
 
@@ -34,44 +36,43 @@ class Origin:
     sheet: str = ""
     habits: Habits = field(default_factory=Habits)
     facts: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    """What holds for every table of the file."""
 
     @property
     def label(self) -> str:
         return f"{self.file}, sheet {self.sheet}" if self.sheet else self.file
 
 
-@dataclass(frozen=True, slots=True)
-class TypedColumn:
-    name: str
-    about: str
-    survey: Survey
-    reading: Reading
+class Cells(Protocol):
+    """Where the cells of a table's rows are: in the rows themselves, or on disk."""
+
+    def surveys(self, table: Extract, rows: Sequence[Row]) -> list[Survey]:
+        """Survey the cells under each heading."""
+
+    def converted(
+        self, table: Extract, rows: Sequence[Row], columns: Sequence[TypedColumn]
+    ) -> pa.Table | pa.RecordBatchReader:
+        """Return each column as text that DuckDB casts to its type exactly."""
 
 
-def column_names(table: Extract) -> list[str]:
-    return distinct_names(
-        heading.name or f"column_{number}" for number, heading in enumerate(table.headings, start=1)
-    )
+class _HeldCells:
+    def surveys(self, table: Extract, rows: Sequence[Row]) -> list[Survey]:
+        counts = (Counter(row.cells[i] for row in rows) for i in range(len(table.headings)))
+        return [Survey.of(count.items()) for count in counts]
+
+    def converted(
+        self, table: Extract, rows: Sequence[Row], columns: Sequence[TypedColumn]
+    ) -> pa.Table:
+        arrays = {}
+        for at, column in enumerate(columns):
+            cells = [row.cells[column.index] for row in rows]
+            values = {cell: column.reading.convert(cell) for cell in dict.fromkeys(cells)}
+            arrays[f"c{at}"] = pa.array([values[cell] for cell in cells], pa.string())
+        return pa.table(arrays)
 
 
-def tally(rows: Sequence[Row], index: int) -> Counter[Cell]:
-    return Counter(row.cells[index] for row in rows)
-
-
-def type_columns(table: Extract, surveys: Sequence[Survey], origin: Origin) -> list[TypedColumn]:
-    habits = origin.habits.learn(surveys)
-    columns = []
-    for name, heading, survey in zip(column_names(table), table.headings, surveys, strict=True):
-        reading = Reading() if heading.is_text else decide(name, survey, habits, origin.options)
-        columns.append(TypedColumn(name, heading.description, survey, reading))
-    return columns
-
-
-def text_names(columns: Sequence[TypedColumn]) -> dict[int, str]:
-    """Name the extra columns that keep cells as written, by the position of their original."""
-    lossy = [index for index, column in enumerate(columns) if column.reading.keeps_text]
-    wanted = [column.name for column in columns] + [f"{columns[i].name}_text" for i in lossy]
-    return dict(zip(lossy, distinct_names(wanted)[len(columns) :], strict=True))
+HELD: Cells = _HeldCells()
 
 
 class Store:
@@ -81,11 +82,6 @@ class Store:
         self._source = source
         self._ids: set[str] = set()
         self._natives: set[str] = set()
-
-    def add_extract(self, table: Extract, origin: Origin) -> None:
-        """Type and write a table whose cells are in memory."""
-        columns, added = self._write(table, table.rows, origin)
-        self.finish(table, columns, added, origin)
 
     def add_query(self, select: str, origin: Origin) -> Table:
         """Write a query's rows as a new table."""
@@ -113,82 +109,80 @@ class Store:
     def add_document(self, name: str, text: str, annotates: Sequence[str] = ()) -> None:
         self.contents.documents.append(Document(name, text, annotates))
 
-    def finish(
-        self, table: Extract, columns: Sequence[TypedColumn], added: Table, origin: Origin
-    ) -> None:
-        """Describe a table that has been written, and write its totals and notes beside it."""
+    def add_extract(self, table: Extract, origin: Origin, cells: Cells = HELD) -> None:
+        """Type, write and describe a table, and write its totals and notes beside it."""
+        columns, added = self._write(table, table.rows, cells, origin)
         about = self._keep_notes(table.notes, added.id)
-        doubts = [f"{origin.label} {doubt}" for doubt in table.doubts]
-        doubts += _column_doubts(columns, origin.label)
-        remarks = _misfit_remarks(columns, origin.label)
+        doubts = list(table.doubts)
         if not added.row_estimate:
-            doubts.append(f"{origin.label} has a header and no rows.")
+            doubts.append(Note("no_rows", "has a header and no rows.", "warning"))
         if table.totals:
-            totals = self._add_totals(table, columns, added, origin, about)
+            totals = self._add_totals(table, cells, columns, added, origin, about)
             about = f"Its totals rows are apart, in {totals.id}. {about}".strip()
-            remarks.append(
-                f"{origin.label}: {counted(len(table.totals), 'totals row')} moved to {totals.id}, "
-                f"so that sums do not double ({flag('', 'totals', 'keep')} undoes this)."
+            moved = counted(sum(row.count for row in table.totals), "totals row")
+            text = (
+                f"has {moved}, moved to {totals.id} so that "
+                f"sums do not double ({flag('', 'totals', 'keep')} undoes this)."
             )
-        self._describe(added, columns, about)
-        self.contents.doubts += doubts
-        self.contents.remarks += remarks
+            doubts.append(Note("totals_apart", text))
+        notes = [replace(note, text=f"{origin.label} {note.text}") for note in doubts]
+        self._describe(added, columns, about, origin, notes)
         layout = {
             "range": table.range,
             "header_rows": table.header_rows,
             "set_aside": [{"kind": k, "rows": rows} for k, rows in table.set_aside.items() if rows],
             "columns": _how_columns_were_read(table, columns),
-            "notices": doubts + remarks,
+            "notices": [note.text for note in self.contents.notes[added.id]],
         }
         self.contents.layouts[added.id] |= {key: value for key, value in layout.items() if value}
 
     def _write(
-        self, table: Extract, rows: Sequence[Row], origin: Origin
+        self, table: Extract, rows: Sequence[Row], cells: Cells, origin: Origin
     ) -> tuple[list[TypedColumn], Table]:
-        counts = [tally(rows, index) for index in range(len(table.headings))]
-        columns = type_columns(table, [Survey.of(count.items()) for count in counts], origin)
-        arrays, selected = [], []
-        for index, column in enumerate(columns):
-            converted = {cell: column.reading.convert(cell) for cell in counts[index]}
-            arrays.append([converted[row.cells[index]] for row in rows])
-            selected.append(f"#{len(arrays)}::{column.reading.type} AS {quoted(column.name)}")
-        for index, name in text_names(columns).items():
-            arrays.append([as_text(row.cells[index]) or None for row in rows])
-            selected.append(f"#{len(arrays)} AS {quoted(name)}")
-        cells = pa.table({f"c{n}": pa.array(array, pa.string()) for n, array in enumerate(arrays)})
-        self.connection.register("leadline cells", cells)
+        surveys = cells.surveys(table, rows)
+        columns = type_columns(table.headings, surveys, origin.habits, origin.options)
+        selected = [f"#{n}::{c.reading.type} AS {quoted(c.name)}" for n, c in enumerate(columns, 1)]
+        self.connection.register("leadline cells", cells.converted(table, rows, columns))
         added = self.add_query(f'SELECT {", ".join(selected)} FROM "leadline cells"', origin)
         self.connection.unregister("leadline cells")
         return columns, added
 
     def _add_totals(
-        self, table: Extract, parts: Sequence[TypedColumn], main: Table, origin: Origin, about: str
+        self,
+        table: Extract,
+        cells: Cells,
+        parts: Sequence[TypedColumn],
+        main: Table,
+        origin: Origin,
+        about: str,
     ) -> Table:
+        parts = parts[: len(table.headings)]
         marks = Counter(c.reading.convention for c in parts if c.reading.kind is Kind.NUMBER)
         habits = origin.habits.learn([column.survey for column in parts])
         habits = replace(habits, mark=habits.mark or max(marks, key=marks.__getitem__, default=""))
         signs = {(c.name.casefold(), "credits"): c.reading.credits for c in parts}
         options = origin.options.overriding(signs)
         beside = replace(origin, id=f"{main.id}_totals", options=options, habits=habits, sheet="")
-        columns, added = self._write(table, table.totals, beside)
+        columns, added = self._write(table, table.totals, cells, beside)
         about = f"The totals rows of {main.id}, as the file states them. {about}".strip()
-        self._describe(replace(added, upstream=(main.id,)), columns, about)
+        self._describe(replace(added, upstream=(main.id,)), columns, about, beside)
         if origin.sheet:
             self.contents.layouts[added.id]["sheet"] = origin.sheet
         return added
 
-    def _describe(self, table: Table, columns: Sequence[TypedColumn], about: str) -> None:
-        texts = text_names(columns)
-        notes = []
-        for index, column in enumerate(columns):
-            parts = [column.about, column.reading.description]
-            if index in texts and column.reading.misfits:
-                parts.append(f"NULL where the cell holds something else; see {texts[index]}.")
-            notes.append(" ".join(filter(None, parts)))
-        notes += [f"{columns[index].name} exactly as written." for index in texts]
+    def _describe(
+        self,
+        table: Table,
+        columns: Sequence[TypedColumn],
+        about: str,
+        origin: Origin,
+        notes: Sequence[Note] = (),
+    ) -> None:
+        every = [*origin.notes, *notes, *column_notes(columns, origin.label)]
+        self.contents.notes[table.id] = [replace(note, tables=(table.id,)) for note in every]
         described = tuple(
-            replace(column, description=note)
-            for column, note in zip(table.columns, notes, strict=True)
+            replace(column, description=typed.description)
+            for column, typed in zip(table.columns, columns, strict=True)
         )
         tables = self.contents.tables
         at = next(at for at in reversed(range(len(tables))) if tables[at].id == table.id)
@@ -219,38 +213,9 @@ def _unused(name: str, taken: set[str]) -> str:
     return candidate
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_LISTED
-    return ", ".join(map(quoted, names[:_NAMES_LISTED])) + (f" and {more} more" if more > 0 else "")
-
-
-def _column_doubts(columns: Sequence[TypedColumn], label: str) -> list[str]:
-    by_doubt: dict[str, list[str]] = {}
-    for column in columns:
-        if column.reading.doubt:
-            by_doubt.setdefault(column.reading.doubt, []).append(column.name)
-    return [
-        f"{label}: {'each of the columns' if names[1:] else 'column'} {_listed(names)} {doubt}"
-        for doubt, names in by_doubt.items()
-    ]
-
-
-def _misfit_remarks(columns: Sequence[TypedColumn], label: str) -> list[str]:
-    texts = text_names(columns)
-    unfit = [index for index, column in enumerate(columns) if column.reading.misfits]
-    if not unfit:
-        return []
-    cells = counted(sum(columns[index].reading.misfits for index in unfit), "cell")
-    return [
-        f"{label}: {cells} in {_listed([columns[index].name for index in unfit])} could not be "
-        f"read as a number or date and became NULL. The text is kept in "
-        f"{_listed([texts[index] for index in unfit])}."
-    ]
-
-
 def _how_columns_were_read(table: Extract, columns: Sequence[TypedColumn]) -> dict[str, str]:
     told = {}
-    for index, column in enumerate(columns):
+    for index, column in enumerate(columns[: len(table.headings)]):
         reading, survey = column.reading, column.survey
         facts = []
         if reading.convention == "comma" or (reading.kind is Kind.DATE and survey.doubts["/"]):

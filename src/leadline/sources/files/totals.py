@@ -1,11 +1,10 @@
 """Finds the rows that sum up other rows. A label alone is not proof: Total is also a company."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cache
-from itertools import islice
 
 from leadline.sources.files.cells import Cell, Kind, Row, is_year, kind_of, number_in
 
@@ -18,15 +17,14 @@ _TOTAL = re.compile(rf"[\W_]*(?:{_WORDS}|overall|all)[\W_]*(?:\(.*\)|\[.*\])?", 
 _MENTIONS_TOTAL = re.compile(
     rf"\b(?:{_WORDS})\b|[合总總小][计計]$|^(?:overall|all)\W*$", re.IGNORECASE
 )
-# The same two tests, for DuckDB.
-SQL_LABEL = rf"(?i)[^\pL\d]*(?:{_WORDS})[^\pL\d]*"
-SQL_MENTION = rf"(?i)(?:^|\PL)(?:{_WORDS})(?:\PL|$)"
+BULK_MENTION = rf"(?i)(?:^|\PL)(?:{_WORDS})(?:\PL|$)|[合总總小][计計]$|^(?:overall|all)\PL*$"
+"""For Arrow. It matches whatever `mentions_total` does."""
 _STATISTIC = re.compile(
     r"(?:average|avg|mean|median|mittelwert|durchschnitt|moyenne|promedio|平均)\W*", re.IGNORECASE
 )
 _LABEL_COLUMNS = 4
 _TRIED_PER_LABEL = 8
-_MOST_LABELS = 2_000
+_TRIED_PER_PATTERN = 100
 _MOST_STRETCHES = 40
 _SAMPLED_ROWS = 200
 _TELLING_SIZE = 100
@@ -41,18 +39,17 @@ def mentions_total(cell: Cell) -> bool:
     return isinstance(cell, str) and _MENTIONS_TOTAL.search(cell) is not None
 
 
-def find_totals(rows: Sequence[Row], figures: Sequence[int]) -> tuple[set[int], set[int]]:
-    """Return the positions of the totals rows, and of rows called Total that do not add up."""
+def find_totals(
+    rows: Sequence[Row], figures: Sequence[int], written: int
+) -> tuple[set[int], set[int]]:
+    """Return the positions of the totals rows, and of rows called Total that do not add up.
+
+    The first `written` cells of a row are the file's. Others, such as a section, were added.
+    """
     if len(rows) < 2:
         return set(), set()
-    sums = _Sums(rows, figures)
-    totals: set[int] = set()
-    for label, positions in islice(sums.labelled.items(), _MOST_LABELS):
-        tried = positions[:: max(1, len(positions) // _TRIED_PER_LABEL)]
-        tried = [at for at in tried if sums.has_amount(at)]
-        proven = sum(sums.adds_up(at, plainly_named=is_total_label(label)) for at in tried)
-        if proven and 2 * proven >= len(tried):
-            totals.update(positions)
+    sums = _Sums(rows, figures, written)
+    totals = set(sums.labelled_totals())
     totals.update(sums.closing_rows())
     totals.update(sums.unnamed_totals())
     totals.update(sums.summing_groups())
@@ -65,13 +62,16 @@ def find_totals(rows: Sequence[Row], figures: Sequence[int]) -> tuple[set[int], 
 class _Sums:
     """The arithmetic of one table. Numbers are parsed only for the rows that a check reaches."""
 
-    def __init__(self, rows: Sequence[Row], figures: Sequence[int]) -> None:
+    def __init__(self, rows: Sequence[Row], figures: Sequence[int], written: int) -> None:
         self._rows = rows
+        self._written = written
+        self._run = next((row.run for row in rows if row.run), None)
         self._figures = [i for i in figures if not all(is_year(r.cells[i]) for r in rows[:-1][:9])]
         width = len(rows[0].cells)
         self._labels = [index for index in range(width) if index not in self._figures]
         self._numbers = cache(self._parse)
-        self._peers = cache(self._group_without)
+        self._groups = cache(self._group_without)
+        self._amounts: dict[tuple[int, int, str], Decimal] = {}
         self.labelled: dict[Cell, list[int]] = defaultdict(list)
         self._label_column: dict[int, int] = {}
         for index in sorted({0, *self._labels[:_LABEL_COLUMNS]}):
@@ -81,13 +81,37 @@ class _Sums:
                     self.labelled[row.cells[index]].append(at)
                     self._label_column[at] = index
 
+    def labelled_totals(self) -> Iterator[int]:
+        """Yield the rows of each label that adds up.
+
+        Where thousands of labels stand in rows of one pattern, the first decide for the others.
+        """
+        outcomes: dict[tuple[int, ...], Counter[bool]] = defaultdict(Counter)
+        for label, positions in self.labelled.items():
+            first = self._rows[positions[0]]
+            earlier = outcomes[self._label_column[positions[0]], *first.filled]
+            sparse = first.size < len(first.cells)
+            if earlier[True] >= _TRIED_PER_PATTERN and not earlier[False] and sparse:
+                yield from positions
+            elif earlier[False] < _TRIED_PER_PATTERN + earlier[True] or is_total_label(label):
+                tried = positions[:: max(1, len(positions) // _TRIED_PER_LABEL)]
+                tried = [at for at in tried if self.has_amount(at)]
+                proven = sum(self.adds_up(at, plainly_named=is_total_label(label)) for at in tried)
+                holds = proven > 0 and 2 * proven >= len(tried)
+                earlier[holds] += bool(tried)
+                yield from positions if holds else ()
+
     def has_amount(self, at: int) -> bool:
-        return any(self._numbers(at, "point")) or any(self._numbers(at, "comma"))
+        return (
+            bool(self._rows[at].run)
+            or any(self._numbers(at, "point"))
+            or any(self._numbers(at, "comma"))
+        )
 
     def adds_up(self, at: int, *, plainly_named: bool) -> bool:
         for parts in self._possible_parts(at):
             matched, stated = self._matches(at, parts)
-            needed = stated if len(parts) == 1 else 1 if plainly_named else (stated + 1) // 2
+            needed = stated if _count(parts) == 1 else 1 if plainly_named else (stated + 1) // 2
             by_chance = len(matched) == 1 and abs(matched[0]) < _TELLING_SIZE
             if matched and len(matched) >= needed and not (by_chance and self._is_record(at)):
                 return True
@@ -101,7 +125,7 @@ class _Sums:
             return False
         if not is_total_label(cells[column]):
             return at < len(self._rows) - 1
-        return len(self._labels) > 1 and len(self._peers(column)[self._key(at, column)]) == 1
+        return len(self._labels) > 1 and not self._peers(at, column)
 
     def closing_rows(self) -> Iterator[int]:
         """Yield the last rows that are called Total or Average and look the part."""
@@ -130,16 +154,17 @@ class _Sums:
         blank = [at for at, row in enumerate(rows) if all(row.cells[i] == "" for i in worded)]
         start = 0
         for at in blank if worded and 2 * len(blank) < len(rows) else ():
-            parts = self._plain(range(start, at))
-            matched, stated = self._matches(at, parts) if len(parts) > 1 else ([], 0)
+            parts = self._records(range(start, at))
+            possible = _count(parts) > 1 and not rows[at].run
+            matched, stated = self._matches(at, parts) if possible else ([], 0)
             telling = len(matched) > 1 or any(abs(value) >= _TELLING_SIZE for value in matched)
             if telling and 2 * len(matched) >= stated:
                 yield at
             start = at + 1
         for at in (0, len(rows) - 1):
-            parts = [other for other in self._plain(range(len(rows))) if other != at]
-            if len(parts) > 2 and self._columns_led(at, parts) > 1:
-                matched, stated = self._matches(at, parts)
+            others = [other for other in self._plain(range(len(rows))) if other != at]
+            if len(others) > 2 and self._columns_led(at, others) > 1:
+                matched, stated = self._matches(at, self._records(others))
                 telling = len({value for value in matched if abs(value) >= _TELLING_SIZE}) > 1
                 if telling and 3 * len(matched) >= stated:
                     yield at
@@ -150,12 +175,13 @@ class _Sums:
             label = self._rows[-1].cells[column]
             group = [at for at, row in enumerate(self._rows) if row.cells[column] == label]
             tried = self._plain(group)[:_TRIED_PER_LABEL]
-            together = group[0] == len(self._rows) - len(group) and 3 * len(group) < len(self._rows)
+            minor = 3 * _count(self._rows[group[0] :]) < _count(self._rows)
+            together = group[0] == len(self._rows) - len(group) and minor
             if together and len(tried) > 2 and all(self._sums_peers(at, column) for at in tried):
                 yield from group
 
     def _sums_peers(self, at: int, column: int) -> bool:
-        peers = [other for other in self._peers(column)[self._key(at, column)] if other != at]
+        peers = self._peers(at, column)
         matched, stated = self._matches(at, peers)
         telling = any(abs(value) >= _TELLING_SIZE for value in matched)
         return len(peers) > 2 and telling and 2 * len(matched) >= stated
@@ -191,14 +217,14 @@ class _Sums:
                     return True
         return False
 
-    def _possible_parts(self, at: int) -> Iterator[list[int]]:
+    def _possible_parts(self, at: int) -> Iterator[list[Row]]:
         """Yield the sets of rows that a total could cover: above it, below it, or its peers."""
         for direction in (range(at - 1, -1, -1), range(at + 1, len(self._rows))):
-            parts: list[int] = []
+            parts: list[Row] = []
             stretches = 0
             for other in direction:
                 if other not in self._label_column and self.has_amount(other):
-                    parts.append(other)
+                    parts.append(self._rows[other])
                     step = self._rows[other if direction.step < 0 else other - 1]
                     if not step.after_gap:
                         continue
@@ -210,10 +236,23 @@ class _Sums:
             else:
                 yield parts
         if at == len(self._rows) - 1:
-            yield self._plain(range(at))
+            yield self._records(range(at))
         column = self._label_column[at]
-        peers = self._peers(column)[self._key(at, column)]
-        yield [other for other in peers if not mentions_total(self._rows[other].cells[column])]
+        yield [row for row in self._peers(at, column) if not mentions_total(row.cells[column])]
+
+    def _peers(self, at: int, column: int) -> list[Row]:
+        """Return the other rows whose labels differ from a row's in this column alone."""
+        own = self._rows[at]
+        if not self._run or len(self._labels) < 2:
+            return [self._rows[i] for i in self._groups(column)[self._key(at, column)] if i != at]
+        shared = [index for index in self._labels if index != column and index < self._written]
+        found = self._run.search({own.position(index): own.cells[index] for index in shared})
+        columns = list(map(own.position, range(self._written)))
+        span = range(self._rows[0].number, self._rows[-1].number + 1)
+        return [r.narrowed(columns) for r in found if r.number in span and r.number != own.number]
+
+    def _records(self, positions: Iterable[int]) -> list[Row]:
+        return [self._rows[at] for at in self._plain(positions)]
 
     def _plain(self, positions: Iterable[int]) -> list[int]:
         return [at for at in positions if at not in self._label_column]
@@ -227,29 +266,39 @@ class _Sums:
             groups[self._key(at, column)].append(at)
         return groups
 
-    def _matches(self, at: int, parts: Sequence[int]) -> tuple[list[Decimal], int]:
+    def _matches(self, at: int, parts: Sequence[Row]) -> tuple[list[Decimal], int]:
         """Return the row's amounts that equal the sum of the parts, and how many it states."""
         best: tuple[list[Decimal], int] = ([], 0)
         for mark in ("point", "comma"):
             stated = [(k, own) for k, own in enumerate(self._numbers(at, mark)) if own]
-            matched = [
-                own
-                for k, own in stated
-                if _is_sum(own, [v for other in parts if (v := self._numbers(other, mark)[k])])
-            ]
+            matched = [own for k, own in stated if self._is_sum(own, parts, self._figures[k], mark)]
             if len(matched) > len(best[0]):
                 best = (matched, len(stated))
             if len(matched) == len(stated) > 0:
                 break
         return best
 
+    def _is_sum(self, total: Decimal, parts: Sequence[Row], index: int, mark: str) -> bool:
+        amounts, count = [], 0
+        for row in parts:
+            if (key := (row.number, index, mark)) not in self._amounts:
+                self._amounts[key] = row.amount(index, mark)
+            if self._amounts[key]:
+                amounts.append(self._amounts[key])
+                count += row.count
+        return is_sum(total, amounts, count)
+
     def _parse(self, at: int, mark: str) -> list[Decimal | None]:
         numbers = (number_in(self._rows[at].cells[index]) for index in self._figures)
         return [number.under(mark) if number else None for number in numbers]
 
 
-def _is_sum(total: Decimal, parts: Sequence[Decimal]) -> bool:
-    """Allow for parts that were rounded, but never by more than a part in 500."""
+def _count(rows: Iterable[Row]) -> int:
+    return sum(row.count for row in rows)
+
+
+def is_sum(total: Decimal, parts: Sequence[Decimal], count: int = 0) -> bool:
+    """Allow for each of `count` parts having been rounded, but for no more than one in 500."""
     last_place = Decimal(1).scaleb(int(total.as_tuple().exponent))
-    slack = min(last_place * len(parts) / 2, abs(total) / 500)
+    slack = min(last_place * (count or len(parts)) / 2, abs(total) / 500)
     return bool(parts) and abs(total - sum(parts)) <= max(slack, abs(total).scaleb(-12))

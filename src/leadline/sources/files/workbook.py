@@ -1,10 +1,8 @@
 """Reads the sheets of an Excel or OpenDocument workbook as rows."""
 
-import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -12,14 +10,18 @@ from pathlib import Path
 import python_calamine as calamine
 
 from leadline.core.errors import BadInput
+from leadline.core.wording import counted
 from leadline.sources.files import limits
 from leadline.sources.files.cells import Cell, Kind, Row, indent_of, kind_of, trimmed
+from leadline.sources.files.durations import StoredDuration
+from leadline.sources.files.extract import Extract
+from leadline.sources.files.numbers import FRACTION
+from leadline.sources.files.xlsx import SheetFacts, damaged, inspect_package
 
-_Span = tuple[tuple[int, int], tuple[int, int]]
+Span = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of a merged cell's top left and bottom right, from 0."""
 
-_FAR_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,3}|[A-Z](?=\d{5}))(\d+)"[^>]*(?<!/)>')
-_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_CHUNK_BYTES = 8 * limits.MEGABYTE
+_SPACES_PER_INDENT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,43 +29,38 @@ class Sheet:
     name: str
     rows: list[Row]
     hidden: bool = False
+    facts: SheetFacts = field(default_factory=SheetFacts)
 
-
-def check_package(path: Path, label: str) -> list[str]:
-    """Refuse a workbook that would not fit in memory. Returns notices about unreadable cells."""
-    if not zipfile.is_zipfile(path):
-        return []
-    errors = uncalculated = 0
-    try:
-        with zipfile.ZipFile(path) as package:
-            unpacked = sum(member.file_size for member in package.infolist())
-            limits.check_size(f"The unpacked size of {label}", unpacked, limits.UNPACKED_BYTES)
-            for name in package.namelist():
-                if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                    continue
-                rows = columns = 1
-                with package.open(name) as member:
-                    while chunk := member.read(_CHUNK_BYTES) + member.readline(4096):
-                        errors += chunk.count(b' t="e"')
-                        uncalculated += _count_uncalculated(chunk)
-                        for letters, number in _FAR_CELL.findall(chunk):
-                            rows = max(rows, int(number))
-                            columns = max(columns, _column_number(letters))
-                        limits.check_shape(f"A sheet of {label}", columns, rows)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise _damaged(label) from error
-    notices = []
-    if uncalculated:
-        notices.append(
-            f"{label} has formulas that were never calculated ({uncalculated:,}), which read as "
-            "NULL. Open and save it in a spreadsheet program."
-        )
-    if errors:
-        notices.append(f"{label} has error cells such as #N/A ({errors:,}), which read as NULL.")
-    return notices
+    def annotate(self, table: Extract) -> None:
+        """Tell one of its tables what its cells do not show."""
+        if self.hidden:
+            table.notes.insert(0, Row(0, ["From a hidden sheet"]))
+        if count := self.facts.hidden_rows:
+            table.doubt(
+                "hidden_rows", f"has {counted(count, 'hidden row')}. They are included.", "info"
+            )
+        if count := self.facts.uncalculated:
+            table.doubt(
+                "uncalculated",
+                f"has formulas that were never calculated ({count:,}), which read as NULL. Open "
+                "and save it in a spreadsheet program.",
+            )
+        if count := self.facts.errors:
+            table.doubt(
+                "error_cells", f"has error cells such as #N/A ({count:,}), which read as NULL."
+            )
+        for index, position in enumerate(table.columns):
+            shown = self.facts.percents.get(position, set())
+            stored = [
+                row.number for row in table.rows if shown and not isinstance(row.cells[index], str)
+            ]
+            if stored and shown.issuperset(stored):
+                about = f"{table.headings[index].description} {FRACTION}".strip()
+                table.headings[index] = replace(table.headings[index], description=about)
 
 
 def read_sheets(path: Path, label: str) -> Iterator[Sheet]:
+    inspected = inspect_package(path, label)
     try:
         # Given an open file, calamine goes by its content and not by its suffix.
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
@@ -75,15 +72,18 @@ def read_sheets(path: Path, label: str) -> Iterator[Sheet]:
                     continue
                 place = f"Sheet {about.name} of {label}"
                 limits.check_shape(place, sheet.end[1] + 1, sheet.end[0] + 1)
-                rows = _rows(sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or [])
-                yield Sheet(about.name, rows, about.visible != calamine.SheetVisibleEnum.Visible)
+                facts = inspected.get(about.name, SheetFacts())
+                rows = _rows(sheet.to_python(skip_empty_area=False), facts)
+                merge_cells(rows, sheet.merged_cell_ranges or [])
+                hidden = about.visible != calamine.SheetVisibleEnum.Visible
+                yield Sheet(about.name, rows, hidden, facts)
     except calamine.CalamineError as error:
         encrypted = "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
         if encrypted or isinstance(error, calamine.PasswordError) or _is_locked_ods(path):
             raise BadInput(
                 f"{label} is password-protected.", remedy="Save a copy without the password."
             ) from error
-        raise _damaged(label) from error
+        raise damaged(label) from error
 
 
 def _is_locked_ods(path: Path) -> bool:
@@ -93,31 +93,19 @@ def _is_locked_ods(path: Path) -> bool:
     return manifest.exists() and b"encryption-data" in manifest.read_bytes()
 
 
-def _damaged(label: str) -> BadInput:
-    return BadInput(
-        f"{label} is truncated or damaged, or is not a workbook.",
-        remedy="Download or save it again, as xlsx or CSV.",
-    )
-
-
-def _count_uncalculated(chunk: bytes) -> int:
-    # A formula whose result is empty text looks the same, but its cell is typed as a string.
-    return sum(
-        b't="str"' not in chunk[chunk.rfind(b"<c ", 0, found.start()) : found.start()]
-        for found in _UNCALCULATED.finditer(chunk)
-    )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-
-
-def _rows(values: Sequence[Sequence[object]], merged: Sequence[_Span]) -> list[Row]:
+def _rows(values: Sequence[Sequence[object]], facts: SheetFacts) -> list[Row]:
     rows = []
     for number, record in enumerate(values, start=1):
-        first = next((value for value in record if value != ""), "")
-        indent = indent_of(first) if isinstance(first, str) else 0
+        at, first = next(((at, value) for at, value in enumerate(record) if value != ""), (0, ""))
+        indent = 0
+        if isinstance(first, str):
+            indent = indent_of(first) + _SPACES_PER_INDENT * facts.indents.get((number, at), 0)
         rows.append(Row(number, list(map(_cell, record)), indent=indent))
+    return rows
+
+
+def merge_cells(rows: Sequence[Row], merged: Sequence[Span]) -> None:
+    """Repeat merged labels downward, and record how far each merged cell spreads across."""
     inside = [span for span in merged if span[0][0] < len(rows) and span[0][1] < len(rows[0].cells)]
     for (top, left), (bottom, _) in inside:
         cell = rows[top].cells[left]
@@ -130,7 +118,6 @@ def _rows(values: Sequence[Sequence[object]], merged: Sequence[_Span]) -> list[R
             row.spread = row.spread or list(row.cells)
             for index in range(left, min(right + 1, len(row.cells))):
                 row.spread[index] = row.cells[left]
-    return rows
 
 
 def _cell(value: object) -> Cell:
@@ -150,6 +137,9 @@ def _cell(value: object) -> Cell:
         case date() | time():
             return str(value)
         case timedelta():
-            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+            seconds, milliseconds = divmod(round(abs(value.total_seconds()) * 1000), 1000)
+            minutes, seconds = divmod(seconds, 60)
+            part = f".{milliseconds:03}" if milliseconds else ""
+            sign = "-" * (value.days < 0)
+            return StoredDuration(f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}{part}")
     return str(value)
