@@ -111,5 +111,6 @@ class Conclusion:
     short: tuple[str, ...] = ()
     verdict: str | None = None
     options: tuple[str, ...] = ()
+    option_queries: tuple[str, ...] = ()
     written: str = ""
     """The code behind `rows` as its author wrote it."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from leadline.agent.read_back import read_back
 from leadline.agent.inquiry import Conclusion
 from leadline.agent.narrate import recite
 from leadline.analyst.answer import Answer
@@ -76,12 +77,14 @@ def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:
         conclusion.sentence,
         tuple(dict.fromkeys(notes)),
         sql=sql or None,
+        reading=read_back(gateway, rows) if rows else "",
         columns=rows.result.column_names if rows else (),
         row_count=rows.result.row_count if rows else 0,
         agreement=conclusion.agreement,
         short=conclusion.short,
         verdict=conclusion.verdict,
         options=conclusion.options,
+        option_queries=conclusion.option_queries,
         result=rows.result.id if rows else None,
         name=rows.name if rows else None,
         written=conclusion.written,

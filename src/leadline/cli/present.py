@@ -133,6 +133,9 @@ def show(answer: "Answer") -> None:
                 f"… and {rest}. All are in {answer.link}" if answer.link else f"… and {rest}.",
                 "dim",
             )
+    if answer.reading:
+        say()
+        say(answer.reading, "dim")
     if answer.model:
         _show_working(answer)
     for note in answer.notes:

@@ -37,6 +37,8 @@ class Outcome:
     notes: tuple[Note, ...] = ()
     sql: str | None = None
     """The code behind the rows, or the last query tried. A query runs by itself."""
+    reading: str = ""
+    """What that code did, in plain words."""
     columns: tuple[str, ...] = ()
     row_count: int = 0
     model: str | None = None
@@ -47,6 +49,8 @@ class Outcome:
     verdict: str | None = None
     options: tuple[str, ...] = ()
     """The readings to choose from, when the status is `needs_clarification`."""
+    option_queries: tuple[str, ...] = field(default=(), repr=False)
+    """The SQL of each option, where Leadline has it: choosing one then needs no model."""
     result: str | None = field(default=None, repr=False)
     """The id of its stored rows."""
     name: str | None = field(default=None, repr=False)
@@ -80,6 +84,7 @@ class Outcome:
             "warnings": self.warnings,
             "notices": list(self.notices),
             "sql": self.sql,
+            "reading": self.reading,
             "columns": list(self.columns),
             "row_count": self.row_count,
             "model": self.model,
