@@ -11,6 +11,7 @@ from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Agreement
 
+ASSUMPTION = "assumption"
 DOUBT = "doubt"
 """The kind of a note that speaks against a candidate, without proof."""
 EMPTY_PERIOD = "empty_period"
@@ -34,6 +35,8 @@ class Attempt:
     outcome: Rows | Failure | Declined
     notes: tuple[Note, ...] = ()
     """What concerns it as an answer. Unlike the notes of its rows, later steps do not get them."""
+    reason: str = ""
+    """Why its author stands by it, after a finding."""
 
     @property
     def rows(self) -> Rows | None:
@@ -42,6 +45,20 @@ class Attempt:
     @property
     def doubts(self) -> int:
         return sum(note.kind == DOUBT for note in self.notes)
+
+    @property
+    def objections(self) -> tuple[Note, ...]:
+        """The findings that another query could avoid. A tie is the data's doing."""
+        findings = self.rows.findings or () if self.rows else ()
+        return tuple(
+            note
+            for note in findings
+            if note.weight == "error" or (note.suggestion and note.kind != "tie")
+        )
+
+    @property
+    def severity(self) -> tuple[bool, int]:
+        return bool(self.rows and self.rows.is_distorted), len(self.objections)
 
     @property
     def is_out_of_range(self) -> bool:
@@ -71,6 +88,7 @@ class Feedback:
 
     code: str
     problem: str
+    findings: Sequence[Note] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,23 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from leadline.agent.attempts import Attempt, Declined, Solution
+from leadline.agent.attempts import ASSUMPTION, Attempt, Declined, Solution
 from leadline.agent.grounding import Grounder
 from leadline.agent.inquiry import Conclusion, Inquiry
 from leadline.agent.narrate import Wording, narrate, recite
+from leadline.agent.read_back import read_back
 from leadline.core.errors import QueryTimedOut
 from leadline.core.links import defang
 from leadline.core.matching import is_filler, words
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Passage, Rows
 from leadline.core.source import WORKBENCH
+from leadline.query.reading import reading
 
 RELATIVE_DATE = re.compile(
     r"\b(?:(?:last|this|next|past|previous|current)\s+(?:\w+\s+)?(?:day|week|month|quarter|year)s?"
     r"|today|yesterday|tomorrow|(?:day|week|month|year)s? ago|year[ -]to[ -]date|ytd)\b",
     re.IGNORECASE,
 )
-ASSUMPTION = "assumption"
 _DISAGREEMENT = Note(
     "disagreement",
     "Most candidate queries failed or gave another result, so check the SQL.",
@@ -53,6 +54,8 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
                 "unanswered", f"No query that runs was found. {error}", code=best.code
             )
     rows = best.outcome
+    if rows.is_distorted:
+        return _withheld(inquiry, rows)
     if agreement and agreement.votes == 1 and solution.rivals > 1 and draft is None:
         text = "The candidate queries all gave different results, so none is offered as an answer."
         return Conclusion("unanswered", text, code=rows.code, agreement=agreement)
@@ -74,6 +77,29 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
     )
 
 
+def _withheld(inquiry: Inquiry, rows: Rows) -> Conclusion:
+    """A result that is provably distorted is shown with its fault, and not stated."""
+    gateway, notes = inquiry.gateway, tuple(qualifications(inquiry, rows))
+    choices: dict[str, str] = {}
+    for note in rows.findings or ():
+        checked = gateway.permits(note.suggestion) if note.weight == "error" else None
+        if query := checked and gateway.resolve(checked):
+            choices[reading(query)] = note.suggestion
+    problem = "A test on the data shows that the query distorts its figures, so none is stated."
+    if not choices:
+        return Conclusion("unanswered", problem, rows, rows.code, notes=notes)
+    choices[read_back(gateway, rows)] = rows.code
+    return Conclusion(
+        "needs_clarification",
+        f"{problem} The rows are those of the last of these readings. Which do you mean?",
+        rows,
+        rows.code,
+        notes=notes,
+        options=tuple(choices),
+        option_queries=tuple(choices.values()),
+    )
+
+
 def declined(inquiry: Inquiry, reason: str, options: tuple[str, ...]) -> Conclusion:
     grounder = Grounder(inquiry)
     if options:
@@ -90,10 +116,10 @@ def qualifications(inquiry: Inquiry, rows: Rows | None, text: str = "") -> Itera
     """Yield what the reader of an answer with these rows and this text must be told."""
     grounds = inquiry.grounds
     yield from rows.notes if rows else ()
-    for note in (note for each in grounds.results for note in each.notes):
-        # A query carries its inputs' notes. A formula or a sentence may draw on any result.
-        if note.kind == "row_filter" or not (rows and rows.query):
-            yield note
+    for each in grounds.results:
+        # A query carries its inputs' notes. A formula or a sentence may draw on any sound result.
+        is_drawn_on = not (rows and rows.query) and not each.is_distorted
+        yield from (n.inherited() for n in each.notes if is_drawn_on or n.kind == "row_filter")
     yield from (note for note in grounds.notes if note.kind == ASSUMPTION)
     if citations := _citations(text, grounds.passages):
         yield Note("citation", f"See {', '.join(citations)}.")

@@ -24,6 +24,9 @@ def evidence_of(inquiry: Inquiry) -> Evidence:
     evidence.add(text for passage in grounds.passages for text in (passage.text, passage.citation))
     for rows in grounds.results:
         result = rows.result
+        if rows.is_distorted:
+            evidence.add(_described_by(rows))
+            continue
         evidence.add([*result.column_names, *(note.text for note in rows.notes)])
         evidence.add_count(result.row_count)
         shown = result.row_count <= inquiry.gateway.policy.disclosure.inline_rows
@@ -96,7 +99,9 @@ def draws_on(text: str, rows: Rows) -> bool:
 class Grounder:
     def __init__(self, inquiry: Inquiry) -> None:
         self._evidence = evidence_of(inquiry)
-        self._results = {rows.name: rows for rows in inquiry.grounds.results}
+        self._results = {
+            rows.name: rows for rows in inquiry.grounds.results if not rows.is_distorted
+        }
 
     def unsupported(self, text: str) -> list[str]:
         unfilled = [match[0] for match in _PLACEHOLDER.finditer(text) if self._cell(match) is None]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Protocol
@@ -17,7 +17,7 @@ from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 
-MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend")
+MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend", "facts", "checks")
 VERDICTS = ("supported", "refuted", "not enough information")
 
 
@@ -28,6 +28,8 @@ class Example:
     question: str
     sql: str
     rows: Rows | None = None
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """The SQL of each reading that its answer offered."""
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
 from leadline.agent.inquiry import Conclusion, Inquiry
 from leadline.agent.planner import Planner
 from leadline.agent.retrieve import outline, retrieve
+from leadline.agent.review import tested
 from leadline.agent.solve import solve
 from leadline.agent.sql_task import SqlTask
 from leadline.agent.vote import tokens
@@ -123,13 +124,20 @@ def _recalled(inquiry: Inquiry) -> Solution | None:
         if tokens(example.question) == tokens(asked):
             inquiry.gateway.trail.add("recall", "Used the SQL that was verified for this question")
             if isinstance(rows := inquiry.gateway.perform(RunSql(example.sql)), Rows):
-                return Solution(Attempt(example.sql, rows))
+                return Solution(Attempt(example.sql, _trusted(inquiry, rows)))
     return None
+
+
+def _trusted(inquiry: Inquiry, rows: Rows) -> Rows:
+    """The team vouches for a verified query, so a finding warns, but withholds nothing."""
+    rows = tested(inquiry.gateway, rows, inquiry.question)
+    notes = (replace(n, weight="warning") if n.weight == "error" else n for n in rows.notes)
+    return inquiry.gateway.workspace.update(replace(rows, notes=tuple(notes)))
 
 
 def _plain(inquiry: Inquiry, tables: Sequence[Table]) -> Solution:
     """The baseline for measurements: the same schema text in one prompt, and nothing else."""
-    bare = replace(inquiry, samples=1, without=frozenset({"refiner", "mend"}))
+    bare = replace(inquiry, samples=1, without=frozenset({"refiner", "mend", "checks"}))
     shown = bare.linker.with_values(bare.question, outline(bare, bare.question, tables))
     task = bare.writer.task(bare, bare.question, shown, tables)
     return solve(bare, replace(task, template="plain") if isinstance(task, SqlTask) else task)

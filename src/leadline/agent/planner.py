@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from leadline.agent.attempts import Attempt, Declined, Solution
+from leadline.agent.attempts import ASSUMPTION, Attempt, Declined, Solution
 from leadline.agent.calculate import calculate
-from leadline.agent.conclude import ASSUMPTION, adopt, conclude, declined, qualifications
+from leadline.agent.conclude import adopt, conclude, declined, qualifications
 from leadline.agent.grounding import draws_on
 from leadline.agent.inquiry import VERDICTS, Conclusion, Inquiry
 from leadline.agent.narrate import Wording, narrate
 from leadline.agent.prompting import fitted, render, reply_room
 from leadline.agent.replies import json_objects, labelled
-from leadline.agent.retrieve import outline, retrieve
+from leadline.agent.retrieve import briefed, outline, retrieve
+from leadline.agent.review import tested
 from leadline.agent.selector import names_table
 from leadline.agent.vote import SAMPLING_TEMPERATURE, commonest, tokens
 from leadline.core.actions import LookUp, Probe, TextSearch, action_from
@@ -113,8 +114,7 @@ class Planner:
 
     def _brief(self, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
         inquiry = self._inquiry
-        outlined = outline(inquiry, inquiry.question, tables)
-        return inquiry.linker.with_values(inquiry.with_hints(), outlined)
+        return briefed(inquiry, inquiry.question, outline(inquiry, inquiry.question, tables))
 
     def _next_move(self, steps_left: int) -> _Move | None:
         inquiry, model = self._inquiry, self._inquiry.planner
@@ -202,7 +202,8 @@ class Planner:
         self._note(move, solution)
         agreement = solution.agreement
         final = move.text("final").lower() == "true" and not inquiry.is_claim
-        if final and not solution.best.found_nothing and agreement and agreement.is_unanimous:
+        is_settled = not (solution.best.found_nothing or solution.best.objections)
+        if final and is_settled and agreement and agreement.is_unanimous:
             self._gateway.trail.add("shortcut", "Stopped early, since every candidate agrees")
             return conclude(inquiry, solution)
         return None
@@ -229,6 +230,8 @@ class Planner:
             passages = [self._gateway.cells.passage(passage) for passage in new]
             self._remember(move, passages=passages, remark="" if new else "Nothing new was found.")
         else:
+            if isinstance(observation, Rows) and self._inquiry.uses("checks"):
+                observation = tested(self._gateway, observation, self._inquiry.question)
             solution = Solution(Attempt("", observation))
             if solution.best.is_forbidden and isinstance(action, Probe):
                 return conclude(self._inquiry, solution)
@@ -289,7 +292,7 @@ class Planner:
         def merit(solution: Solution) -> tuple[bool, ...]:
             best, rows = solution.best, solution.best.rows
             assert rows is not None
-            filled = not best.found_nothing
+            filled = not (best.found_nothing or rows.is_distorted)
             coded = bool(best.code)
             return rows.name == name, filled and coded, filled and draws_on(answer, rows), coded
 

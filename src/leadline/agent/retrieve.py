@@ -6,6 +6,7 @@ from leadline.agent import selector
 from leadline.agent.attempts import Solution
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.solve import solve
+from leadline.checks.facts import with_facts
 from leadline.core.briefing import ShownTable
 from leadline.core.tables import Table
 
@@ -15,11 +16,16 @@ def outline(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> tuple[Shown
     return inquiry.linker.outline(inquiry.with_hints(task), tables, width=width)
 
 
+def briefed(inquiry: Inquiry, task: str, shown: Sequence[ShownTable]) -> tuple[ShownTable, ...]:
+    """Add stored values, and the facts that a model cannot guess."""
+    shown = inquiry.linker.with_values(inquiry.with_hints(task), shown)
+    return with_facts(inquiry.gateway, inquiry.linker, shown) if inquiry.uses("facts") else shown
+
+
 def retrieve(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> Solution:
-    asked = inquiry.with_hints(task)
     shown = outline(inquiry, task, tables)
     if selector.is_needed(inquiry, shown):
-        linked = inquiry.linker.with_values(asked, shown, examples=False)
+        linked = inquiry.linker.with_values(inquiry.with_hints(task), shown, examples=False)
         shown = selector.select(inquiry, task, linked)
-    shown = inquiry.linker.with_values(asked, shown)
+    shown = briefed(inquiry, task, shown)
     return solve(inquiry, inquiry.writer.task(inquiry, task, shown, tables))

@@ -1,6 +1,6 @@
 """Tables as a capable model reads them: typed, quoted, with example values and joins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
@@ -30,6 +30,7 @@ def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
     facts = [mark, *shown.remarks, _note(table.description, _LONGEST_TABLE_NOTE)]
     if table.row_estimate:
         facts.append(f"about {table.row_estimate} rows")
+    facts += [fact.text for fact in shown.facts if not fact.columns]
     if table.partition_columns:
         facts.append(f"partitioned by {', '.join(table.partition_columns)}")
     if hidden := len(table.columns) - len(shown.columns):
@@ -39,20 +40,26 @@ def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
     for each in shown.columns:
         key = " primary key" if each.column.name in table.primary_key else ""
         declared = f"  {_quoted(dialect, each.column.name)} {each.column.type}".rstrip() + key
-        yield _commented(declared, _column_facts(each))
+        yield _commented(
+            declared, _column_facts(each, _about(shown, (table.id,), each.column.name))
+        )
 
 
-def _column_facts(shown: ShownColumn) -> list[str]:
+def _about(shown: ShownTable, tables: tuple[str, ...], *columns: str) -> dict[str, str]:
+    return {f.kind: f.text for f in shown.facts if (f.tables, f.columns) == (tables, columns)}
+
+
+def _column_facts(shown: ShownColumn, measured: Mapping[str, str]) -> list[str]:
     facts = [_note(shown.column.description, _LONGEST_COLUMN_NOTE)]
     if shown.matches:
         facts.append(f"the question may mean {', '.join(map(_literal, shown.matches))}")
-    if shown.examples:
+    if shown.examples and "date_range" not in measured:
         numeric = shown.column.kind.is_number or shown.column.kind is ColumnKind.BOOLEAN
         values = (v if numeric and v[-1:].isdigit() else _literal(v) for v in shown.examples)
         facts.append(f"{'e.g.' if shown.partial else 'all values:'} {', '.join(values)}")
-    if shown.has_nulls:
+    if shown.has_nulls and "nulls" not in measured:
         facts.append("has NULLs")
-    return facts
+    return [*facts, *measured.values()]
 
 
 def _joins(tables: Sequence[ShownTable], shared: str | None) -> Iterator[str]:
@@ -62,12 +69,17 @@ def _joins(tables: Sequence[ShownTable], shared: str | None) -> Iterator[str]:
         dialect = shared or near.dialect
         for key in near.table.foreign_keys:
             far = by_id.get(key.table)
+            measured = _about(near, (near.table.id, key.table), *key.columns)
+            if key.inferred and "no_match" in measured:
+                continue
             if far and _shows(near, key.columns) and _shows(far, key.references):
                 condition = " AND ".join(
                     f"{_quoted(dialect, *near.path, own)} = {_quoted(dialect, *far.path, other)}"
                     for own, other in zip(key.columns, key.references, strict=False)
                 )
-                yield f"  {condition}" + (" -- guessed from names" if key.inferred else "")
+                yield _commented(
+                    f"  {condition}", ["guessed from names" * key.inferred, *measured.values()]
+                )
 
 
 def _shows(shown: ShownTable, names: Sequence[str]) -> bool:

@@ -1,12 +1,12 @@
 """The task of writing SQL: MAC-SQL's Decomposer, and with feedback its Refiner."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from leadline.agent import emptiness
-from leadline.agent.attempts import Attempt, Declined, Feedback, unusable
+from leadline.agent.attempts import ASSUMPTION, Attempt, Declined, Feedback, unusable
 from leadline.agent.dialects import dialect_for, without_backticks
 from leadline.agent.grounding import reject_made_up_output
 from leadline.agent.inquiry import Inquiry
@@ -18,12 +18,15 @@ from leadline.agent.replies import fenced_code, labelled, spoken, sql_of
 from leadline.core.actions import RunSql
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import Refused
+from leadline.core.links import defang
 from leadline.core.model import Message, Reply
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.tables import Table
 
 _STRING = re.compile(r"'(?:[^']|'')+'")
+_ASSUMPTION = re.compile(r"^[ \t*#-]*Assumptions?[ \t*]*:(.*)$", re.IGNORECASE | re.MULTILINE)
+_LONGEST_REMARK = 400
 
 
 @dataclass
@@ -55,11 +58,15 @@ class SqlTask:
             return unusable("The reply was cut off.", "Reason briefly, then give the query.")
         if declined := declined_in(reply.text):
             return Attempt("", declined)
+        reason = labelled(reply.text, "Reason") or ""
         if not (written := self.read(reply.text)):
-            return unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
+            wordy = unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
+            return replace(wordy, reason=reason)
         if written not in self._outcomes:
             self._outcomes[written] = self._execute(written)
-        return self._outcomes[written]
+        attempt = self._outcomes[written]
+        notes = (*attempt.notes, *_assumptions(reply.text))
+        return replace(attempt, notes=notes, reason=reason or " ".join(_prose(reply.text)))
 
     def prompt(self, tables: Sequence[ShownTable], feedback: Sequence[Feedback]) -> list[Message]:
         return render(
@@ -144,6 +151,25 @@ class SqlTask:
                         return ()
         others = {table.id for table in named} - {table.id for table in self.candidates}
         return [*self.candidates, *map(gateway.table, sorted(others))]
+
+
+def _prose(reply: str) -> list[str]:
+    """List the sentences before a reply's fenced code."""
+    before, fence, _ = spoken(reply).partition("```")
+    sentences = re.split(r"\n|(?<=[.!?])\s", before if fence else "")
+    return [each.strip(" *-")[:_LONGEST_REMARK] for each in sentences if each.strip(" *-")]
+
+
+def _assumptions(reply: str) -> Iterator[Note]:
+    """Find what the model says that it assumed: under that label, in passing, or in a comment."""
+    text = spoken(reply)
+    marked = _ASSUMPTION.findall(text)
+    in_passing = [*_prose(_ASSUMPTION.sub("", text)), *re.findall(r"--(.+)", text)]
+    for said in [*marked, *(each for each in in_passing if re.search(r"(?i)\bassum", each))]:
+        said = defang(said.strip(" *"))[:_LONGEST_REMARK]
+        if said.casefold().strip(".") not in ("", "none"):
+            gist = "The query rests on an assumption."
+            yield Note(ASSUMPTION, f"Assumed: {said}", holds_values=True, gist=gist)
 
 
 def declined_in(text: str) -> Declined | None:

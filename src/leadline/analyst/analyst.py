@@ -161,6 +161,8 @@ class Conversation:
         on_step: Callable[[Step], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> Answer:
+        if self.turns and (chosen := self.turns[-1].choices.get(question)):
+            return self.sql(chosen, cancel=cancel)
         switched_off = frozenset(without)
 
         def task(gateway: Gateway) -> Conclusion:
@@ -180,7 +182,8 @@ class Conversation:
 
         given = answer(self._gateway(question, on_step, cancel), task)
         if given.status in ("answered", "needs_clarification"):
-            self._remember(Example(given.trail.question, given.written, given.step))
+            choices = dict(zip(given.options, given.option_queries, strict=False))
+            self._remember(Example(given.trail.question, given.written, given.step, choices))
         return given
 
     def sql(self, query: str, *, cancel: threading.Event | None = None) -> Answer:

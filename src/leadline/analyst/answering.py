@@ -4,9 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from leadline.agent.read_back import read_back
 from leadline.agent.inquiry import Conclusion
 from leadline.agent.narrate import recite
+from leadline.agent.read_back import read_back
+from leadline.agent.review import tested
 from leadline.analyst.answer import Answer
 from leadline.core.actions import Action, RunSql
 from leadline.core.errors import (
@@ -58,6 +59,7 @@ def performed(gateway: Gateway, action: Action) -> Conclusion:
     if isinstance(rows, Failure):
         raise rows.error
     assert isinstance(rows, Rows)
+    rows = tested(gateway, rows)
     written = action.sql if isinstance(action, RunSql) else rows.code
     return Conclusion("answered", recite(rows), rows, rows.code, notes=rows.notes, written=written)
 

@@ -18,7 +18,7 @@ _HOSTED_WORKERS = 4
 
 Benchmark = StrEnum("Benchmark", "spider bird wtq tatqa crt scitab mmqa catalog")
 Strategy = StrEnum("Strategy", "auto direct explore")
-Mechanism = StrEnum("Mechanism", "selector decomposer refiner vote mend")
+Mechanism = StrEnum("Mechanism", "selector decomposer refiner vote mend facts checks")
 
 
 @dataclass(frozen=True)

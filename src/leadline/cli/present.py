@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from leadline.core.trail import Step
 
 _SHOWN_ROWS = 30
+_BY_TABLE = {"sample": "Sampled the values of", "profile": "Profiled"}
 _EXIT_STATUS = {"answered": 0, "refused": 3}
 
 
@@ -147,7 +148,7 @@ def show_step(step: "Step") -> None:
     """Report a step as it happens, for someone who is watching."""
     from leadline.cli.terminal import say
 
-    if step.kind != "sample":
+    if step.kind not in (*_BY_TABLE, "check"):
         say(f"· {step.summary}", "dim", stderr=True)
 
 
@@ -182,10 +183,12 @@ def _show_working(answer: "Answer") -> None:
         say(answer.sql, "cyan")
     say()
     say(f"Trail {answer.trail.id}", "dim")
-    for kind, group in groupby(answer.trail.steps, lambda step: step.kind):
+    for kind, group in groupby(
+        (s for s in answer.trail.steps if s.kind != "check"), lambda step: step.kind
+    ):
         summaries = list(dict.fromkeys(step.summary for step in group))
-        if kind == "sample":
-            summaries = [f"Sampled the values of {counted(len(summaries), 'table')}"]
+        if kind in _BY_TABLE:
+            summaries = [f"{_BY_TABLE[kind]} {counted(len(summaries), 'table')}"]
         for summary in summaries:
             say(f"  {summary}", "dim")
     usage, agreement = answer.usage, answer.agreement

@@ -1,7 +1,7 @@
 """Whatever qualifies an answer. Every face shows the same notes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
 Weight = Literal["info", "warning", "error"]
@@ -28,6 +28,10 @@ class Note:
     """Whether its suggestion is the only thing that the query can have meant."""
     is_notice: bool = False
     """Whether it is about a source or the model, rather than about this question."""
+
+    def inherited(self) -> "Note":
+        """As a later step carries it: a suggestion replaces only the step that it is about."""
+        return replace(self, suggestion="", certain=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {

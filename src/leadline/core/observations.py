@@ -31,6 +31,12 @@ class Rows:
     """The rules under which it was read. Under any others it is not offered again."""
     units: frozenset[str] = frozenset()
     """The units of its figures, where its source knows them."""
+    findings: tuple[Note, ...] | None = None
+    """Those of its notes that the checks gave for its own query. None until it is tested."""
+
+    @property
+    def is_distorted(self) -> bool:
+        return any(note.weight == "error" for note in self.notes)
 
     @property
     def is_empty(self) -> bool:

@@ -11,7 +11,7 @@ from leadline.agent.attempts import Task
 from leadline.agent.compact.writing import write_compact
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.loop import candidates
-from leadline.agent.retrieve import outline
+from leadline.agent.retrieve import briefed, outline
 from leadline.agent.solve import feedback
 from leadline.agent.writers import writer_for
 from leadline.analyst import Analyst
@@ -84,7 +84,7 @@ class _Lesson:
             offered = linker.dialect(tables)
             prompt = selector.select_messages(inquiry, inquiry.question, linked, offered)
             yield _record("select", prompt, _selection(shown, tree))
-        shown = linker.with_values(asked, shown)
+        shown = briefed(inquiry, inquiry.question, shown)
         writing = inquiry.writer.task(inquiry, inquiry.question, shown, tables)
         if self.compact:
             reply = write_compact(tree.sql("sqlite"), shown)

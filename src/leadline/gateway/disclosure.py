@@ -98,12 +98,15 @@ class CellBudget:
                     column.update(minimum=ends[0], maximum=ends[1])
         return Released(found.name, result.row_count, tuple(columns), None, notes)
 
-    def notes(self, notes: Iterable[Note]) -> tuple[Note, ...]:
+    def notes(self, notes: Iterable[Note], *, keep: int = 0) -> tuple[Note, ...]:
         """Pay for the notes that hold stored values, or give their gist."""
+
+        def is_paid(note: Note) -> bool:
+            texts = list(filter(None, (note.text, note.suggestion)))
+            return self.spend(f"a note ({note.kind})", texts, keep=keep)
+
         return tuple(
-            note
-            if not note.holds_values or self.spend(f"a note ({note.kind})", [note.text])
-            else without_values(note)
+            without_values(note) if note.holds_values and not is_paid(note) else note
             for note in notes
         )
 

@@ -290,7 +290,7 @@ class Gateway:
         access = self.policy.access
         result = self.runtime.store.save(batches, inline_rows=self.policy.disclosure.inline_rows)
         said = [*notes, *(query_notes(self.runtime, query, self.resolve(query)) if query else ())]
-        said += [note for each in inputs for note in each.notes]
+        said += [note.inherited() for each in inputs for note in each.notes]
         step = Rows("", result, query, code, tuple(dict.fromkeys(said)), tuple(inputs), (), access)
         rows = self.workspace.add(step)
         return self.screen_headings(rows, code) if query and query.tree.find(exp.Pivot) else rows

@@ -23,7 +23,7 @@ _TESTS: dict[type[exp.Expr], tuple[str, str]] = {
     exp.LT: ("{this} is less than {expression}", "{this} is at least {expression}"),
     exp.LTE: ("{this} is at most {expression}", "{this} is more than {expression}"),
     exp.Between: ("{this} is from {low} to {high}", "{this} is outside {low} to {high}"),
-    exp.Exists: ("there is {this}", "there is not {this}"),
+    exp.Exists: ("(there is a {this})", "(there is no {this})"),
     exp.RegexpLike: ("{this} matches {expression}", "{this} does not match {expression}"),
 }
 _OF_DATES = {

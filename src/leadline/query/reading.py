@@ -73,7 +73,7 @@ class _Reader(Phraser):
         relations = self.query.relations(select)
         link = "in" if keys or aggregates(select) else "from"
         if isinstance(select.parent, exp.Exists) and not keys:
-            phrase, link = "a row", "in"
+            phrase, link = "row", "in"
         yield f"{phrase} {link} {self._relation(relations[0])}" if relations else phrase
         yield from map(self._joined, relations[1:])
         group = select.args.get("group")

@@ -27,7 +27,7 @@ _DIALECT = "sqlite"
 class CompactWriter(Writer):
     table_count = 12  # It cannot ask for a table that it misses, and its prompt has room for more.
     table_width = 30
-    mechanisms = ("refiner", "vote", "mend")
+    mechanisms = ("refiner", "vote", "mend", "checks")
     takes_instructions = False
 
     def __init__(self, model: str) -> None:
