@@ -1,11 +1,12 @@
 """What an analyst can do with a Beancount ledger besides asking: run BQL, and add entries."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from leadline.analyst.analyst import Analyst, begin_inquiry
 from leadline.analyst.answer import Answer
@@ -15,8 +16,10 @@ from leadline.core.errors import BadInput, StorageFailed
 from leadline.core.outcome import Outcome
 from leadline.core.trail import Trail
 from leadline.gateway.gateway import Gateway
-from leadline.gateway.runtime import LONGEST_QUESTION, FilePath, Runtime
+from leadline.gateway.runtime import LONGEST_QUESTION, FilePath, Runtime, Settings
 from leadline.gateway.source_notes import table_notes
+from leadline.ledger.bank import importing
+from leadline.ledger.bank.statement import read_statement
 from leadline.ledger.books import Books
 from leadline.ledger.drafting import draft_entry
 from leadline.sources.ledger import writing
@@ -74,6 +77,31 @@ def draft(
         inquire = partial(begin_inquiry, gateway) if use_model else None
         addition = draft_entry(text, books, date.today(), inquire)
         return _drafted(books, addition, "Drafted an entry.")
+
+
+def draft_import(
+    analyst: Analyst,
+    file: FilePath,
+    *,
+    into: FilePath | None = None,
+    read_options: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Draft:
+    """Draft the lines of a bank's export that are not yet booked. Raises LeadlineError.
+
+    `options` are the fields of `ImportOptions`, such as `account`.
+    """
+    chosen, runtime = importing.ImportOptions(**options), analyst.runtime
+    reading = {**(runtime.settings.read_options or {}), **(read_options or {})}
+    settings = Settings(read_options=reading, home=runtime.home, progress=runtime.settings.progress)
+    title = f"Import {file}"
+    with closing(Runtime.open(Path(file), settings)) as bank, Gateway(bank, title) as reader:
+        statement = read_statement(reader, chosen.columns, chosen.table)
+    with Gateway(runtime, title) as gateway:
+        books = Books(gateway, into)
+        imported = importing.draft_import(statement, books, chosen)
+        addition = books.rehearse(imported.entries, imported.opening) if imported.entries else None
+        return _drafted(books, addition, imported.summary, imported.warnings)
 
 
 def _drafted(

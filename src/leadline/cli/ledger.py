@@ -3,7 +3,7 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
@@ -58,6 +58,46 @@ def add(
     with open_analyst(data, models) as analyst:
         draft = ledger.draft(analyst, text, into=appending.into, use_model=not no_model)
     _offer(draft, appending, "this entry")
+
+
+@app.command("import")
+@command
+def import_statement(
+    file: Annotated[Path, Argument(help="A bank's export, as CSV or a workbook.")],
+    data: DataOptions,
+    appending: AppendOptions,
+    account: Annotated[
+        str, Option(metavar="NAME", help="The statement's account, or the end of its name.")
+    ] = "",
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="Which column is which, as in amount=Net. Repeatable."),
+    ] = None,
+    table: Annotated[str, Option(metavar="NAME", help="The sheet or table to read.")] = "",
+    currency: Annotated[str, Option(metavar="CODE", help="The currency of the amounts.")] = "",
+    spending: Annotated[
+        Literal["negative", "positive"] | None, Option(help="How the file writes money out.")
+    ] = None,
+    days: Annotated[
+        int, Option(min=0, max=60, help="How far the bank's date may be from the ledger's.")
+    ] = 5,
+) -> None:
+    """Draft the lines of a bank statement that are not yet booked, and append them as add does."""
+    from leadline.analyst import ledger
+
+    with open_analyst(data) as analyst:
+        draft = ledger.draft_import(
+            analyst,
+            file,
+            into=appending.into,
+            account=account,
+            columns=dict(each.partition("=")[::2] for each in column or ()),
+            table=table,
+            currency=currency,
+            spending=spending,
+            days=days,
+        )
+    _offer(draft, appending, "these entries")
 
 
 def _offer(draft: "Draft", appending: AppendOptions, what: str) -> None:

@@ -1,0 +1,1 @@
+"""Turns the file that a bank exports into entries. `importing.draft_import` is the way in."""
