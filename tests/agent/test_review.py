@@ -127,14 +127,13 @@ def test_a_distorted_result_is_offered_as_a_choice_that_needs_no_model(shop):
 def test_the_planner_cannot_build_on_a_distorted_result(ask):
     replies = (
         act("retrieve", instruction="Fees by tier"),
-        UNDATED,
-        UNDATED,
-        act("calculate", instruction="12 + 12"),
-        act("finish", answer="They come to 24."),
+        *[UNDATED.replace("fee)", "fee * 71)")] * 2,
+        act("calculate", instruction="852 + 852"),
+        act("finish", answer="They come to 1704."),
     )
     answer, prompts = ask("All fees?", *replies, profile=Profile(), strategy="explore")
     assert "Do not use this result" in prompts[3]
-    assert answer.status == "needs_clarification" and "24" not in answer.sentence
+    assert answer.status == "needs_clarification" and "1704" not in answer.sentence
 
 
 def test_a_persons_sql_runs_as_written_and_is_warned_of(shop):
