@@ -1,20 +1,26 @@
+import io
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from types import SimpleNamespace
 
 import psutil
 import pytest
 from huggingface_hub import constants
+from typer.testing import CliRunner
 
-from leadline.core.errors import BadInput, ModelFailed
+from leadline.cli.app import app
+from leadline.cli.terminal import TerminalProgress
+from leadline.core.errors import BadInput, Cancelled, ModelFailed, ModelNotReady
 from leadline.core.model import Message, Profile
-from leadline.core.progress import Progress
+from leadline.core.progress import SILENT, Progress
 from leadline.models import open_model
-from leadline.models.local import opener
+from leadline.models.background import BackgroundLoad
+from leadline.models.local import opener, prefixes
 from tests.support.model_servers import publish, serving
 from tests.support.toy_model import TEMPLATE, TUNED, toy_weights, write_toy_adapter, write_toy_model
 
@@ -23,11 +29,7 @@ QUESTION = [Message("user", "How many?")]
 
 class Recorder(Progress):
     def __init__(self):
-        self.notices = []
         self.tasks = {}
-
-    def notice(self, text):
-        self.notices.append(text)
 
     @contextmanager
     def task(self, label, total=None, *, in_bytes=False):
@@ -39,7 +41,10 @@ class Recorder(Progress):
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LEADLINE_THREADS", "1")
-    monkeypatch.setattr("leadline.models.local.cache.model_cache", lambda: tmp_path / "cache")
+    for module in ("cache", "prefixes"):
+        monkeypatch.setattr(
+            f"leadline.models.local.{module}.model_cache", lambda: tmp_path / "cache"
+        )
     return tmp_path / "cache"
 
 
@@ -300,30 +305,192 @@ def test_one_gguf_of_a_repository_is_chosen(gguf, load, hub, variant, file):
     assert texts(load(f"local:acme/toy{variant}")) == texts(load(f"local:{gguf}"))
 
 
-@pytest.mark.parametrize("obstacle", [None, "HTTP 403", "GB of memory"])
-def test_the_default_gives_way_to_tiny_with_one_notice(
-    obstacle, toy, gguf, load, hub, tmp_path, monkeypatch, capfd
-):
+@pytest.fixture
+def built_in(toy, gguf, hub, tmp_path, monkeypatch):
+    """Serve toys as the default model and as tiny, and return the default's repository."""
     repo = opener.DEFAULT_REPO.partition(":")[0]
     publish(hub, repo, {"model-Q4_K_M.gguf": gguf.read_bytes()})
     publish(hub, "acme/base", contents(toy))
     write_toy_adapter(tmp_path / "adapter", "acme/base")
     monkeypatch.setattr(opener, "TINY_ADAPTER", tmp_path / "adapter")
-    monkeypatch.setattr(opener, "DEFAULT_MEMORY_BYTES", 10**15 * (obstacle == "GB of memory"))
+    monkeypatch.setattr(opener, "DEFAULT_MEMORY_BYTES", 0)
+    return repo
+
+
+@pytest.mark.parametrize("obstacle", ["HTTP 403", "GB of memory"])
+def test_tiny_stands_in_for_the_default_only_after_a_yes(
+    obstacle, built_in, load, hub, monkeypatch
+):
     if obstacle == "HTTP 403":
-        hub.routes[f"/api/models/{repo}"] = (403, {"error": "Forbidden"})
+        hub.routes[f"/api/models/{built_in}"] = (403, {"error": "Forbidden"})
+    else:
+        monkeypatch.setattr(opener, "DEFAULT_MEMORY_BYTES", 10**15)
+    willing = Progress()
+    willing.confirm = lambda question: obstacle in question
+
+    with pytest.raises(ModelFailed, match=f"{obstacle}.*--model.*tiny"):
+        load("local")
+    assert not any("acme/base" in request.path for request in hub.requests)
+    model = load("local", progress=willing)
+
+    assert model.name == "tiny"
+    assert texts(model) != texts(load("local:acme/base"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "on_terminal", "agreed"),
+    [("Y\n", True, True), ("\n", True, False), ("", True, False), ("y\n", False, False)],
+)
+def test_only_a_person_at_a_terminal_can_say_yes(typed, on_terminal, agreed, monkeypatch):
+    for name, text in (("stdin", typed), ("stderr", "")):
+        monkeypatch.setattr(sys, name, io.StringIO(text))
+        getattr(sys, name).isatty = lambda: on_terminal
+
+    assert TerminalProgress().confirm("Use tiny?") is agreed
+
+
+@pytest.mark.parametrize("arguments", [[], ["tiny"]])
+def test_a_fetched_model_opens_without_the_network(arguments, built_in, load, hub):
+    fetched = CliRunner().invoke(app, ["fetch", *arguments])
+    hub.requests.clear()
     progress = Recorder()
 
-    model = load("local", progress=progress)
+    model = load(*arguments or ["local"], progress=progress)
 
-    if obstacle:
-        (notice,) = progress.notices
-        assert obstacle in notice
-        assert model.name == "tiny"
-        assert texts(model) != texts(load("local:acme/base"))
-    else:
-        assert (model.name, progress.notices) == (f"local ({opener.DEFAULT_NAME})", [])
-    assert capfd.readouterr() == ("", "")
+    assert (fetched.exit_code, "is ready" in fetched.stdout) == (0, True)
+    assert model.name == ("tiny" if arguments else f"local ({opener.DEFAULT_NAME})")
+    assert (progress.tasks, hub.requests) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "status", "said"),
+    [("openai:m", 0, "nothing to fetch"), ("ollama:m", 2, "ollama pull m"), ("tinny", 2, "tiny?")],
+)
+def test_fetch_says_what_it_cannot_fetch(spec, status, said):
+    outcome = CliRunner().invoke(app, ["fetch", spec])
+
+    assert (outcome.exit_code, said in outcome.output) == (status, True)
+
+
+def eventually(loading):
+    for _ in range(600):
+        with suppress(ModelNotReady):
+            return loading.get()
+        time.sleep(0.05)
+    raise TimeoutError
+
+
+def test_a_background_load_says_at_once_how_far_its_download_is(toy, hub):
+    publish(hub, "acme/toy", contents(toy))
+    weights = "/acme/toy/resolve/main/model.safetensors"
+    served, released = hub.routes[weights], threading.Event()
+    hub.routes[weights] = lambda request: released.wait(60) and served
+    watcher = Recorder()
+
+    with closing(
+        BackgroundLoad(lambda p: open_model("local:acme/toy", progress=p), watcher)
+    ) as load:
+        with pytest.raises(ModelNotReady, match=r"Downloading acme/toy: \d+% of .*leadline fetch"):
+            load.get()
+        released.set()
+        model = eventually(load)
+
+        assert texts(model)
+        assert load.get() is model
+        assert watcher.tasks["Downloading acme/toy"] == 1
+    with pytest.raises(ModelFailed, match="closed"):
+        texts(model)
+
+
+def test_a_background_load_reports_a_failure_and_then_tries_again(gguf, hub):
+    with closing(
+        BackgroundLoad(lambda p: open_model("local:acme/toy", progress=p), SILENT)
+    ) as load:
+        with pytest.raises(ModelFailed, match="HTTP 404"):
+            load.get()
+        publish(hub, "acme/toy", {"toy.gguf": gguf.read_bytes()})
+
+        assert texts(eventually(load))
+
+
+def test_closing_stops_a_background_load():
+    stopped = threading.Event()
+
+    def endless(progress):
+        with progress.task("Downloading") as advance, pytest.raises(Cancelled):
+            while True:
+                advance(1)
+                time.sleep(0.01)
+        stopped.set()
+        raise Cancelled
+
+    load = BackgroundLoad(endless, SILENT)
+    with pytest.raises(ModelNotReady):
+        load.get()
+    load.close()
+
+    assert stopped.is_set()
+
+
+@pytest.fixture
+def instructed(toy, tmp_path):
+    """A model that takes the general prompts."""
+    write_toy_adapter(tmp_path / "general", toy, label={"version": 1, "compact": False})
+    return f"local:{tmp_path / 'general'}"
+
+
+def consult(model, system, question="How many?", n=1):
+    messages = [Message("system", system), Message("user", question)]
+    return model.sample(messages, n=n, temperature=0.7, max_tokens=8)
+
+
+def test_prompts_that_take_turns_are_each_read_once(toy, load):
+    model = load(f"local:{toy}")
+    systems = [letter * 150 for letter in "abc"]
+
+    first = [consult(model, system, n=8).usage for system in systems]
+    second = [consult(model, system, "How many? Go on.").usage for system in systems]
+
+    assert all(usage.cached_tokens < 20 for usage in first)
+    assert all(usage.prompt_tokens - usage.cached_tokens < 25 for usage in second)
+
+
+def test_more_prompts_than_the_context_holds_are_all_answered(instructed, load):
+    model = load(instructed)
+    systems = [letter * 600 for letter in "abcdefabc"]
+
+    replies = [consult(model, system, n=3).replies for system in systems]
+
+    assert [len(each) for each in replies] == [3] * 9
+
+
+def test_a_system_message_is_read_once_across_runs(instructed, load, cache):
+    first, second = (consult(load(instructed), "a" * 400, "secret") for _ in range(2))
+    other = consult(load(instructed), "a" * 400, "Another question")
+    (state,) = (cache / "prefixes").iterdir()
+    state.write_bytes(state.read_bytes()[:1000])
+    after_damage = consult(load(instructed), "a" * 400, "secret")
+
+    assert first.replies == second.replies == after_damage.replies
+    assert first.usage.cached_tokens == after_damage.usage.cached_tokens == 0
+    assert second.usage.cached_tokens == other.usage.cached_tokens > 400
+    assert state.stat().st_size > 1000
+
+
+def test_saved_states_stay_within_their_limit_and_hold_no_schema(
+    instructed, toy, load, cache, monkeypatch
+):
+    consult(load(f"local:{toy}"), "orders(id) " * 40)
+    assert not any((cache / "prefixes").iterdir())
+    model = load(instructed)
+    consult(model, "a" * 300)
+    (oldest,) = (cache / "prefixes").iterdir()
+    monkeypatch.setattr(prefixes, "_MOST_SAVED_BYTES", oldest.stat().st_size * 1.5)
+
+    consult(model, "b" * 300)
+
+    (kept,) = (cache / "prefixes").iterdir()
+    assert kept != oldest
 
 
 def test_a_bad_thread_count_is_bad_input(toy, monkeypatch):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from leadline.cli import catalog, distill, evaluate, ledger, probe, questions, serve, trails
+from leadline.cli import catalog, distill, evaluate, fetch, ledger, probe, questions, serve, trails
 from leadline.cli.present import Answering
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ app.add_typer(probe.app, name="probe")
 app.add_typer(ledger.app, name="ledger")
 app.command()(trails.trail)
 app.command()(trails.verify)
+app.command()(fetch.fetch)
 app.command()(serve.serve)
 app.command()(serve.mcp)
 app.command("eval")(evaluate.evaluate)

@@ -71,6 +71,12 @@ class TerminalProgress(Progress):
     def notice(self, text: str) -> None:
         say(text, "yellow", stderr=True)
 
+    def confirm(self, question: str) -> bool:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return False
+        console(stderr=True).print(Text(f"{printable(question)} [y/N] ", "yellow"), end="")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
     @contextmanager
     def task(
         self, label: str, total: float | None = None, *, in_bytes: bool = False

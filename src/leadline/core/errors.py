@@ -62,6 +62,10 @@ class ModelFailed(LeadlineError):
     """The model cannot be loaded or reached, or it rejected the request."""
 
 
+class ModelNotReady(ModelFailed):
+    """The model is still being fetched in the background."""
+
+
 class Cancelled(LeadlineError):
     """The person stopped the work."""
 

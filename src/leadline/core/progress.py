@@ -10,6 +10,10 @@ class Progress:
     def notice(self, text: str) -> None:
         """Tell the person one thing."""
 
+    def confirm(self, question: str) -> bool:
+        """Ask the person for a yes. Where nobody can answer, that is a no."""
+        return False
+
     @contextmanager
     def task(
         self, label: str, total: float | None = None, *, in_bytes: bool = False

@@ -1,6 +1,7 @@
 """From a spec to a model. A backend is imported only once it is named."""
 
 from difflib import get_close_matches
+from pathlib import Path
 
 from leadline.core.errors import BadInput, needs_extra
 from leadline.core.model import Model
@@ -22,6 +23,19 @@ def check_spec(spec: str) -> None:
     nearest = get_close_matches(provider.lower(), (*_BUILT_IN, *_PROVIDERS), n=1)
     guess = f"Did you mean {nearest[0]}? " if nearest else ""
     raise BadInput(f"{spec!r} does not name a model.", remedy=f"{guess}Use {_FORMS}.")
+
+
+def fetch_model(spec: str, progress: Progress = SILENT) -> Path | None:
+    """Download and convert a model without loading it. Return its file, or None if it is hosted."""
+    check_spec(spec)
+    provider, _, name = spec.partition(":")
+    if provider == "ollama":
+        raise BadInput("Ollama fetches its own models.", remedy=f"Run `ollama pull {name}`.")
+    if provider not in _BUILT_IN:
+        return None
+    from leadline.models.local import fetch_local
+
+    return fetch_local(spec, progress)
 
 
 def open_model(

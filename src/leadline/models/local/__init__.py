@@ -1,5 +1,5 @@
 """Models that run in this process, on llama.cpp."""
 
-from leadline.models.local.opener import open_local
+from leadline.models.local.opener import fetch_local, open_local
 
-__all__ = ["open_local"]
+__all__ = ["fetch_local", "open_local"]

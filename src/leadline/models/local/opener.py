@@ -20,28 +20,45 @@ DEFAULT_NAME = "Qwen3-4B-Instruct-2507"
 DEFAULT_REPO = f"unsloth/{DEFAULT_NAME}-GGUF:Q4_K_M"
 DEFAULT_MEMORY_BYTES = 5 * 10**9
 
+_OTHER_MODELS = (
+    "Or choose another with --model: ollama:NAME, openai:NAME, anthropic:NAME, or tiny, which is "
+    "far less accurate."
+)
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w./-]+)?")
 
 
 def open_local(spec: str, settings: ModelSettings, progress: Progress) -> Model:
-    def load(name: str, place: str) -> Model:
-        adapter = read_adapter(Path(place).expanduser())
-        weights = _locate_base(adapter, progress) if adapter else _locate(place, progress)
-        return LocalModel(
-            name,
-            converted(weights, adapter, progress) if weights.is_dir() else weights,
-            compact=adapter.compact if adapter else None,
-            settings=settings,
-        )
+    if spec != "local":
+        return _load(spec, spec, settings, progress)
+    try:
+        _require_memory()
+        return _load(f"local ({DEFAULT_NAME})", spec, settings, progress)
+    except ModelFailed as error:
+        problem = f"The default model, {DEFAULT_NAME}, cannot be used. {error.problem}"
+        if not progress.confirm(f"{problem}\nUse tiny, which is far less accurate, this time?"):
+            raise ModelFailed(problem, remedy=f"{error.remedy} {_OTHER_MODELS}") from None
+    return _load("tiny", "tiny", settings, progress)
 
-    if spec == "local":
-        try:
-            _require_memory()
-            return load(f"local ({DEFAULT_NAME})", DEFAULT_REPO)
-        except ModelFailed as error:
-            progress.notice(f"Using tiny in place of {DEFAULT_NAME}. {error.problem}")
-            spec = "tiny"
-    return load(spec, str(TINY_ADAPTER) if spec == "tiny" else spec.removeprefix("local:"))
+
+def fetch_local(spec: str, progress: Progress) -> Path:
+    """Return the GGUF file that `spec` names, downloaded and converted if need be."""
+    adapter = _adapter(spec)
+    weights = _locate_base(adapter, progress) if adapter else _locate(_place(spec), progress)
+    return converted(weights, adapter, progress) if weights.is_dir() else weights
+
+
+def _load(name: str, spec: str, settings: ModelSettings, progress: Progress) -> Model:
+    adapter = _adapter(spec)
+    compact = adapter.compact if adapter else None
+    return LocalModel(name, fetch_local(spec, progress), settings=settings, compact=compact)
+
+
+def _adapter(spec: str) -> Adapter | None:
+    return read_adapter(Path(_place(spec)).expanduser())
+
+
+def _place(spec: str) -> str:
+    return {"local": DEFAULT_REPO, "tiny": str(TINY_ADAPTER)}.get(spec, spec.removeprefix("local:"))
 
 
 def _locate_base(adapter: Adapter, progress: Progress) -> Path:
@@ -80,7 +97,8 @@ def _require_memory() -> None:
     if free < DEFAULT_MEMORY_BYTES:
         raise ModelFailed(
             f"It needs {DEFAULT_MEMORY_BYTES / 1e9:.0f} GB of memory, "
-            f"and {free / 1e9:.1f} GB are free."
+            f"and {free / 1e9:.1f} GB are free.",
+            remedy="Close other programs.",
         )
 
 

@@ -13,12 +13,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from http.client import HTTPConnection, HTTPException
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from leadline.core.errors import ModelFailed
 from leadline.core.model import Completion, Message, Model, Reply, Usage
+from leadline.models.local.prefixes import SavedStates, Slots, state_folder
 from leadline.models.local.server import SLOTS, start_server
 from leadline.models.profiles import profile_for
 from leadline.models.settings import ModelSettings
@@ -47,13 +49,18 @@ class LocalModel(Model):
         self._temperature = settings.temperature
         self._key = secrets.token_urlsafe(32)
         self._one_prompt_at_a_time = threading.Lock()
-        running = [start_server(path, allotted, self._key)]
+        folder = state_folder()
+        running = [start_server(path, allotted, self._key, folder)]
         self._address = urlsplit(running[0].listening_address).netloc
         # The server stops with its last reference, which must go before the interpreter does.
         self._stop = weakref.finalize(self, running.clear)
         facts = self._call("/v1/models")["data"][0]["meta"]
         context = min(allotted, facts["n_ctx_train"])
         self.profile = profile_for(facts["n_params"], context, compact=compact)
+        self._slots = Slots()
+        # A compact prompt's system message describes a person's tables, so it stays off the disk.
+        folder = None if self.profile.compact else folder
+        self._saved = SavedStates(folder, path, self._call) if folder else None
 
     def sample(
         self, messages: Sequence[Message], *, n: int, temperature: float, max_tokens: int
@@ -73,13 +80,15 @@ class LocalModel(Model):
         drawn = n if temperature > 0 else 1
         outputs: list[dict[str, Any]] = []
         with self._one_prompt_at_a_time:
+            slot, just_read = self._slot_for(messages, prompt)
             while len(outputs) < drawn:
                 count = min(at_once, drawn - len(outputs))
                 seed = _SEED + len(outputs)
-                outputs += self._complete(prompt, count, temperature, max_tokens, seed)
+                outputs += self._complete(slot, prompt, count, temperature, max_tokens, seed)
         replies = tuple(Reply(each["content"], each["stop_type"] != "eos") for each in outputs)
         written = sum(each["tokens_predicted"] for each in outputs)
-        return Completion(replies * (n // drawn), Usage(1, len(prompt), written))
+        cached = max(0, outputs[0]["timings"]["cache_n"] - just_read)
+        return Completion(replies * (n // drawn), Usage(1, len(prompt), written, cached))
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokens(text, controls=False))
@@ -87,8 +96,19 @@ class LocalModel(Model):
     def close(self) -> None:
         self._stop()
 
+    def _slot_for(self, messages: Sequence[Message], prompt: list[int]) -> tuple[int, int]:
+        """Return the slot that knows most of the prompt, and how many tokens it has just read."""
+        system = messages[0].content if messages[0].role == "system" else ""
+        known = system in self._slots
+        slot = self._slots.assign(system)
+        if known or not system or self._saved is None:
+            return slot, 0
+        bare = self._prompt([messages[0], Message("user", "")])
+        alike = takewhile(lambda pair: pair[0] == pair[1], zip(prompt, bare, strict=False))
+        return slot, self._saved.prepare(slot, [token for token, _ in alike])
+
     def _complete(
-        self, prompt: list[int], n: int, temperature: float, max_tokens: int, seed: int
+        self, slot: int, prompt: list[int], n: int, temperature: float, max_tokens: int, seed: int
     ) -> list[dict[str, Any]]:
         request = {
             "prompt": prompt,
@@ -99,8 +119,8 @@ class LocalModel(Model):
             "top_p": 0.95,
             "min_p": 0.0,
             "seed": seed,
-            "id_slot": 0,
-            "response_fields": ["content", "stop_type", "tokens_predicted"],
+            "id_slot": slot,
+            "response_fields": ["content", "stop_type", "tokens_predicted", "timings"],
         }
         outputs = self._call("/completion", request)
         return outputs if isinstance(outputs, list) else [outputs]

@@ -11,15 +11,17 @@ from leadline.core.errors import BadInput, ModelFailed
 
 SLOTS = 8
 """How many replies are decoded side by side."""
+KEPT_SLOTS = range(SLOTS - 1, SLOTS + 3)
+"""The slots that prompts are read in. A prompt's further samples take the lowest idle ones."""
 _MOST_DEFAULT_THREADS = 8
 
 
-def start_server(path: Path, context_tokens: int, key: str) -> Any:
+def start_server(path: Path, context_tokens: int, key: str, states: Path | None) -> Any:
     xllamacpp = _library()
     settings = xllamacpp.CommonParams()
     settings.model.path = str(path)
     settings.n_ctx = context_tokens
-    settings.n_parallel = SLOTS
+    settings.n_parallel = KEPT_SLOTS.stop
     settings.kv_unified = True
     settings.n_batch = settings.n_ubatch = 256  # Cancelling waits for the batch in hand.
     settings.cache_ram_mib = 0
@@ -30,6 +32,7 @@ def start_server(path: Path, context_tokens: int, key: str) -> Any:
     settings.hostnames = ["127.0.0.1"]
     settings.api_keys = [key]
     settings.ui = settings.endpoint_slots = False
+    settings.slot_save_path = f"{states}{os.sep}" if states else ""
     settings.verbosity = -1
     try:
         return xllamacpp.Server(settings)
