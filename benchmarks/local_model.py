@@ -6,12 +6,15 @@ The baseline draws each sample on its own, after reading the whole prompt again.
 """
 
 import resource
+import secrets
 import sys
 import time
 from contextlib import closing, contextmanager
 
 from leadline.core.model import Message
-from leadline.models import open_model
+from leadline.models import fetch_model, open_model
+from leadline.models.local.runtime import LocalModel
+from leadline.models.settings import ModelSettings
 
 SCHEMA = "\n".join(
     f"{name}(id, name, region, status, created_on, amount, customer_id -> customers.id)"
@@ -28,7 +31,8 @@ def timed(label):
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     read = sum(each.usage.prompt_tokens for each in completions)
     written = sum(each.usage.completion_tokens for each in completions)
-    print(f"{label:34}{read:8}{written:8}{wall:8.2f}{cpu:8.2f}")
+    cached = sum(each.usage.cached_tokens for each in completions)
+    print(f"{label:34}{read:8}{cached:8}{written:8}{wall:8.2f}{cpu:8.2f}")
 
 
 def ask(model, question, *, opening="", n=1, temperature=0.0, max_tokens=REPLY_TOKENS):
@@ -36,9 +40,30 @@ def ask(model, question, *, opening="", n=1, temperature=0.0, max_tokens=REPLY_T
     return model.sample(prompt, n=n, temperature=temperature, max_tokens=max_tokens)
 
 
+def kept_prefixes(spec):
+    """Time a long system message: new, after another prompt, and after opening the model again."""
+    # The random start keeps an earlier run's saved state from being found.
+    rules = f"{secrets.token_hex(4)}\n{SCHEMA * 3}"
+
+    def opened():
+        return closing(LocalModel(spec, fetch_model(spec), settings=ModelSettings(), compact=False))
+
+    def step(label, model, question):
+        prompt = [Message("system", rules), Message("user", question)]
+        with timed(label) as count:
+            count(model.sample(prompt, n=1, temperature=0, max_tokens=1))
+
+    with opened() as model:
+        step("A long system message, new", model, "How many orders are there?")
+        ask(model, "How many refunds are there?", max_tokens=1)
+        step("The same, after another prompt", model, "How many quotes are there?")
+    with opened() as model:
+        step("The same, in a later run", model, "How many tickets are there?")
+
+
 def main(spec="tiny"):
     question = "For each region, what is the total amount of refunds and of invoices?"
-    print(f"{'':34}{'prompt':>8}{'reply':>8}{'wall s':>8}{'CPU s':>8}")
+    print(f"{'':34}{'prompt':>8}{'cached':>8}{'reply':>8}{'wall s':>8}{'CPU s':>8}")
     with timed("Load"):
         model = open_model(spec)
     with closing(model):
@@ -51,6 +76,7 @@ def main(spec="tiny"):
         with timed(f"Baseline: {SAMPLES} unshared samples") as count:
             for number in range(SAMPLES):
                 count(ask(model, question, opening=f"{number}\n", temperature=0.7))
+    kept_prefixes(spec)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak_mb = peak / (10**6 if sys.platform == "darwin" else 10**6 / 1024)
     print(f"Peak memory: {peak_mb:.0f} MB")

@@ -1,3 +1,4 @@
+import json
 import socket
 import threading
 import time
@@ -6,7 +7,9 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import pytest
+from typer.testing import CliRunner
 
+from leadline.cli.app import app
 from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.model import Message, Reply, Usage
 from leadline.models import open_model
@@ -494,3 +497,20 @@ def test_a_small_ollama_model_gets_the_compact_prompt(connect, server):
     profile = connect(OLLAMA).profile
 
     assert (profile.compact, profile.plans, profile.narrates) == (True, False, False)
+
+
+def ask(*options):
+    arguments = ["How many orders were cancelled?", "-s", "demo", "--model", "openai:m", "--json"]
+    return json.loads(CliRunner().invoke(app, ["ask", *arguments, *options]).stdout)
+
+
+def test_a_query_that_broke_off_is_not_run_and_a_quoted_one_is(server):
+    start = "SELECT COUNT(*) FROM orders"
+    whole = openai_reply(f"\"{start} WHERE status = 'cancelled'\"")
+    server.routes[OPENAI.path] = in_turn(ending("error", start), whole)
+
+    answer = ask("--strategy", "direct", "--temperature", "0.9")
+
+    assert answer["rows"] == [[119]]
+    assert answer["usage"]["cached_tokens"] == 3 * answer["usage"]["calls"]
+    assert {body["temperature"] for body in server.bodies(OPENAI.path)} == {0.9}

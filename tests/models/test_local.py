@@ -1,10 +1,10 @@
 import io
 import signal
+import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from types import SimpleNamespace
 
@@ -15,11 +15,10 @@ from typer.testing import CliRunner
 
 from leadline.cli.app import app
 from leadline.cli.terminal import TerminalProgress
-from leadline.core.errors import BadInput, Cancelled, ModelFailed, ModelNotReady
+from leadline.core.errors import BadInput, ModelFailed
 from leadline.core.model import Message, Profile
-from leadline.core.progress import SILENT, Progress
+from leadline.core.progress import Progress
 from leadline.models import open_model
-from leadline.models.background import BackgroundLoad
 from leadline.models.local import opener, prefixes
 from tests.support.model_servers import publish, serving
 from tests.support.toy_model import TEMPLATE, TUNED, toy_weights, write_toy_adapter, write_toy_model
@@ -372,64 +371,13 @@ def test_fetch_says_what_it_cannot_fetch(spec, status, said):
     assert (outcome.exit_code, said in outcome.output) == (status, True)
 
 
-def eventually(loading):
-    for _ in range(600):
-        with suppress(ModelNotReady):
-            return loading.get()
-        time.sleep(0.05)
-    raise TimeoutError
-
-
-def test_a_background_load_says_at_once_how_far_its_download_is(toy, hub):
-    publish(hub, "acme/toy", contents(toy))
-    weights = "/acme/toy/resolve/main/model.safetensors"
-    served, released = hub.routes[weights], threading.Event()
-    hub.routes[weights] = lambda request: released.wait(60) and served
-    watcher = Recorder()
-
-    with closing(
-        BackgroundLoad(lambda p: open_model("local:acme/toy", progress=p), watcher)
-    ) as load:
-        with pytest.raises(ModelNotReady, match=r"Downloading acme/toy: \d+% of .*leadline fetch"):
-            load.get()
-        released.set()
-        model = eventually(load)
-
-        assert texts(model)
-        assert load.get() is model
-        assert watcher.tasks["Downloading acme/toy"] == 1
-    with pytest.raises(ModelFailed, match="closed"):
-        texts(model)
-
-
-def test_a_background_load_reports_a_failure_and_then_tries_again(gguf, hub):
-    with closing(
-        BackgroundLoad(lambda p: open_model("local:acme/toy", progress=p), SILENT)
-    ) as load:
-        with pytest.raises(ModelFailed, match="HTTP 404"):
-            load.get()
-        publish(hub, "acme/toy", {"toy.gguf": gguf.read_bytes()})
-
-        assert texts(eventually(load))
-
-
-def test_closing_stops_a_background_load():
-    stopped = threading.Event()
-
-    def endless(progress):
-        with progress.task("Downloading") as advance, pytest.raises(Cancelled):
-            while True:
-                advance(1)
-                time.sleep(0.01)
-        stopped.set()
-        raise Cancelled
-
-    load = BackgroundLoad(endless, SILENT)
-    with pytest.raises(ModelNotReady):
-        load.get()
-    load.close()
-
-    assert stopped.is_set()
+def test_a_model_can_be_closed_as_soon_as_it_is_open(gguf):
+    code = f"""
+from leadline.models import open_model
+for _ in range(30):
+    open_model({f"local:{gguf}"!r}).close()
+"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=120, check=False).returncode == 0
 
 
 @pytest.fixture

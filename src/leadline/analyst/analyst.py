@@ -50,6 +50,7 @@ class Analyst:
         read_options: Mapping[str, str] | None = None,
         model_timeout_s: float | None = None,
         context_tokens: int | None = None,
+        temperature: float | None = None,
         home: FilePath | None = None,
         progress: Progress = SILENT,
     ) -> None:
@@ -58,6 +59,7 @@ class Analyst:
             coder,
             timeout_s=model_timeout_s,
             context_tokens=context_tokens,
+            temperature=temperature,
             progress=progress,
         )
         settings = Settings(policy, role, memory, dbt, read_options, home, progress)

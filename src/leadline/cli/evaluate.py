@@ -155,6 +155,7 @@ def _ask(
         given["coder"],
         timeout_s=given["model_timeout_s"],
         context_tokens=given["context_tokens"],
+        temperature=given["temperature"],
         progress=given["progress"],
     )
     with closing(loader):

@@ -74,6 +74,15 @@ class ModelOptions:
             metavar="N", envvar="LEADLINE_CONTEXT_TOKENS", min=256, help="The model's context size."
         ),
     ] = None
+    temperature: Annotated[
+        float | None,
+        Option(
+            metavar="T",
+            envvar="LEADLINE_TEMPERATURE",
+            min=0,
+            help="One temperature for every call, in place of Leadline's choice.",
+        ),
+    ] = None
     memory: MemoryFile = None
 
 
@@ -89,6 +98,9 @@ def analyst_arguments(data: DataOptions, models: ModelOptions | None = None) -> 
         "memory": models.memory or settings.get("memory"),
         "model_timeout_s": models.model_timeout or settings.get("model_timeout"),
         "context_tokens": models.context_tokens or settings.get("context_tokens"),
+        "temperature": settings.get("temperature")
+        if models.temperature is None
+        else models.temperature,
     }
 
 

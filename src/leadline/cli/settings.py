@@ -21,6 +21,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "read": (dict, "a table of texts"),
     "model_timeout": (int | float, "a number of seconds"),
     "context_tokens": (int, "a whole number"),
+    "temperature": (int | float, "a number"),
 }
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
@@ -72,7 +73,9 @@ class TerminalProgress(Progress):
         say(text, "yellow", stderr=True)
 
     def confirm(self, question: str) -> bool:
-        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        # A server's questions come on other threads, from people who do not see this terminal.
+        is_own = threading.current_thread() is threading.main_thread()
+        if not (is_own and sys.stdin.isatty() and sys.stderr.isatty()):
             return False
         console(stderr=True).print(Text(f"{printable(question)} [y/N] ", "yellow"), end="")
         return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -9,6 +9,7 @@ from leadline.core.errors import Cancelled, ModelNotReady
 from leadline.core.model import Model
 from leadline.core.progress import Progress
 
+_LONGEST_WAIT_S = 20  # MCP clients give a whole call about a minute.
 _WAIT_TO_STOP_S = 5
 
 
@@ -39,26 +40,26 @@ class BackgroundLoad(Progress):
         self._closed = False
 
     def get(self) -> Model:
-        """Return the model, or raise ModelNotReady as soon as it has to be fetched or converted.
+        """Return the model. Raises ModelNotReady at once during a download, or after a short wait.
 
-        The first call starts the work. A failure is raised once, and the next call tries again.
+        The first call starts the work. After one that raised its failure, the next tries again.
         """
         with self._changed:
-            while not (self._closed or self._outcome or self._task):
-                if self._thread is None:
-                    self._thread = threading.Thread(target=self._open, daemon=True)
-                    self._thread.start()
-                self._changed.wait()
+            if self._thread is None:
+                self._outcome = None
+                self._thread = threading.Thread(target=self._open, daemon=True)
+                self._thread.start()
+            self._changed.wait_for(self._has_news, _LONGEST_WAIT_S)
             outcome = self._outcome
             if self._closed:
                 raise Cancelled
             if outcome is None:
                 raise ModelNotReady(
-                    f"The model is not ready yet. {self._task}.",
+                    f"The model is not ready yet. {self._task or 'It is being loaded'}.",
                     remedy="Ask again in a while. `leadline fetch` gets a model ahead of time.",
                 )
             if isinstance(outcome, Exception):
-                self._outcome = self._thread = None
+                self._thread = None
                 raise outcome
             return outcome
 
@@ -97,6 +98,10 @@ class BackgroundLoad(Progress):
             finally:
                 with self._changed:
                     self._task = None
+
+    def _has_news(self) -> bool:
+        downloading = self._task is not None and self._task.in_bytes
+        return self._closed or self._outcome is not None or downloading
 
     def _open(self) -> None:
         outcome: Model | Exception

@@ -54,6 +54,8 @@ class LocalModel(Model):
         self._address = urlsplit(running[0].listening_address).netloc
         # The server stops with its last reference, which must go before the interpreter does.
         self._stop = weakref.finalize(self, running.clear)
+        # Stopping it before its task loop has begun would hang. This request passes through that.
+        self._call("/lora-adapters")
         facts = self._call("/v1/models")["data"][0]["meta"]
         context = min(allotted, facts["n_ctx_train"])
         self.profile = profile_for(facts["n_params"], context, compact=compact)

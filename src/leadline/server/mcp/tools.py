@@ -46,7 +46,7 @@ Limit = Annotated[int, Field(ge=1, le=MOST_ROWS, description="The most rows to r
 
 def stdio_server(tenant: Tenant, *, renew_s: float) -> MCPServer:
     """One process has one client."""
-    session = McpSession(tenant, renew_s=renew_s)
+    session = _session(tenant, renew_s)
     return _server(_Tools(lambda call: session))
 
 
@@ -54,7 +54,7 @@ def http_app(
     tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = (), *, renew_s: float
 ) -> ASGIApp:
     """A session belongs to its token, so connecting again does not renew its budget."""
-    sessions = {token: McpSession(tenants.by_role[token.role], renew_s=renew_s) for token in tokens}
+    sessions = {token: _session(tenants.by_role[token.role], renew_s) for token in tokens}
 
     def session_of(call: Call) -> McpSession:
         request: Any = call.request_context.request
@@ -64,6 +64,12 @@ def http_app(
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     app = _server(_Tools(session_of)).streamable_http_app(transport_security=unchecked)
     return AccessMiddleware(app, tokens, hosts)
+
+
+def _session(tenant: Tenant, renew_s: float) -> McpSession:
+    # A client cancels a call after a minute or so, and a first download takes longer.
+    tenant.runtime.models.load_in_background()
+    return McpSession(tenant, renew_s=renew_s)
 
 
 def _server(tools: "_Tools") -> MCPServer:
