@@ -151,7 +151,7 @@ def test_uploads_are_still_listed(folder):
     uploaded = folder / "b942d7eaad4678c5" / "targets.csv"
     uploaded.parent.mkdir()
     uploaded.touch()
-    assert Uploads(folder).paths() == [uploaded]
+    assert [each.path for each in Uploads(folder).in_use()] == [uploaded]
 
 
 def test_training_records_keep_their_messages(folder):
@@ -175,7 +175,7 @@ READERS = {
     "leadline.toml": lambda path: load_settings(),
     "memory.toml": lambda path: Memory(path, home=path.parent, role=None).verified_trails(),
     "tokens.toml": lambda path: load_tokens(path, None),
-    "uploads.json": lambda path: Uploads(path.parent).paths(),
+    "uploads.json": lambda path: Uploads(path.parent).all(),
     "training.jsonl": lambda path: read_records([path]),
     "run.jsonl": lambda path: RecordFile(path, {}).resume(),
 }

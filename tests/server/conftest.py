@@ -1,5 +1,10 @@
+from contextlib import contextmanager
+
+import httpx
 import pytest
 
+from tests.support.scripted import ScriptedModel
+from tests.support.serving import FINANCE, SALES, bearer, serving
 from tests.support.shop import SHOP, sqlite_file
 
 NOTES = """
@@ -45,3 +50,33 @@ def policy(tmp_path):
     path = tmp_path / "policy.toml"
     path.write_text(POLICY)
     return path
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture
+def start(shop, policy, model):
+    @contextmanager
+    def started(sources=(shop,), **changes):
+        roles = {SALES: "sales", FINANCE: "finance"}
+        with (
+            serving(sources, model, **{"roles": roles, "policy": policy, **changes}) as url,
+            httpx.Client(base_url=url, headers=bearer(SALES), timeout=120, trust_env=False) as api,
+        ):
+            yield api
+
+    return started
+
+
+@pytest.fixture
+def api(start):
+    with start() as client:
+        yield client

@@ -24,11 +24,6 @@ HTTP_APP = partial(http_app, renew_s=0)
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def catalog(tmp_path):
     path = tmp_path / "warehouse.jsonl"
     columns = [{"name": "id", "type": "INTEGER"}]
@@ -166,7 +161,7 @@ async def test_ask_gives_a_result_that_later_calls_can_use(shop):
             await client.call_tool("ask", asked, progress_callback=on_progress)
         ).structured_content
         assert (reply["text"], reply["result"]["name"]) == ("Ben Osei, Cleo Park", "r2")
-        assert "'Oslo'" in reply["sql"]
+        assert "'Oslo'" in reply["sql"] and "Oslo" in reply["reading"]
         assert (await call(client, "count", table="r2"))["rows"] == [[2]]
     assert "find" in steps
 
@@ -185,3 +180,20 @@ async def test_ask_withholds_what_the_policy_does(shop, written, disclosure):
         reply = await call(client, "ask", question="Which notes?")
     assert reply["status"] in ("answered", "needs_clarification")
     assert "canary" not in json.dumps(reply)
+
+
+async def test_a_result_carries_the_notes_of_the_columns_that_it_read(sheets):
+    async with in_process(sheets) as client:
+        total = await call(client, "sql", query="SELECT SUM(amount) FROM costs")
+        assert "1.200" in total["notes"][0] and "1.2" in total["warnings"][0]["text"]
+        for query in ("SELECT SUM(people) FROM visits", "SELECT COUNT(item) FROM costs"):
+            beside = await call(client, "sql", query=query)
+            assert (beside["notes"], beside["warnings"]) == ([], [])
+
+
+async def test_a_warning_outlasts_rows_that_are_too_many_to_give(sheets):
+    async with in_process(sheets, "SELECT item, amount FROM costs") as client:
+        reply = await call(client, "ask", question="List the costs")
+    assert (reply["result"]["rows"], reply["row_count"]) == (None, 30)
+    assert reply["warnings"] == reply["result"]["warnings"]
+    assert "1.200" in reply["warnings"][0]["text"] and "1.200" in reply["text"]

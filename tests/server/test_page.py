@@ -181,3 +181,11 @@ def test_a_wrong_token_is_asked_for_again(page):
     page.get_by_label("Token", exact=True).fill(TOKEN)
     page.keyboard.press("Enter")
     page.get_by_role("button", name="Count the orders by status").wait_for()
+
+
+def test_an_answer_shows_only_the_notes_of_what_it_read(page, replies):
+    replies["Total costs?"] = "SELECT SUM(amount) FROM costs"
+    replies["Total visits?"] = "SELECT SUM(people) FROM visits"
+    expect(ask(page, "Total costs?").locator(".notice.warning")).to_contain_text("1.200")
+    expect(ask(page, "Total visits?").locator("td")).to_have_text(["7"])
+    expect(newest(page).locator(".notice")).to_have_count(0)

@@ -4,16 +4,22 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, confirm
 
 from leadline.cli.command import command
 from leadline.cli.options import AsJson, DataOptions, MemoryFile, analyst_arguments
 from leadline.cli.present import check_target
-from leadline.core.errors import BadInput
+from leadline.core.errors import BadInput, LeadlineError
 from leadline.core.wording import counted
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from leadline.analyst.history import TrailReader
     from leadline.core.trail import Trail
+    from leadline.gateway.trails import TrailStore
+
+_WITHHELD = "(withheld: see `leadline trail ID`)"
 
 
 @command
@@ -31,34 +37,44 @@ def trail(
         Option(metavar="FILE", help="Write its answer's rows to a .csv, .parquet, .json or .xlsx."),
     ] = None,
     limit: Annotated[int, Option(min=1, metavar="N", help="How many trails to list.")] = 20,
+    delete: Annotated[
+        bool, Option("--delete", help="Delete it and its rows, or those of --older-than.")
+    ] = False,
+    older_than: Annotated[
+        float | None, Option(min=0, metavar="DAYS", help="With --delete: every trail this old.")
+    ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Delete without asking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List recent trails, show one, replay it, or export its rows."""
-    from leadline.cli.terminal import print_json, print_table
+    """List recent trails, show one, replay it, export its rows, or delete trails."""
+    from leadline.cli.terminal import print_json
     from leadline.core.folders import default_home
     from leadline.gateway.trails import TrailStore, to_record
 
     store = TrailStore(default_home())
     if replay and out:
         raise BadInput("--out writes the stored rows, not a replay's.", remedy="Drop --replay.")
-    if replay:
-        _replay(store.load(id or "last"), data, as_json)
-    elif out:
-        past = store.load(id or "last")
-        _export(past, data, out)
-        if as_json:
-            print_json(to_record(past))
-    elif id and as_json:
-        print_json(to_record(store.load(id)))
-    elif id:
-        _show(store.load(id), prompts)
-    else:
-        columns = ("id", "status", "question")
-        rows = [(each.id, each.outcome.status, each.question) for each in store.recent(limit)]
-        if as_json:
-            print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    if delete or older_than is not None:
+        if not delete or replay or out or (id is None) == (older_than is None):
+            raise BadInput(
+                "That does not say which trails to delete.",
+                remedy="Use `trail ID --delete`, or `trail --delete --older-than DAYS`.",
+            )
+        _delete(store, [store.load(id)] if id else list(store.older_than(older_than or 0)), yes)
+        return
+    with _reader(data) as reader:
+        if replay:
+            _replay(store.load(id or "last"), reader, as_json)
+        elif id or out:
+            past = reader.allowed(store.load(id or "last"))
+            if out:
+                _export(past, reader, out)
+            if as_json:
+                print_json(to_record(past))
+            elif not out:
+                _show(past, prompts)
         else:
-            print_table(columns, rows)
+            _list(store.recent(limit), reader, as_json)
 
 
 @command
@@ -74,10 +90,62 @@ def verify(
     from leadline.gateway.trails import TrailStore
 
     home = default_home()
-    good = TrailStore(home).load(id)
+    with _reader(DataOptions()) as reader:
+        good = reader.allowed(TrailStore(home).load(id))
     saved = Memory(memory or load_settings().get("memory"), home=home, role=good.role)
     saved.verify(good)
     say(f"Saved {good.standalone_question!r} in {saved.path}.")
+
+
+def _reader(data: DataOptions) -> "TrailReader":
+    from leadline.analyst.history import TrailReader
+    from leadline.cli.terminal import TerminalProgress
+    from leadline.core.folders import default_home
+
+    # The working folder's settings play no part: another policy or role gives other rows.
+    options = analyst_arguments(data)["read_options"] if data.read else None
+    return TrailReader(
+        default_home(),
+        data.source or (),
+        data.policy,
+        data.role,
+        data.dbt or (),
+        options,
+        TerminalProgress(),
+    )
+
+
+def _list(trails: "Iterable[Trail]", reader: "TrailReader", as_json: bool) -> None:
+    from leadline.cli.terminal import print_json, print_table
+
+    columns = ("id", "status", "question")
+    rows = [
+        (each.id, each.outcome.status, each.question if _is_open(each, reader) else _WITHHELD)
+        for each in trails
+    ]
+    if as_json:
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    else:
+        print_table(columns, rows)
+
+
+def _is_open(trail: "Trail", reader: "TrailReader") -> bool:
+    try:
+        reader.allowed(trail)
+    except LeadlineError:
+        return False
+    return True
+
+
+def _delete(store: "TrailStore", trails: "list[Trail]", yes: bool) -> None:
+    from leadline.cli.terminal import say
+
+    what = counted(len(trails), "trail")
+    if trails and not (yes or confirm(f"Delete {what} and the rows for good?", err=True)):
+        raise LeadlineError("Nothing was deleted.", remedy="Answer y, or pass --yes in a script.")
+    for each in trails:
+        store.delete(each)
+    say(f"Deleted {what}.")
 
 
 def _show(trail: "Trail", prompts: bool) -> None:
@@ -105,34 +173,17 @@ def _show(trail: "Trail", prompts: bool) -> None:
     say(f"{trail.outcome.status}: {trail.outcome.text}", "bold")
 
 
-def _export(trail: "Trail", data: DataOptions, path: Path) -> None:
-    from leadline.analyst.replay import save_rows
+def _export(trail: "Trail", reader: "TrailReader", path: Path) -> None:
     from leadline.cli.terminal import say
-    from leadline.core.folders import default_home
 
-    check_target(path, [*filter(None, trail.setup.sources), *(data.source or ())])
-    written = save_rows(trail, path, home=default_home(), policy=data.policy)
-    say(f"Wrote {counted(written, 'row')} to {path}.", stderr=True)
+    check_target(path, [*filter(None, trail.setup.sources), *reader.sources])
+    say(f"Wrote {counted(reader.save_rows(trail, path), 'row')} to {path}.", stderr=True)
 
 
-def _replay(trail: "Trail", data: DataOptions, as_json: bool) -> None:
-    from leadline.analyst import Analyst
-    from leadline.analyst.replay import replay, sources_of
-    from leadline.cli.terminal import TerminalProgress, print_json, say
-    from leadline.core.folders import default_home
+def _replay(trail: "Trail", reader: "TrailReader", as_json: bool) -> None:
+    from leadline.cli.terminal import print_json, say
 
-    # The working folder's settings play no part: another policy or role gives other rows.
-    with Analyst(
-        data.source or sources_of(trail, default_home()),
-        policy=data.policy or trail.setup.policy,
-        role=data.role or trail.role,
-        dbt=data.dbt or trail.setup.dbt,
-        read_options=analyst_arguments(data)["read_options"]
-        if data.read
-        else trail.setup.read_options,
-        progress=TerminalProgress(),
-    ) as analyst:
-        steps = replay(analyst.runtime, trail)
+    steps = reader.replay(trail)
     if as_json:
         print_json([asdict(step) for step in steps])
     elif not steps:

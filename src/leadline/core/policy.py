@@ -1,5 +1,6 @@
 """What may be read, what may reach a model, and how much work a question may cause."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -16,6 +17,15 @@ class Access:
     @property
     def restricts(self) -> bool:
         return bool(self.deny_tables or self.deny_columns or self.row_filters)
+
+    def allows_all_of(self, other: "Access") -> bool:
+        """Say whether these rules are the same as others, or only drop restrictions of theirs."""
+        return (
+            set(self.deny_tables) <= set(other.deny_tables)
+            and set(self.deny_columns) <= set(other.deny_columns)
+            and self.row_filters.items() <= other.row_filters.items()
+            and set(self.allow_functions) >= set(other.allow_functions)
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +56,7 @@ class Storage:
     region: str = ""
     link_ttl_s: int = 900
     retention_days: float = 30
+    trail_retention_days: float = math.inf
     quota_mb: int = 10_240
     allow_hosts: tuple[str, ...] = ()
     """Hosts to which a shown link may point, besides the store's own."""

@@ -4,12 +4,14 @@ import math
 import tomllib
 from collections.abc import Collection
 from dataclasses import fields
+from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from leadline.core.errors import BadInput
 from leadline.core.policy import Access, Disclosure, Limits, Policy, Storage
+from leadline.core.trail import Trail
 
 VERSION = 1
 
@@ -49,6 +51,19 @@ def load_policy(path: Path | None, role: str | None) -> Policy:
 
 def roles_of(path: Path | None) -> tuple[str, ...]:
     return tuple(_read(path)[1]) if path else ()
+
+
+def is_unaffected(trail: Trail, policy: Policy, path: Path | None) -> bool:
+    """Say whether no rule has tightened since a trail was made. That takes no source to tell."""
+    if trail.setup.access is not None:
+        return policy.access.allows_all_of(trail.setup.access)
+    if not policy.access.restricts:
+        return True
+    if path is None or (str(path), policy.role) != (trail.setup.policy, trail.role):
+        return False
+    # It records no rules, but they were today's if the file is older. A copy can keep its mtime.
+    changed = max(max(each.st_mtime, each.st_ctime) for each in (path.stat(), path.lstat()))
+    return changed < datetime.fromisoformat(trail.created).timestamp()
 
 
 def _read(path: Path) -> tuple[_Table, dict[str, _Table]]:

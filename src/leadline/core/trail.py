@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from leadline.core.outcome import INTERRUPTED, Outcome
+from leadline.core.policy import Access
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,8 @@ class Setup:
     """A follow-up, with what it leaves to the questions before it."""
     owner: str = ""
     """On a server, whose history it belongs to."""
+    access: Access | None = None
+    """The rules under which all of it was read, if they are known."""
 
 
 @dataclass(slots=True)

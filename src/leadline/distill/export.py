@@ -7,6 +7,7 @@ from typing import Any
 
 from leadline.agent.replies import fenced_code
 from leadline.analyst import Analyst
+from leadline.analyst.history import TrailReader
 from leadline.core.errors import LeadlineError, ModelFailed
 from leadline.core.model import Message, Model
 from leadline.core.progress import SILENT, Progress
@@ -61,10 +62,10 @@ def from_trails(
     ids: Sequence[str], *, compact: bool, home: Path, progress: Progress = SILENT
 ) -> Iterator[Record]:
     """Learn from verified trails. Sources are opened again only where a prompt must be redone."""
-    with progress.task("Exporting trails", len(ids)) as advance:
+    with progress.task("Exporting trails", len(ids)) as advance, TrailReader(home) as reader:
         for trail_id in ids:
             try:
-                trail = TrailStore(home).load(trail_id)
+                trail = reader.allowed(TrailStore(home).load(trail_id))
                 if own := [] if compact else _exchanges(trail):
                     yield from own
                 else:

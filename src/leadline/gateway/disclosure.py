@@ -55,6 +55,7 @@ class CellBudget:
         self.spent = 0
         self._paid: set[tuple[str, tuple[str, ...]]] = set()
         self._unreported: list[dict[str, Any]] = []
+        self._offered: list[tuple[str, list[str]]] = []
 
     @property
     def left(self) -> int:
@@ -65,7 +66,7 @@ class CellBudget:
         texts = tuple(_text(cell) for cell in cells)
         if not texts or (what, texts) in self._paid:
             return True
-        cost = sum(math.ceil(len(text) / CELL_CHARS) or 1 for text in texts)
+        cost = _cost(texts)
         if cost > self.left - keep:
             return False
         self.spent += cost
@@ -73,9 +74,26 @@ class CellBudget:
         self._unreported.append({"what": what, "cells": cost})
         return True
 
-    def report(self) -> list[dict[str, Any]]:
-        """List what was released since the last report."""
+    def offer(self, what: str, values: Sequence[str], *, keep: int) -> bool:
+        """Pay for example values. A prompt may leave some out, and those are not reported."""
+        before = self.spent
+        is_paid = self.spend(what, list(values), keep=keep)
+        if self.spent > before:
+            self._unreported.pop()
+            self._offered.append((what, list(values)))
+        return is_paid
+
+    @property
+    def reported(self) -> int:
+        return self.spent - sum(_cost(values) for _, values in self._offered)
+
+    def report(self, prompt: str = "") -> list[dict[str, Any]]:
+        """List what was released since the last report, with the offered values in a prompt."""
         releases, self._unreported = self._unreported, []
+        for what, values in self._offered:
+            if seen := [value for value in values if quotes(prompt, value)]:
+                releases.append({"what": what, "cells": _cost(seen), "values": seen})
+                values[:] = [value for value in values if value not in seen]
         return releases
 
     def rows(self, found: Rows) -> Released:
@@ -142,6 +160,17 @@ def without_values(note: Note) -> Note:
         return note
     gist = note.gist or f"The policy withholds a note on this result ({note.kind})."
     return replace(note, text=gist, suggestion="", holds_values=False)
+
+
+def quotes(text: str, value: str) -> bool:
+    """Say whether a text has a value as whole words, plainly or as a SQL literal spells it."""
+    literal = "\\n".join(value.splitlines()).replace("'", "''")
+    found = (each for each in {value, literal} if each in text)
+    return any(re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text) for each in found)
+
+
+def _cost(texts: Iterable[str]) -> int:
+    return sum(math.ceil(len(text) / CELL_CHARS) or 1 for text in texts)
 
 
 def _mask(problem: str, attempted: str) -> tuple[str, list[str]]:

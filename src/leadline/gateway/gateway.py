@@ -94,6 +94,7 @@ class Gateway:
         self._earlier = earlier
         self._versions: dict[str, Hashable] = {}
         self._resolved: dict[tuple[str, str], ResolvedQuery | None] = {}
+        self._first_policy: Policy | None = None
         self._cancel = cancel or threading.Event()
 
     def __enter__(self) -> Self:
@@ -102,6 +103,7 @@ class Gateway:
         except BaseException as error:
             self.__exit__(None, error, None)
             raise
+        self._first_policy = self.policy
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -112,6 +114,8 @@ class Gateway:
             trail.outcome = Outcome("answered", trail.steps[-1].summary if trail.steps else "")
         models = dict.fromkeys(filter(None, (trail.setup.model, trail.setup.coder)))
         trail.outcome = replace(trail.outcome, usage=self.usage, model=" and ".join(models) or None)
+        if self.policy is self._first_policy:
+            trail.setup = replace(trail.setup, access=self.policy.access)
         self.workspace.discard(keep=trail.outcome.result)
         try:
             self.runtime.trails.save(trail)
@@ -177,8 +181,8 @@ class Gateway:
                 model=model.name,
                 messages=[asdict(message) for message in messages],
                 replies=[reply.text for reply in replies],
-                released=self.cells.report(),
-                cells_released=self.cells.spent,
+                released=self.cells.report("\n".join(each.content for each in messages)),
+                cells_released=self.cells.reported,
                 usage=asdict(usage),
             )
         return replies

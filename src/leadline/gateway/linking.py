@@ -148,7 +148,7 @@ class SchemaLinker:
 
         def released(shown: ShownTable, column: Column, values: Sequence[str]) -> tuple[str, ...]:
             what = f"values of {shown.table.id}.{column.name}"
-            return tuple(values) if cells.spend(what, list(values), keep=reserve) else ()
+            return tuple(values) if cells.offer(what, values, keep=reserve) else ()
 
         def matched(shown: ShownTable, column: Column, sample: ColumnSample) -> ShownColumn:
             named = link_values(question, sample.texts, schema=schema) if sample.texts else []

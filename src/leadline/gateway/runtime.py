@@ -79,7 +79,7 @@ class Runtime:
         owned.callback(self.catalog.close)
         owned.callback(self.workbench.close)
         self._policy_file = _policy_file(settings)
-        self._bound = self._bind(_policy(settings))
+        self._bound, self._is_reloaded = self._bind(_policy(settings)), False
         self.setup = Setup(
             [source.location for source in sources],
             list(self.sources),
@@ -162,23 +162,29 @@ class Runtime:
             if policy != self.policy and not self._policy_file.stat().st_size:
                 raise BadInput(f"The policy {self._policy_file} is empty.", remedy="Restore it.")
         except (BadInput, OSError) as error:
-            raise Refused(
-                "Nothing runs while the policy file cannot be read.",
-                rule="policy",
-                remedy="Its owner can see why by running `leadline tables` with it.",
-            ) from error
+            raise _unusable_policy() from error
         if policy != self.policy:
-            self._bound = self._bind(policy)
+            self._bound, self._is_reloaded = self._bind(policy), True
 
     def prepare(self) -> None:
         """Notice a changed policy or source. Nothing runs until the two are known to fit."""
         self.reload_policy()
+        self.expire_trails()
         self.catalog.refresh()
         bound = self._bound
         if bound.policy.access.restricts and (revision := self.catalog.revision) != bound.validated:
             bound.guard.forget()
-            bound.guard.validate(self.catalog.tables)
+            try:
+                bound.guard.validate(self.catalog.tables)
+            except BadInput as error:
+                # Its message names denied things, and whoever asks now may not be its owner.
+                if self._is_reloaded:
+                    raise _unusable_policy() from error
+                raise
             bound.validated = revision
+
+    def expire_trails(self) -> None:
+        self.trails.expire(self.policy, self.setup.policy)
 
     def search(self, question: str, *, k: int, database: str | None = None) -> list[Hit]:
         visible = self.guard.visible if self.policy.access.restricts else None
@@ -267,6 +273,14 @@ def check_question(question: str) -> None:
             f"The question is longer than {LONGEST_QUESTION:,} characters.",
             remedy="Shorten it, and add long text as a document with -s.",
         )
+
+
+def _unusable_policy() -> Refused:
+    return Refused(
+        "Nothing runs while the policy file cannot be read.",
+        rule="policy",
+        remedy="Its owner can see why by running `leadline tables` with it.",
+    )
 
 
 def _home(settings: Settings) -> Path:

@@ -21,8 +21,10 @@ class Workspace(Mapping[str, Rows]):
 
     def __init__(self, runtime: Runtime, earlier: Iterable[Rows] = ()) -> None:
         self._runtime = runtime
-        self._steps = {rows.name: rows for rows in earlier if rows.access == runtime.policy.access}
-        self._earlier = set(self._steps)
+        given = list(earlier)
+        self._steps = {rows.name: rows for rows in given if rows.access == runtime.policy.access}
+        # The name of one that is dropped is not used again, or a query would read other rows by it.
+        self._earlier = {rows.name for rows in given}
 
     def __getitem__(self, name: str) -> Rows:
         return self._steps[name]
@@ -39,7 +41,7 @@ class Workspace(Mapping[str, Rows]):
 
     def add(self, rows: Rows) -> Rows:
         """Give a step the next name that no step and no table has."""
-        number = max((int(name[1:]) for name in self), default=0) + 1
+        number = max((int(name[1:]) for name in (*self, *self._earlier)), default=0) + 1
         while self._runtime.catalog.named(f"r{number}"):
             number += 1
         return self.update(replace(rows, name=f"r{number}"))

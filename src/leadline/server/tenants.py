@@ -6,21 +6,20 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
+from itertools import combinations, islice
 from typing import Any, Self
 
 from leadline.analyst import Analyst
 from leadline.analyst.memory import Memory
+from leadline.analyst.trail_review import Reviewer
 from leadline.core.errors import BadInput, LeadlineError
-from leadline.core.source import Source
-from leadline.core.tables import Table, distinct_names
-from leadline.core.trail import Trail
+from leadline.core.tables import distinct_names
+from leadline.core.trail import Setup, Trail
 from leadline.gateway.runtime import Runtime
-from leadline.server import limits
-from leadline.server.uploads import Uploads, safe_name
+from leadline.server.uploads import UploadedFile, Uploads
 from leadline.sources.files import FileSource
 
-_SEARCHED_TRAILS = 5_000
+_MOST_SUBSETS = 4_096
 
 
 class NotFound(LeadlineError):
@@ -60,12 +59,14 @@ class Tenant:
     def __init__(self, role: str | None, shared: Runtime) -> None:
         self.role = role
         self._shared = shared
-        # One home may serve other sources or another policy too, under the same role's name.
-        identity = json.dumps([role, shared.setup.policy, sorted(shared.setup.sources)])
-        self.key = hashlib.sha256(identity.encode()).hexdigest()[:24]
-        self.uploads = Uploads(shared.home / "uploads" / self.key)
-        self._changing = threading.Lock()
-        self.analyst = self._open(self.uploads.paths())
+        self.key, *inherited = _keys(role, shared.setup)
+        self._keys = {self.key, *inherited}
+        folder = shared.home / "uploads"
+        self.uploads = Uploads(folder / self.key, (folder / key for key in inherited))
+        self.changing = threading.Lock()
+        """Held by whoever changes the uploads."""
+        self._opened = self.uploads.in_use()
+        self.analyst = self.open(self._opened)
 
     @property
     def runtime(self) -> Runtime:
@@ -77,89 +78,81 @@ class Tenant:
 
     def prepare(self) -> None:
         # Without the uploads: one that no longer loads must not stop the server that removes it.
-        (self._open([]) if self.uploads.paths() else self.analyst).runtime.prepare()
+        (self.open([]) if self._opened else self.analyst).runtime.prepare()
+
+    def refresh(self) -> None:
+        """Begin a request: obey the policy file, and notice what another server has uploaded."""
+        self.runtime.reload_policy()
+        self.runtime.expire_trails()
+        storage, files = self.runtime.policy.storage, self.uploads.all()
+        in_use = [each for each in files if each.removed is None]
+        if in_use != self._opened or any(each.has_expired(storage) for each in files):
+            with self.changing:
+                self.keep_uploads(self.uploads.all())
 
     def trail(self, trail_id: str) -> Trail:
+        """Return what the role may read today of one of its trails. Raises NotFound or Refused."""
         try:
             trail = self.runtime.trails.load(trail_id)
         except BadInput:
             trail = None
-        if trail is None or trail.id != trail_id or not self._owns(trail):
+        if trail is None or trail.id != trail_id or trail.setup.owner not in self._keys:
             raise NotFound("There is no such answer.", remedy="Choose one from the history.")
-        return trail
+        return Reviewer(self.runtime).required(trail)
 
-    def trails(self) -> Iterator[Trail]:
-        return filter(self._owns, self.runtime.trails.recent(_SEARCHED_TRAILS))
+    def trails(self, words: str = "") -> Iterator[Trail]:
+        """Yield, for their titles, the open trails whose question has these words."""
+        reviewer, wanted = Reviewer(self.runtime), words.casefold().split()
+        for trail in self.runtime.trails.recent():
+            is_wanted = all(word in trail.question.casefold() for word in wanted)
+            if trail.setup.owner in self._keys and is_wanted and reviewer.is_open(trail):
+                yield trail
 
-    def place_upload(self, name: str) -> Path:
-        """Return where to write a file, which `accept_upload` then takes in."""
-        return self.uploads.place_for(safe_name(name, self._is_served))
+    def keep_uploads(self, files: list[UploadedFile], opened: Analyst | None = None) -> None:
+        """Make these the role's uploads, but for those that were removed too long ago."""
+        storage = self.runtime.policy.storage
+        in_use = [each for each in files if each.removed is None]
+        analyst = opened or (self.analyst if in_use == self._opened else self.open(in_use))
+        self.uploads.keep_only([each for each in files if not each.has_expired(storage)])
+        self.analyst, self._opened = analyst, in_use
 
-    def accept_upload(self, path: Path) -> list[Table]:
-        """Add a file in place of any of the same stem. A file that is refused changes nothing."""
-        with self._changing:
-            others = [p for p in self.uploads.paths() if p.stem.casefold() != path.stem.casefold()]
-            if len(others) >= limits.UPLOADS_PER_ROLE:
-                raise BadInput(
-                    f"This role already has {len(others)} uploads.", remedy="Remove one first."
-                )
-            analyst = self._open([*others, path])
-            *_, source = analyst.runtime.sources.values()
-            tables = self._checked(source, path)
-            analyst.runtime.prepare()
-            self.uploads.keep_only([*others, path])
-            self.analyst = analyst
-        return list(filter(None, map(analyst.runtime.guard.visible, tables)))
-
-    def remove_upload(self, name: str) -> None:
-        with self._changing:
-            before = self.uploads.paths()
-            others = [path for path in before if path.name != name]
-            if others == before:
-                raise NotFound("There is no such upload.")
-            self.analyst = self._open(others)
-            self.uploads.keep_only(others)
-
-    def close(self) -> None:
-        self.analyst.close()
-
-    def _owns(self, trail: Trail) -> bool:
-        return trail.setup.owner == self.key
-
-    def _is_served(self, name: str) -> bool:
+    def is_served(self, name: str) -> bool:
         """Say whether a source or a table that the server was started with has this name."""
         served = self._shared.sources
         return name.casefold() in map(str.casefold, served) or any(
             table.source in served for table in self.runtime.catalog.named(name)
         )
 
-    def _checked(self, source: Source, path: Path) -> list[Table]:
-        try:
-            tables = list(source.tables())
-        except BadInput as error:
-            problem = error.problem.replace(str(path), path.name)
-            raise BadInput(problem, remedy=error.remedy) from error
-        if not tables:
-            raise BadInput(f"{path.name} holds no table.", remedy="Check the file.")
-        # A row filter may read other tables by name, and an upload must not stand in for one.
-        for table in tables if self.runtime.policy.access.restricts else ():
-            if self._is_served(table.name):
-                raise BadInput(
-                    f"The name {table.name} in {path.name} is taken.", remedy="Rename that sheet."
-                )
-        return tables
-
-    def _open(self, uploaded: Sequence[Path]) -> Analyst:
-        shared = self._shared
+    def open(self, uploads: Sequence[UploadedFile]) -> Analyst:
+        shared, used = self._shared, [each for each in uploads if each.removed is None]
         served = shared.sources
-        names = distinct_names([*served, *(path.stem for path in uploaded)])[len(served) :]
+        names = distinct_names([*served, *(each.path.stem for each in used)])[len(served) :]
         # Opened as plain files, so that no upload is taken for a database by its content, and
-        # loaded into their own folders, so that removing one removes its rows.
+        # loaded into their own folders, so that erasing one erases its rows.
         files = [
-            FileSource(path, name=name, home=path.parent, options=shared.setup.read_options)
-            for path, name in zip(uploaded, names, strict=True)
+            FileSource(
+                each.path,
+                name=name,
+                home=each.path.parent,
+                options={**shared.setup.read_options, **each.read},
+            )
+            for each, name in zip(used, names, strict=True)
         ]
         analyst = Analyst.over(shared.for_role(self.role, files, self.key))
         # An upload replaces the analyst, which questions under way may still be using.
         weakref.finalize(analyst.runtime, analyst.runtime.closer())
         return analyst
+
+    def close(self) -> None:
+        self.analyst.close()
+
+
+def _keys(role: str | None, setup: Setup) -> Iterator[str]:
+    """Name the owner of what is stored, then those that it was before sources were added.
+
+    One home may serve other sources or another policy too, under the same role's name.
+    """
+    sources = sorted(setup.sources)
+    subsets = (some for n in range(len(sources), 0, -1) for some in combinations(sources, n))
+    for some in islice(subsets, _MOST_SUBSETS):
+        yield hashlib.sha256(json.dumps([role, setup.policy, some]).encode()).hexdigest()[:24]

@@ -12,11 +12,13 @@ from pydantic import BaseModel, Field
 from leadline.analyst import Answer
 from leadline.analyst.answering import answer as run
 from leadline.analyst.answering import performed
+from leadline.analyst.trail_review import Reviewer
 from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
 from leadline.core.notes import Note, warnings_of
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Outcome
+from leadline.core.policy import Disclosure
 from leadline.core.trail import Step, Trail
 from leadline.core.wording import counted
 from leadline.gateway.disclosure import CellBudget
@@ -24,6 +26,7 @@ from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.workspace import Workspace
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
+from leadline.server.kept import KeptResult
 from leadline.server.outcomes import OutcomeFields
 from leadline.server.tenants import Tenant
 
@@ -43,6 +46,7 @@ class NamedResult(BaseModel):
         description="Names and types, with statistics where the rows are not given."
     )
     rows: list[list[Any]] | None = Field(description="Null for a large or withheld result.")
+    reading: str = Field(description="What the query did, in plain words.")
     notes: list[str]
     warnings: list[dict[str, Any]] = Field(description="The notes that bear on the figures.")
     cells_left: int = Field(description="How many more cells the policy will release for now.")
@@ -65,7 +69,7 @@ class McpSession:
         self._lock = threading.Lock()
         self._cells = CellBudget(self._rules)
         self._renews_at = math.inf
-        self._results: list[Rows] = []
+        self._kept: list[KeptResult] = []
 
     def find(self, question: str, k: int, database: str | None) -> FoundTables:
         def search(gateway: Gateway) -> FoundTables:
@@ -88,36 +92,58 @@ class McpSession:
     def perform(self, action: Action, cancel: threading.Event) -> NamedResult:
         attempted = " ".join(map(str, asdict(action).values()))
         title = action.sql if isinstance(action, RunSql) else f"Probe ({action.intent}) {attempted}"
-        gateway = Gateway(self._tenant.runtime, title, earlier=self._results, cancel=cancel)
+        earlier = self._results()
+        gateway = Gateway(self._tenant.runtime, title, earlier=earlier, cancel=cancel)
         answer = run(gateway, lambda gateway: performed(gateway, action))
-        return self._release(answer, attempted, lambda: self._named(answer))
+        return self._release(answer, attempted, self._named)
 
     def ask(
         self, question: str, hint: str, on_step: Callable[[Step], None], cancel: threading.Event
     ) -> AskResult:
+        self._tenant.refresh()
         answer = self._tenant.analyst.ask(question, hint=hint, on_step=on_step, cancel=cancel)
-        return self._release(answer, f"{question} {hint}", lambda: self._reply(answer))
+        return self._release(answer, f"{question} {hint}", self._reply)
 
     def _look(self, title: str, look: Callable[[Gateway], _T]) -> _T:
         """Read the catalog, which holds no cells, and leave a trail."""
         try:
-            with Gateway(self._tenant.runtime, title, earlier=self._results) as gateway:
+            earlier = self._results()
+            with Gateway(self._tenant.runtime, title, earlier=earlier) as gateway:
                 return look(gateway)
         except LeadlineError as error:
             raise self._masked(error, title) from error
 
-    def _release(self, answer: Answer, attempted: str, build: Callable[[], _T]) -> _T:
+    def _results(self) -> list[Rows]:
+        """Begin a call, and give the results that it may read."""
+        self._tenant.refresh()
         with self._lock:
-            if time.monotonic() >= self._renews_at:
-                self._cells, self._renews_at = CellBudget(self._rules), math.inf
+            reviewer = Reviewer(self._tenant.runtime)
+            self._kept = [KeptResult(each.trail, each.today(reviewer)) for each in self._kept]
+            return [each.rows for each in self._kept]
+
+    def _release(self, answer: Answer, attempted: str, build: Callable[[Answer], _T]) -> _T:
+        with self._lock:
             try:
+                # The policy may have changed while the call ran.
+                reviewer = Reviewer(self._tenant.runtime)
+                self._update_budget(reviewer.policy.disclosure)
+                outcome = reviewer.required(answer.trail).outcome
                 if answer.error:
                     raise self._masked(answer.error, attempted)
-                return build()
+                return build(replace(answer, notes=outcome.notes))
             finally:
                 if self._cells.spent and self._renews_at == math.inf:
                     self._renews_at = time.monotonic() + self._renew_s
                 self._record(answer.trail)
+
+    def _update_budget(self, rules: Disclosure) -> None:
+        """Changed limits bind at once, and what was spent still counts."""
+        if time.monotonic() >= self._renews_at:
+            self._cells, self._renews_at = CellBudget(rules), math.inf
+        elif rules != self._rules:
+            spent, self._cells = self._cells.spent, CellBudget(rules)
+            self._cells.spent = spent
+        self._rules = rules
 
     def _record(self, trail: Trail) -> None:
         if released := self._cells.report():
@@ -147,9 +173,10 @@ class McpSession:
     def _named(self, answer: Answer) -> NamedResult:
         assert answer.step
         # Calls that overlap would choose the same name, so the session gives the final one.
-        workspace = Workspace(self._tenant.runtime, self._results)
+        workspace = Workspace(self._tenant.runtime, (each.rows for each in self._kept))
         rows = workspace.add(replace(answer.step, notes=_for_client(answer)))
-        self._results = [*self._results, replace(rows, notes=answer.step.notes)][-KEPT_RESULTS:]
+        kept = KeptResult(answer.trail, replace(rows, notes=answer.step.notes))
+        self._kept = [*self._kept, kept][-KEPT_RESULTS:]
         released = self._cells.rows(rows)
         advice = [self._advice(rows)] if released.rows is None else []
         return NamedResult(
@@ -157,9 +184,10 @@ class McpSession:
             row_count=released.row_count,
             columns=list(released.columns),
             rows=None if released.rows is None else list(map(list, released.rows)),
+            reading=answer.reading,
             notes=[*(note.text for note in released.notes), *advice],
             warnings=warnings_of(released.notes),
-            cells_left=self._cells.left,
+            cells_left=max(self._cells.left, 0),
             trail_id=answer.trail.id,
         )
 
@@ -179,6 +207,9 @@ class McpSession:
         """The model that answered may have put stored values in its words, SQL and headings."""
         cells, rows = self._cells, answer.step
         sql = answer.sql if answer.sql and cells.spend("the SQL", [answer.sql]) else None
+        if sql is None:  # A reading and a suggestion quote its literals.
+            unsuggested = tuple(replace(note, suggestion="") for note in answer.notes)
+            answer = replace(answer, reading="", notes=unsuggested)
         result = self._named(answer) if rows and self._may_name(rows, sql, answer.trail) else None
         # The text may recite the rows, so it goes only where they do.
         if rows and (result is None or result.rows is None):
@@ -192,6 +223,7 @@ class McpSession:
             sentence,
             cells.notes(_for_client(answer)),
             sql=sql,
+            reading=answer.reading,
             columns=answer.columns if result else (),
             row_count=answer.row_count,
             model=answer.model,

@@ -18,9 +18,14 @@ _SVG = "image/svg+xml"
 
 
 @router.get("")
-def history(tenant: Caller, limit: Annotated[int, Query(ge=1, le=500)] = 50) -> list[PastQuestion]:
-    """List this role's questions, the newest first."""
-    return list(map(views.listed, islice(tenant.trails(), limit)))
+def history(
+    tenant: Caller,
+    q: Annotated[str, Query(description="Words that the question must have.")] = "",
+    limit: Annotated[int, Query(ge=1, le=500)] = 50,
+    offset: Annotated[int, Query(ge=0, le=limits.MOST_LISTED)] = 0,
+) -> list[PastQuestion]:
+    """List the questions whose answers this role may still read, the newest first."""
+    return list(map(views.listed, islice(tenant.trails(q), offset, offset + limit)))
 
 
 @router.get("/{trail_id}")

@@ -8,19 +8,33 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from leadline.core.errors import BadInput, LeadlineError, Refused
 from leadline.server.middleware import AccessMiddleware
 from leadline.server.tenants import NotFound, Tenants
 from leadline.server.tokens import Token
-from leadline.server.web import answers, asking, downloads, tables
+from leadline.server.uploading import AlreadyUploaded
+from leadline.server.web import answers, asking, downloads, tables, uploads
 from leadline.server.web.service import Service
 from leadline.server.workers import Busy
 
 _STATIC = Path(__file__).with_name("static")
-_STATUS_CODES = {NotFound: 404, Busy: 429, BadInput: 400, Refused: 403, LeadlineError: 503}
+# Windows takes these from its registry, where .js is often text/plain, which no browser runs.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_STATUS_CODES = {
+    NotFound: 404,
+    AlreadyUploaded: 412,
+    Busy: 429,
+    BadInput: 400,
+    Refused: 403,
+    LeadlineError: 503,
+}
 
 
 def web_app(tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = ()) -> ASGIApp:
@@ -33,13 +47,16 @@ def web_app(tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = ()
         redoc_url=None,
     )
     app.state.service = Service(tenants, signing_key=secrets.token_bytes(32))
-    for module in (asking, answers, downloads, tables):
+    for module in (asking, answers, downloads, tables, uploads):
         app.include_router(module.router)
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
 
     @app.get("/", include_in_schema=False)
-    def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html")
+    @app.get("/static/{name}", include_in_schema=False)
+    def page(name: str = "index.html") -> FileResponse:
+        if name not in files:
+            raise NotFound("The page has no such file.")
+        return FileResponse(files[name], media_type=_MEDIA_TYPES[files[name].suffix])
 
     @app.exception_handler(LeadlineError)
     def expected(request: Request, error: LeadlineError) -> JSONResponse:

@@ -13,13 +13,14 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from leadline.agent.inquiry import Example
 from leadline.analyst import Answer, Conversation
 from leadline.analyst.analyst import MOST_SAMPLES
-from leadline.core.errors import Cancelled
+from leadline.analyst.trail_review import Reviewer
+from leadline.core.errors import Cancelled, LeadlineError
 from leadline.core.trail import Step
 from leadline.gateway.runtime import LONGEST_QUESTION
 from leadline.server.tenants import Tenant
+from leadline.server.web.conversations import Turns
 from leadline.server.web.service import Caller, Service, Shared
 from leadline.server.web.views import AnswerView, view
 
@@ -75,6 +76,8 @@ async def ask_and_watch(asked: AskRequest, tenant: Caller, service: Shared) -> S
             while step := await steps.get():
                 yield json.dumps({"step": {"kind": step.kind, "summary": step.summary}}) + "\n"
             yield f'{{"answer": {answer.result().model_dump_json()}}}\n'
+        except LeadlineError as error:
+            yield json.dumps({"detail": str(error)}) + "\n"
         except Exception:
             _log.exception("A question failed")
             yield json.dumps({"detail": OWN_FAULT}) + "\n"
@@ -89,33 +92,34 @@ async def sql(asked: SqlRequest, request: Request, tenant: Caller, service: Shar
     """Run one guarded query, with no model. It may read the named results that it follows."""
 
     def run(cancel: threading.Event) -> AnswerView:
-        conversation = Conversation(
-            tenant.runtime, service.conversations.recall(tenant, asked.follows)
-        )
+        turns = service.conversations.recall(tenant, asked.follows)
+        conversation = Conversation(tenant.runtime, (turn for turn, _ in turns))
         answer = conversation.sql(asked.query, cancel=cancel)
-        service.conversations.remember(tenant, answer.trail.id, conversation.turns)
-        return _view(answer)
+        service.conversations.remember(tenant, answer.trail, turns, conversation.turns)
+        return _view(tenant, answer)
 
     return await _while_connected(request, service.workers.start(run))
 
 
 def _answer(
     asked: AskRequest,
-    turns: list[Example],
+    turns: Turns,
     tenant: Tenant,
     service: Service,
     on_step: Callable[[Step], None] | None,
     cancel: threading.Event,
 ) -> AnswerView:
-    conversation = Conversation(tenant.runtime, turns)
+    conversation = Conversation(tenant.runtime, (turn for turn, _ in turns))
     options = asked.model_dump(exclude={"follows"})
     answer = conversation.ask(**options, on_step=on_step, cancel=cancel)
-    service.conversations.remember(tenant, answer.trail.id, conversation.turns)
-    return _view(answer)
+    service.conversations.remember(tenant, answer.trail, turns, conversation.turns)
+    return _view(tenant, answer)
 
 
-def _view(answer: Answer) -> AnswerView:
-    return view(answer.trail, answer.step.result if answer.step else None)
+def _view(tenant: Tenant, answer: Answer) -> AnswerView:
+    """The policy may have changed while the question ran."""
+    trail = Reviewer(tenant.runtime).required(answer.trail) if answer.trail.steps else answer.trail
+    return view(trail, answer.step.result if answer.step else None)
 
 
 async def _while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:

@@ -1,32 +1,54 @@
-"""What a follow-up remembers of the answer that it follows."""
+"""What a follow-up remembers of the answers that it follows."""
 
 import threading
+from dataclasses import replace
 
 from leadline.agent.inquiry import Example
+from leadline.analyst.trail_review import Reviewer
+from leadline.core.errors import Refused
+from leadline.core.trail import Trail
+from leadline.server.kept import KeptResult
 from leadline.server.tenants import Tenant
 
 _REMEMBERED = 256
+
+Turns = list[tuple[Example, Trail]]
 
 
 class Conversations:
     """Recent answers keep their named results. An older one is recalled from its trail."""
 
     def __init__(self) -> None:
-        self._turns: dict[tuple[str, str], list[Example]] = {}
+        self._turns: dict[tuple[str, str], Turns] = {}
         self._lock = threading.Lock()
 
-    def remember(self, tenant: Tenant, trail_id: str, turns: list[Example]) -> None:
+    def remember(self, tenant: Tenant, trail: Trail, before: Turns, now: list[Example]) -> None:
+        """Keep a conversation's turns, each with the trail that it came from."""
+        origins = {id(turn): origin for turn, origin in before}
         with self._lock:
-            self._turns[tenant.key, trail_id] = turns
+            self._turns[tenant.key, trail.id] = [(t, origins.get(id(t), trail)) for t in now]
             if len(self._turns) > _REMEMBERED:
                 del self._turns[next(iter(self._turns))]
 
-    def recall(self, tenant: Tenant, trail_id: str | None) -> list[Example]:
+    def recall(self, tenant: Tenant, trail_id: str | None) -> Turns:
+        """Give the turns up to an answer, but for those that the policy now withholds."""
         if trail_id is None:
             return []
-        if (turns := self._turns.get((tenant.key, trail_id))) is not None:
-            return turns
+        if (turns := self._turns.get((tenant.key, trail_id))) is None:
+            return _stored(tenant, trail_id)
+        reviewer = Reviewer(tenant.runtime)
+        return [
+            (replace(turn, rows=turn.rows and KeptResult(trail, turn.rows).today(reviewer)), trail)
+            for turn, trail in turns
+            if reviewer.is_open(trail)
+        ]
+
+
+def _stored(tenant: Tenant, trail_id: str) -> Turns:
+    try:
         trail = tenant.trail(trail_id)
-        if trail.outcome.status not in ("answered", "needs_clarification"):
-            return []
-        return [Example(trail.question, trail.outcome.written)]
+    except Refused:
+        return []
+    if trail.outcome.status not in ("answered", "needs_clarification"):
+        return []
+    return [(Example(trail.question, trail.outcome.written), trail)]

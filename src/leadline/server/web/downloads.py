@@ -18,6 +18,7 @@ from leadline.server.web.views import stored_result
 
 router = APIRouter(tags=["Downloads"])
 Format = Literal["csv", "xlsx", "parquet", "json"]
+_EXPIRED = "This link is wrong or has expired. Download from the page again."
 
 
 class DownloadLink(BaseModel):
@@ -46,11 +47,13 @@ async def download(
         )
     ]
     if not signers or expires < time.time():
-        raise HTTPException(403, "This link is wrong or has expired. Download from the page again.")
+        raise HTTPException(403, _EXPIRED)
     (tenant,) = signers
 
     def exported(cancel: object) -> FileResponse:
         result = stored_result(tenant, tenant.trail(trail_id))
+        if expires > time.time() + tenant.runtime.policy.storage.link_ttl_s:
+            raise HTTPException(403, _EXPIRED)
         response = _PassingFile(
             tenant.runtime.home / "downloads", f"leadline-{trail_id[:15]}.{format}"
         )

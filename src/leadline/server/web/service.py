@@ -27,11 +27,13 @@ async def _service(request: Request) -> Service:
 Shared = Annotated[Service, Depends(_service)]
 
 
-async def _tenant(
+def _tenant(
     request: Request, service: Shared, described: Annotated[object, Depends(HTTPBearer())]
 ) -> Tenant:
     """The middleware has checked the token. `described` puts it in the OpenAPI description."""
-    return service.tenants.by_role[request.state.token.role]
+    tenant = service.tenants.by_role[request.state.token.role]
+    tenant.refresh()
+    return tenant
 
 
 Caller = Annotated[Tenant, Depends(_tenant)]

@@ -1,44 +1,51 @@
-"""What there is to ask about: the catalog, and the role's uploads."""
+"""What there is to ask about: the role's sources and their catalog."""
 
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Annotated
 
-import anyio
-from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel
-from starlette.requests import ClientDisconnect
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
 
-from leadline.core.errors import Cancelled, StorageFailed
 from leadline.server import limits
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
 from leadline.server.tenants import NotFound
 from leadline.server.uploads import SUFFIXES
-from leadline.server.web.service import Caller, Shared
+from leadline.server.web.service import Caller
 
 router = APIRouter(prefix="/api", tags=["Tables"])
-_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+
+class RemovedUpload(BaseModel):
+    id: str
+    name: str
+    removed: datetime
 
 
 class Overview(BaseModel):
     role: str | None
     sources: list[str]
     uploads: list[str]
+    removed: list[RemovedUpload] = Field(description="Uploads that can be restored, latest first.")
     upload_suffixes: list[str]
     upload_bytes: int
 
 
-class Upload(BaseModel):
-    name: str
-    tables: list[TableSummary]
-
-
 @router.get("/overview")
 def overview(tenant: Caller) -> Overview:
+    files = tenant.uploads.all()
+    removed = [
+        RemovedUpload(
+            id=each.id, name=each.path.name, removed=datetime.fromtimestamp(each.removed, UTC)
+        )
+        for each in files
+        if each.removed is not None
+    ]
     return Overview(
         role=tenant.role,
         sources=list(tenant.runtime.sources),
-        uploads=[path.name for path in tenant.uploads.paths()],
+        uploads=[each.path.name for each in files if each.removed is None],
+        removed=sorted(removed, key=lambda each: each.removed, reverse=True),
         upload_suffixes=list(SUFFIXES),
         upload_bytes=limits.UPLOAD_BYTES,
     )
@@ -46,16 +53,19 @@ def overview(tenant: Caller) -> Overview:
 
 @router.get("/tables")
 def search(
-    tenant: Caller, q: str = "", limit: Annotated[int, Query(ge=1, le=200)] = 30
+    tenant: Caller,
+    q: str = "",
+    limit: Annotated[int, Query(ge=1, le=200)] = 30,
+    offset: Annotated[int, Query(ge=0, le=limits.MOST_LISTED)] = 0,
 ) -> list[TableSummary]:
-    """Search the catalog, or without `q` list its first tables."""
+    """Search the catalog, or without `q` list its tables."""
     runtime = tenant.runtime
     if q.strip():
-        found = tenant.analyst.find(q, limit)
+        found = tenant.analyst.find(q, offset + limit)[offset:]
     else:
         runtime.prepare()
         seen = map(runtime.guard.visible, runtime.catalog.tables())
-        found = list(islice(filter(None, seen), limit))
+        found = list(islice(filter(None, seen), offset, offset + limit))
     return [summarise(table, runtime) for table in found]
 
 
@@ -68,29 +78,3 @@ def table(table_id: str, tenant: Caller) -> TableDetail:
     if shown := whole and runtime.guard.visible(whole):
         return describe(shown, runtime)
     raise NotFound("There is no such table.", remedy="Search the catalog for its id.")
-
-
-@router.put("/uploads/{name}", openapi_extra=_FILE_BODY)
-async def upload(name: str, request: Request, tenant: Caller, service: Shared) -> Upload:
-    """Add the body, a spreadsheet, to this role's sources. It replaces one of the same name."""
-    path = await run_in_threadpool(tenant.place_upload, name)
-    try:
-        async with await anyio.open_file(path, "wb") as file:
-            async for chunk in request.stream():
-                await file.write(chunk)
-        tables = await service.workers.start(lambda cancel: tenant.accept_upload(path))
-    except ClientDisconnect as error:
-        raise Cancelled from error
-    except OSError as error:
-        raise StorageFailed(
-            f"The upload could not be stored: {error.strerror}.", remedy="Free some disk space."
-        ) from error
-    finally:
-        if path not in tenant.uploads.paths():
-            tenant.uploads.discard(path)
-    return Upload(name=path.name, tables=[summarise(each, tenant.runtime) for each in tables])
-
-
-@router.delete("/uploads/{name}", status_code=204)
-def remove_upload(name: str, tenant: Caller) -> None:
-    tenant.remove_upload(name)

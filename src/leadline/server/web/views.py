@@ -65,7 +65,7 @@ def view(trail: Trail, result: Result | None, *notes: Note, verified: bool = Fal
     chart = choose_chart(result) if result else None
     return AnswerView(
         **outcome.to_dict() | listed(trail).model_dump(),
-        numeric=list(map(_is_numeric, result.head.schema.types)) if result else [],
+        numeric=numeric(result.head) if result else [],
         rows=exact_rows(result.head.slice(0, FIRST_ROWS)) if result else [],
         chart=chart["description"] if chart else None,
         verifiable=outcome.verifiable,
@@ -90,7 +90,6 @@ def _exact(value: object) -> object:
             return value
 
 
-def _is_numeric(kind: pa.DataType) -> bool:
-    return any(
-        test(kind) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    )
+def numeric(table: pa.Table) -> list[bool]:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return [any(test(kind) for test in tests) for kind in table.schema.types]

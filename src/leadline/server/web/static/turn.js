@@ -55,6 +55,7 @@ export class Turn {
       this.#card,
       statusTag(status),
       el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
+      answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
       answer.notes.filter((note) => !isAside(note)).map((note) => this.#note(note, id)),
       choices.length && el("div.choices", {}, choices),
       status === "failed" && retry && button("", "Try again", retry),
