@@ -16,6 +16,7 @@ from leadline.core.outcome import Agreement, Status
 from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
+from leadline.knowledge.metrics import MetricOffer
 
 MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend", "facts", "checks")
 VERDICTS = ("supported", "refuted", "not enough information")
@@ -83,6 +84,7 @@ class Inquiry:
     is_claim: bool = False
     glossary: tuple[str, ...] = ()
     verified: tuple[Example, ...] = ()
+    metrics: MetricOffer = field(default_factory=MetricOffer)
     earlier: tuple[Example, ...] = ()
     without: frozenset[str] = frozenset()
     """Mechanisms switched off, to measure what they are worth."""

@@ -6,9 +6,10 @@ from dataclasses import replace
 from leadline.agent.attempts import Attempt, Declined, Solution
 from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
 from leadline.agent.inquiry import Conclusion, Inquiry
+from leadline.agent.metrics import plainly_named, unused_metrics
 from leadline.agent.planner import Planner
 from leadline.agent.retrieve import outline, retrieve
-from leadline.agent.review import tested
+from leadline.agent.review import vouched_for
 from leadline.agent.solve import solve
 from leadline.agent.sql_task import SqlTask
 from leadline.agent.vote import tokens
@@ -31,7 +32,7 @@ def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) ->
         # It never says that data is missing: it would answer with something else.
         inquiry.linker.refuse_if_withheld(inquiry.question)
     conclusion = strategy(inquiry) if callable(strategy) else _work_out(inquiry, strategy)
-    notes = conclusion.notes
+    notes = (*conclusion.notes, *unused_metrics(inquiry, conclusion))
     if conclusion.status == "unanswered" and inquiry.gateway.policy.access.restricts:
         inquiry.linker.refuse_if_withheld(inquiry.question)
         notes += (_WITHHELD,)
@@ -46,7 +47,11 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
             f"{inquiry.planner.name} cannot plan, so it can neither explore nor check a claim.",
             remedy="Name a stronger model with --model.",
         )
-    solution = None if inquiry.is_claim or strategy == "plain" else _recalled(inquiry)
+    solution = (
+        None
+        if inquiry.is_claim or strategy == "plain"
+        else _recalled(inquiry) or plainly_named(inquiry)
+    )
     if solution is None:
         tables = candidates(inquiry)
         may_explore = plans and strategy == "auto"
@@ -85,6 +90,7 @@ def candidates(inquiry: Inquiry) -> list[Table]:
         used = query.tables if query else ()
         known += [inquiry.gateway.table(table.id) for table in used if table.source != WORKBENCH]
     if writer.takes_instructions:
+        found += map(inquiry.gateway.table, inquiry.metrics.tables)
         found += [turn.rows.table for turn in inquiry.earlier if turn.rows]
     return list({table.id: table for table in (*known, *found)}.values())
 
@@ -124,15 +130,10 @@ def _recalled(inquiry: Inquiry) -> Solution | None:
         if tokens(example.question) == tokens(asked):
             inquiry.gateway.trail.add("recall", "Used the SQL that was verified for this question")
             if isinstance(rows := inquiry.gateway.perform(RunSql(example.sql)), Rows):
-                return Solution(Attempt(example.sql, _trusted(inquiry, rows)))
+                return Solution(
+                    Attempt(example.sql, vouched_for(inquiry.gateway, rows, inquiry.question))
+                )
     return None
-
-
-def _trusted(inquiry: Inquiry, rows: Rows) -> Rows:
-    """The team vouches for a verified query, so a finding warns, but withholds nothing."""
-    rows = tested(inquiry.gateway, rows, inquiry.question)
-    notes = (replace(n, weight="warning") if n.weight == "error" else n for n in rows.notes)
-    return inquiry.gateway.workspace.update(replace(rows, notes=tuple(notes)))
 
 
 def _plain(inquiry: Inquiry, tables: Sequence[Table]) -> Solution:

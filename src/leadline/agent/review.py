@@ -29,6 +29,13 @@ def tested(gateway: Gateway, rows: Rows, question: str = "") -> Rows:
     return gateway.workspace.annotate(replace(rows, findings=findings), [*findings, *inherited])
 
 
+def vouched_for(gateway: Gateway, rows: Rows, question: str = "") -> Rows:
+    """Test what the team itself defined. A finding warns, but corrects and withholds nothing."""
+    rows = tested(gateway, rows, question)
+    notes = (replace(n, weight="warning") if n.weight == "error" else n for n in rows.notes)
+    return gateway.workspace.update(replace(rows, notes=tuple(notes), findings=()))
+
+
 def corrected(inquiry: Inquiry, attempt: Attempt) -> Attempt:
     """Test an attempt's result, and put the certain fix of each finding in its place."""
     if not attempt.rows or not inquiry.uses("checks"):

@@ -13,6 +13,7 @@ from leadline.agent.inquiry import Inquiry
 from leadline.agent.mend import Mended, mend
 from leadline.agent.mend.literals import Values
 from leadline.agent.mend.names import queries_of_other_tables
+from leadline.agent.metrics import metric_attempt
 from leadline.agent.prompting import fitted, render, reply_room
 from leadline.agent.replies import fenced_code, labelled, spoken, sql_of
 from leadline.core.actions import RunSql
@@ -56,6 +57,8 @@ class SqlTask:
         if reply.truncated:
             # What parses of a cut-off reply is a sub-question's SQL, or lacks its last clauses.
             return unusable("The reply was cut off.", "Reason briefly, then give the query.")
+        if picked := metric_attempt(self.inquiry, reply.text):
+            return picked
         if declined := declined_in(reply.text):
             return Attempt("", declined)
         reason = labelled(reply.text, "Reason") or ""

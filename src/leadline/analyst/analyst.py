@@ -11,7 +11,7 @@ from leadline.agent import follow_up, loop
 from leadline.agent.inquiry import MECHANISMS, Conclusion, Example, Inquiry
 from leadline.agent.writers import writer_for
 from leadline.analyst.answer import Answer
-from leadline.analyst.answering import answer, performed
+from leadline.analyst.answering import answer, computed, performed
 from leadline.analyst.memory import Memory
 from leadline.core.actions import Probe, RunSql, action_from
 from leadline.core.errors import BadInput
@@ -23,6 +23,7 @@ from leadline.core.trail import Step
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
+from leadline.knowledge.metrics import Metric, MetricQuery, Metrics, Texts, offer_for
 from leadline.ledger.bql import answer_in_bql
 from leadline.models.lineup import Models
 
@@ -117,6 +118,26 @@ class Analyst:
             return performed(gateway, action_from(kind, {"table": table, **arguments}, Probe))
 
         return answer(Gateway(self.runtime, f"Probe {table} ({kind})"), task)
+
+    def metric(
+        self,
+        *names: Texts,
+        by: Texts = (),
+        where: Texts = (),
+        order: Texts = (),
+        limit: int | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Answer:
+        """Compute the team's metrics, with no model. Each argument is a text or a list of them."""
+        listed = [name for each in names for name in ([each] if isinstance(each, str) else each)]
+        gateway = Gateway(self.runtime, f"Metric {', '.join(listed)}", cancel=cancel)
+        return answer(
+            gateway, lambda g: computed(g, MetricQuery.of(listed, by, where, order, limit))
+        )
+
+    def metrics(self) -> list[Metric]:
+        self.runtime.prepare()
+        return list(Metrics(self.runtime))
 
     def find(self, question: str, k: int = 7, database: str | None = None) -> list[Table]:
         """Return the tables likeliest to answer a question, best first."""
@@ -240,6 +261,7 @@ def begin_inquiry(
         is_claim=is_claim,
         glossary=memory.glossary(trail.question, runtime.names_nothing_denied),
         verified=memory.examples(trail.question, gateway.permits),
+        metrics=offer_for(f"{standalone or trail.question} {hint}", Metrics(runtime)),
         earlier=turns,
         without=without,
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from leadline.agent.inquiry import Conclusion
 from leadline.agent.narrate import recite
 from leadline.agent.read_back import read_back
-from leadline.agent.review import tested
+from leadline.agent.review import tested, vouched_for
 from leadline.analyst.answer import Answer
 from leadline.core.actions import Action, RunSql
 from leadline.core.errors import (
@@ -24,6 +24,7 @@ from leadline.core.source import WORKBENCH
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.source_notes import general_notes
 from leadline.gateway.workspace import lineage, sources_read
+from leadline.knowledge.metrics import MetricQuery, Metrics, run_metrics
 
 _NOT_STANDALONE = Note(
     "steps",
@@ -62,6 +63,16 @@ def performed(gateway: Gateway, action: Action) -> Conclusion:
     rows = tested(gateway, rows)
     written = action.sql if isinstance(action, RunSql) else rows.code
     return Conclusion("answered", recite(rows), rows, rows.code, notes=rows.notes, written=written)
+
+
+def computed(gateway: Gateway, query: MetricQuery) -> Conclusion:
+    """Compute metrics that the person chose, with no model."""
+    gateway.trail.question = str(query)
+    rows = run_metrics(gateway, Metrics(gateway.runtime), query)
+    if isinstance(rows, Failure):
+        raise rows.error
+    rows = vouched_for(gateway, rows)
+    return Conclusion("answered", recite(rows), rows, rows.code, notes=rows.notes)
 
 
 def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:

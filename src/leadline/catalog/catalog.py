@@ -15,6 +15,7 @@ from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.meaning import Sense, Thesaurus
 from leadline.catalog.question import read_question
 from leadline.catalog.search import Search
+from leadline.catalog.semantic.library import MetricLibrary
 from leadline.catalog.snapshot import EVERY_TABLE, Snapshot, Tag, Visible, having
 from leadline.core.errors import BadInput
 from leadline.core.progress import SILENT, Progress
@@ -63,6 +64,7 @@ class Catalog:
         self._sources = tuple(sources)
         self._folder = home / "catalog"
         self._dbt = tuple(dbt)
+        self.metrics = MetricLibrary(self._dbt, home, progress)
         self._progress = progress
         self._by_meaning = embeddings and encoder.enabled()
         self._indexes: list[SourceIndex] = []
@@ -78,7 +80,8 @@ class Catalog:
                 SourceIndex(source, self._folder, self._dbt, self._progress)
                 for source in self._sources
             ]
-            changes = [index.refresh() for index in self._indexes]
+            self.metrics.refresh()
+            changes = [index.refresh(self.metrics) for index in self._indexes]
             snapshots = [index.store.snapshot for index in self._indexes]
             if self._current is None or self._current.snapshots != snapshots:
                 self._stop_background()
@@ -189,6 +192,7 @@ class Catalog:
         with self._lock:
             self._stop_background()
         encoder.fetch(self._progress)
+        self.metrics.embed()
         stores = self._state().embeddings
         return sum(each.complete(snapshot, self._progress) for snapshot, each in stores.items())
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from leadline.catalog.names import LAYERS, marks_of, subject
 from leadline.core.errors import BadInput
 from leadline.core.tables import ForeignKey, Table, table_id
 
+SEMANTIC = "semantic_manifest.json"
+YAML = (".yml", ".yaml")
 _RELATIONS = ("model", "seed", "snapshot", "source")
 _ROW_STATISTICS = ("row_count", "num_rows", "rows")
 _ARTIFACT = re.compile(r"(?:.+\.)?(manifest|catalog)\.json(?:\.xz)?")
@@ -41,12 +44,22 @@ class _Model:
         return self.path.rpartition(".")[2]
 
 
+def places(named: Path) -> tuple[Path, ...]:
+    """Return where artifacts may lie: in a folder, in its `target`, or beside a given manifest."""
+    if not named.is_file():
+        return named, named / "target"
+    return () if named.suffix.lower() in YAML else (named.parent,)
+
+
 def artifacts(folder: Path) -> list[Path]:
-    """Find the manifests and catalogs in a folder, in its `target`, or beside a given manifest."""
-    for place in (folder.parent,) if folder.is_file() else (folder, folder / "target"):
+    """Find the manifests and catalogs. A folder that only defines metrics has none."""
+    for place in places(folder):
         found = sorted(path for path in place.glob("*.json*") if _ARTIFACT.fullmatch(path.name))
-        if any(map(_is_manifest, found)):
+        if any(map(is_manifest, found)):
             return found
+    files = chain([folder] * folder.is_file(), folder.rglob("*"))
+    if any(path.name == SEMANTIC or path.suffix.lower() in YAML for path in files):
+        return []
     raise BadInput(
         f"{folder} holds no dbt manifest.json." if folder.exists() else f"There is no {folder}.",
         remedy="Run `dbt docs generate`, and give the project's folder or its `target` folder.",
@@ -58,15 +71,15 @@ class Project:
         self.used = False
         """Whether it has described any table."""
         self._by_name: dict[str, list[_Model]] = {}
-        documents = {path: _load(path) for path in files}
+        documents = {path: load(path) for path in files}
         try:
             built = {
                 key: node
                 for path, document in documents.items()
-                if not _is_manifest(path)
+                if not is_manifest(path)
                 for key, node in (document["nodes"] | document.get("sources", {})).items()
             }
-            for path in filter(_is_manifest, documents):
+            for path in filter(is_manifest, documents):
                 for model in _models(documents[path], built):
                     self._by_name.setdefault(model.name.casefold(), []).append(model)
         except (KeyError, TypeError, AttributeError, ValueError) as error:
@@ -242,11 +255,11 @@ def _shares_columns(model: _Model, table: Table) -> bool:
     return 2 * len(shared) >= min(len(model.columns), len(table.columns))
 
 
-def _is_manifest(path: Path) -> bool:
+def is_manifest(path: Path) -> bool:
     return path.name.removesuffix(".xz").endswith("manifest.json")
 
 
-def _load(path: Path) -> Any:
+def load(path: Path) -> Any:
     try:
         content = path.read_bytes()
         return json.loads(lzma.decompress(content) if path.suffix == ".xz" else content)
@@ -254,3 +267,11 @@ def _load(path: Path) -> Any:
         raise BadInput(
             f"{path} cannot be read: {error}", remedy="Run `dbt docs generate` again."
         ) from error
+
+
+def stamp(path: Path) -> tuple[str, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:  # Reading the file will say what is wrong with it.
+        return None
+    return path.name, status.st_size, status.st_mtime_ns

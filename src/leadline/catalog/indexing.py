@@ -7,6 +7,7 @@ from leadline.catalog import dbt, encoder
 from leadline.catalog.descriptions import Descriptions, description_files
 from leadline.catalog.embeddings import Embeddings
 from leadline.catalog.entries import Entry, number
+from leadline.catalog.semantic.library import MetricLibrary
 from leadline.catalog.store import Changes, Store
 from leadline.core.progress import Progress
 from leadline.core.source import Source
@@ -26,10 +27,10 @@ class SourceIndex:
         self.store = Store(folder, identity, source.name, progress)
         self.embeddings = Embeddings(vector_folder)
 
-    def refresh(self) -> Changes:
+    def refresh(self, metrics: MetricLibrary) -> Changes:
         described = description_files(self._source.location)
         artifacts = [dbt.artifacts(folder) for folder in self._dbt_folders]
-        stamps = [_stamp(path) for files in (described, *artifacts) for path in files]
+        stamps = [dbt.stamp(path) for files in (described, *artifacts) for path in files]
 
         def entries() -> Iterator[Entry]:
             projects = list(map(dbt.Project, artifacts))
@@ -38,21 +39,13 @@ class SourceIndex:
                 entry = Entry(table)
                 for project in projects:
                     entry = project.enrich(entry)
-                yield descriptions.enrich(entry)
-            for folder, project in zip(self._dbt_folders, projects, strict=True):
-                if not project.used:
+                yield descriptions.enrich(metrics.enrich(entry) if projects else entry)
+            for folder, files, project in zip(self._dbt_folders, artifacts, projects, strict=True):
+                if files and not project.used:
                     self._progress.notice(
                         f"The dbt project in {folder} describes no table of {self._source.name}."
                     )
 
         self.embeddings.reload()
-        fingerprint = ascii([self._source.fingerprint(), *stamps])
+        fingerprint = ascii([self._source.fingerprint(), *stamps, *metrics.stamps])
         return self.store.refresh(fingerprint, entries, self._source.dialect)
-
-
-def _stamp(path: Path) -> tuple[str, int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:  # Reading the file will say what is wrong with it.
-        return None
-    return path.name, status.st_size, status.st_mtime_ns

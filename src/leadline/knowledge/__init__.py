@@ -1,0 +1,1 @@
+"""What a team knows about its data, and the model does not."""
