@@ -10,15 +10,17 @@ import asyncio
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 from pathlib import Path
 from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.support import model_servers, seaweed
+from tests.support import model_servers, seaweed, tea_shop
 from tests.support.bare import new_name
 from tests.support.servers import free_port
 
@@ -145,6 +147,12 @@ def test_mcp(leadline):
             return await client.call_tool("sql", {"query": COUNT})
 
     assert asyncio.run(count()).structured_content["rows"] == [[2000]]
+
+
+def test_metrics(leadline, tmp_path):
+    with closing(sqlite3.connect(shop := tmp_path / "shop.sqlite")) as connection:
+        connection.executescript(tea_shop.script())
+    assert leadline.rows("metric", "order_count", "-s", shop, "--dbt", tea_shop.PROJECT) == [[400]]
 
 
 def test_mysql(leadline, mysql):

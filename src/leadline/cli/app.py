@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from leadline.cli import catalog, distill, evaluate, fetch, ledger, probe, questions, serve, trails
+from leadline.cli import (
+    catalog,
+    distill,
+    evaluate,
+    fetch,
+    ledger,
+    metrics,
+    probe,
+    questions,
+    serve,
+    trails,
+)
 from leadline.cli.present import Answering
 
 app = typer.Typer(
@@ -23,6 +34,7 @@ app.command(cls=Answering)(questions.ask)
 app.command(cls=Answering)(questions.check)
 app.command()(questions.chat)
 app.command(cls=Answering)(questions.sql)
+app.command(cls=Answering)(metrics.metric)
 app.command()(catalog.tables)
 app.command()(catalog.index)
 app.command()(catalog.find)

@@ -40,7 +40,8 @@ class DataOptions:
         Option(metavar="KEY=VALUE", help="How to read files, such as dates=dmy. Repeatable."),
     ] = None
     dbt: Annotated[
-        list[Path] | None, Option(metavar="FOLDER", help="dbt artifacts that describe the tables.")
+        list[Path] | None,
+        Option(metavar="FOLDER", help="A dbt project, or YAML that defines metrics."),
     ] = None
 
 
