@@ -168,3 +168,34 @@ def test_a_date_literal_does_not_become_a_year_in_sqlite():
 def test_trinos_json_query_is_written_back_as_a_call():
     call = "JSON_QUERY('[1]', 'lax $[0]' WITH ARRAY WRAPPER)"
     assert case_guard("trino").check(f"SELECT {call} AS a").sql == f"SELECT {call} AS a"
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "TABLE orders",
+        "table customers order by id limit 1",
+        "WITH big AS (TABLE orders) TABLE big",
+        'SELECT COUNT(*) FROM (TABLE orders UNION ALL TABLE "orders") AS twice',
+    ],
+)
+def test_table_is_short_for_select_star(dialect, sql):
+    spelt = sql.replace("TABLE", "SELECT * FROM").replace("table", "SELECT * FROM")
+
+    assert database(dialect).run(sql) == database(dialect).run(spelt)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("join", [",", "CROSS JOIN"])
+def test_a_joined_list_of_values_needs_no_alias(dialect, join):
+    sql = f"SELECT * FROM orders {join} (VALUES (1), (2))"
+
+    assert database(dialect).rows(sql) == database(dialect).raw(sql)[1]
+
+
+def test_a_sum_of_intervals_and_an_inner_ignore_nulls_stay_where_they_were():
+    shifted = case_guard("spark").check("SELECT created_at - INTERVAL 1 DAY 2 HOURS FROM orders")
+    assert "- (INTERVAL 1 DAY + INTERVAL 2 HOURS)" in shifted.sql
+    nested = "SELECT MAX(ARRAY_AGG(id IGNORE NULLS)[0]) OVER () FROM orders"
+    assert "(`id` IGNORE NULLS)[0])" in case_guard("bigquery").check(nested).sql

@@ -30,6 +30,9 @@ class Lookup:
     def named(self, name):
         return self._by_name.get(name.casefold(), [])
 
+    def starting(self, prefix):
+        return [t for t in self.tables if t.name.casefold().startswith(prefix.casefold())]
+
     def similar(self, name):
         near = get_close_matches(name.casefold(), self._by_name, cutoff=0.5)
         return [table for match in near for table in self._by_name[match]]

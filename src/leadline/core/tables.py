@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from leadline.core.kinds import ColumnKind, kind_of_type
 
@@ -107,6 +107,14 @@ class TableLookup(Protocol):
 
     def similar(self, name: str) -> Sequence[Table]:
         """Return a few tables with names like this one, the nearest first."""
+
+
+@runtime_checkable
+class PrefixLookup(Protocol):
+    """A lookup that can also list the tables that a wildcard such as `events_*` covers."""
+
+    def starting(self, prefix: str) -> Sequence[Table]:
+        """Return the tables whose name starts so, ignoring case."""
 
 
 @dataclass(frozen=True, slots=True)

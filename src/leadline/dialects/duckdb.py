@@ -14,6 +14,7 @@ from leadline.dialects.rules import (
     function_names,
 )
 from leadline.dialects.spelling import JSON_ARROWS
+from leadline.dialects.structs import by_cast
 
 
 class _DuckDBParser(Parser):
@@ -57,8 +58,10 @@ DIALECT = Dialect(
             exp.RespectNulls: Generator.respectnulls_sql,
         },
         parsed_calls=frozenset({"COLUMNS"}),
+        lambdas=True,
         whole_intervals=True,
         samples_subqueries=True,
+        narrow=by_cast,
     ),
     from_sqlite=Phrases(
         DatePhrases(

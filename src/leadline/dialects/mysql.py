@@ -10,8 +10,8 @@ from leadline.dialects.rules import (
     Scoping,
     Syntax,
     SystemTables,
-    each,
     function_names,
+    unit_at,
 )
 from leadline.dialects.spelling import JSON_ARROWS, infix
 
@@ -20,7 +20,11 @@ DIALECT = Dialect(
     "MySQL",
     quote_mark="`",
     like_ignores_case=True,
-    calls=Calls(function_names("mysql"), units=each("timestampdiff timestampadd get_format", 0)),
+    calls=Calls(
+        function_names("mysql"),
+        units=unit_at(0, "timestampdiff timestampadd", arguments=3)
+        | unit_at(0, "get_format", arguments=2),
+    ),
     system=SystemTables(schemas=("mysql", "performance_schema", "sys")),
     scoping=Scoping(naming=Naming.TEXT_IF_COMPUTED, longest_name=255, dummy_table="DUAL"),
     syntax=Syntax(

@@ -39,7 +39,7 @@ DIALECT = Dialect(
     scoping=Scoping(
         naming=Naming.FUNCTION, values_prefix="column", whole_rows=True, views_use_search_path=True
     ),
-    syntax=Syntax(transforms=JSON_ARROWS, whole_intervals=True, fence_limit=None),
+    syntax=Syntax(transforms=JSON_ARROWS, whole_intervals=True, fence=("offset", "0")),
     from_sqlite=Phrases(
         DatePhrases(
             ":t + :n * INTERVAL '1 {unit}'",

@@ -19,3 +19,13 @@ def infix(symbol: str) -> Callable[[Generator, exp.Expr], str]:
 
 
 JSON_ARROWS = {exp.JSONExtract: infix("->"), exp.JSONExtractScalar: infix("->>")}
+
+
+def bare_name(node: exp.Expr | None) -> exp.Expr | None:
+    """Return the name that an operand is, within any brackets and aliases."""
+    while isinstance(node, exp.Paren | exp.Alias):
+        node = node.this
+    parts = node.walk() if node else ()
+    return (
+        node if all(isinstance(p, exp.Column | exp.Identifier | exp.Dot) for p in parts) else None
+    )

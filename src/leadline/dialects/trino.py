@@ -20,7 +20,9 @@ DIALECT = Dialect(
     system=SystemTables(catalogs=("system", "jmx")),
     scoping=Scoping(naming=Naming.TEXT_IF_COMPUTED, nested_values=True),
     syntax=Syntax(
-        transforms={exp.AtTimeZone: Generator.attimezone_sql}, clause_words=frozenset({"VALUE"})
+        transforms={exp.AtTimeZone: Generator.attimezone_sql},
+        clause_words=frozenset({"VALUE"}),
+        lambdas=True,
     ),
     from_sqlite=Phrases(
         DatePhrases(

@@ -1,5 +1,6 @@
 """From a resolved statement to the SQL that runs."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from sqlglot import exp
@@ -19,6 +20,7 @@ from leadline.guard.rewrite import (
     permitted_rows,
     point_at,
     rename_ctes,
+    without_denied_fields,
 )
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import parse_text
@@ -80,8 +82,9 @@ def _stage(binding: Binding, clearances: Clearances) -> tuple[tuple[str, Checked
 
 def _input(clearance: Clearance, names: list[str], clearances: Clearances) -> CheckedQuery:
     table = clearance.table
-    dialect = clearances.engine_of(table).name
-    tree = permitted_rows(clearance, names, clearances)
+    engine = clearances.engine_of(table)
+    dialect = engine.name
+    tree = without_denied_fields(permitted_rows(clearance, names, clearances), clearance, engine)
     shown = exp.select(*(exp.column(name, quoted=True) for name in names))
     shown.from_(table_at(table.path), copy=False)
     return CheckedQuery(
@@ -103,22 +106,30 @@ def _described(read: Iterable[Clearance], clearances: Clearances) -> tuple[Table
 
 def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     """Generate the SQL and read it back, so that a flaw in quoting cannot smuggle anything in."""
-    tables = _tables_among(nodes_of(tree))
+    engine, nodes = dialect_named(dialect), nodes_of(tree)
+    tables, names = _tables_among(nodes), _names_among(nodes)
     sql = regenerate(tree, dialect)
     try:
         echo = nodes_of(parse_text(sql, dialect))
-        check_nodes(echo)
-        check_functions(echo, dialect_named(dialect), clearances.rules.functions)
+        check_nodes(echo, engine)
+        check_functions(echo, engine, clearances.rules.functions)
         faithful = _tables_among(echo) == tables
+        # The generic generator leaves out, without a word, a clause that it does not know.
+        faithful &= not engine.syntax.plain or names <= _names_among(echo)
     except Refused:
         faithful = False
     if not faithful:
         raise InvalidQuery(
             "The guard cannot write this statement back exactly as it understood it.",
             rule="construct",
-            remedy=f"Write it in plainer {dialect_named(dialect).title} SQL.",
+            remedy=f"Write it in plainer {engine.title} SQL.",
         )
     return sql
+
+
+def _names_among(nodes: Iterable[exp.Expr]) -> Counter[str]:
+    names = (node for node in nodes if type(node) is exp.Identifier)
+    return Counter(node.name for node in names if node.arg_key != "columns")
 
 
 def _tables_among(nodes: Iterable[exp.Expr]) -> list[tuple[str, str, str]]:

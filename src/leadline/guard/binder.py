@@ -6,11 +6,11 @@ from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.dialects import Dialect, Naming, ascii_lower
-from leadline.dialects.spelling import WRITTEN
+from leadline.dialects.spelling import WRITTEN, bare_name
 from leadline.guard.chained_calls import is_dotted_name, unchain
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.from_clause import FromClause, renamed
-from leadline.guard.hidden_fields import is_traceable, may_pass_hidden
+from leadline.guard.hidden_fields import is_read_by_alias, is_traceable, may_pass_hidden
 from leadline.guard.messages import place
 from leadline.guard.scope import (
     UNKNOWN,
@@ -25,7 +25,8 @@ from leadline.guard.scope import (
 )
 from leadline.guard.stars import check_pattern, expand_star, is_star
 from leadline.guard.structure import not_understood
-from leadline.guard.trees import quoted, select_all, swap
+from leadline.guard.trees import quoted, search_table, select_all, swap
+from leadline.query.trees import arms, own
 
 MAX_COLUMNS = 20_000
 _QUERIES = (exp.Query, exp.Values, exp.Summarize)
@@ -58,6 +59,8 @@ class Binder:
         self._engine = columns.engine
         self._scoping = columns.engine.scoping
         self._names: list[tuple[exp.Select, int, str]] = []
+        self._values_of: dict[int, list[exp.Expr]] = {}
+        """By a SELECT's id, the values that its WITH names, which may read its columns."""
 
     def query(self, node: exp.Expr, outer: Scope) -> Shape:
         outer = self._with(node, outer)
@@ -124,7 +127,9 @@ class Binder:
             return ()
         if isinstance(node, exp.Dot):
             return self._dot(node, scope)
-        if isinstance(node, exp.Columns):
+        if isinstance(node, exp.In) and self._engine.calls.as_value:
+            self._settle_in(node, scope)
+        elif isinstance(node, exp.Columns):
             check_pattern(node, scope, self.columns)
         elif isinstance(node, exp.PositionalColumn):
             for relation in scope.relations:
@@ -132,6 +137,17 @@ class Binder:
                     raise covers_denied("A position", node)
                 self.columns.read_whole(relation, node)
         return node.iter_expressions()
+
+    def _settle_in(self, test: exp.In, scope: Scope) -> None:
+        """Leave the engine no choice whether `x IN name` searches a value or a table."""
+        operands = [test.args["field"]] if test.args.get("field") else test.expressions
+        name = bare_name(operands[0]) if len(operands) == 1 else None
+        if not name:
+            return
+        if isinstance(name, exp.Column) and not scope.knows(name.parts[0].name):
+            search_table(test, name)
+        else:
+            name.replace(exp.Anonymous(this=self._engine.calls.as_value, expressions=[name.copy()]))
 
     def _inner_star(self, node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
         counts_rows = isinstance(node, exp.Star) and isinstance(node.parent, exp.Count)
@@ -148,7 +164,9 @@ class Binder:
             for name in names:
                 if any(r.shape.find(name.name) in r.shape.hidden for r in scope.all_relations()):
                     raise denied_column(name.name, name)
-        inner = Scope(scope, aliases=Shape(tuple(Field(name.name) for name in names)))
+        inner = Scope(
+            scope, aliases=Shape(tuple(Field(self.columns.declared(name)) for name in names))
+        )
         self.rest(node, inner)
 
     def _dot(self, node: exp.Dot, scope: Scope) -> Iterable[exp.Expr]:
@@ -178,12 +196,14 @@ class Binder:
         clause = node.args.get("with_")
         if not clause:
             return outer
-        scope = Scope(outer)
-        entries = [CommonTable(cte) for cte in clause.expressions]
+        values = [cte for cte in clause.expressions if cte.args.get("scalar")]
+        scope = Scope(outer, aliases=Shape(tuple(Field(cte.alias) for cte in values)))
+        entries = [CommonTable(cte) for cte in clause.expressions if not cte.args.get("scalar")]
         self.ctes += entries
         recursive = clause.args.get("recursive") or self._scoping.implicit_recursion
         for entry in entries:
-            name, alias = entry.node.alias.casefold(), entry.node.args["alias"]
+            alias = entry.node.args["alias"]
+            name = self._engine.name_key(self.columns.declared(alias.this))
             if name in scope.ctes:
                 problem = f"WITH defines {entry.node.alias!r} twice{place(alias)}."
                 self.columns.note(InvalidQuery(problem, rule="syntax", remedy="Rename one."))
@@ -196,7 +216,19 @@ class Binder:
         for extra in clause.iter_expressions():
             if extra.arg_key != "expressions" and extra.find(exp.Query, exp.Table):
                 raise not_understood(extra)
+        if values:
+            self._name_values(node, values)
         return scope
+
+    def _name_values(self, query: exp.Expr, values: list[exp.Expr]) -> None:
+        first = next(arms(query), None)
+        # In a subquery the same value reads other columns, which a view's tracing would miss.
+        travels = any(own(value, exp.Column) for value in values)
+        if not first or (
+            self.columns.in_view and travels and len(list(query.find_all(exp.Select))) > 1
+        ):
+            raise not_understood(query.args["with_"])
+        self._values_of.setdefault(id(first), []).extend(values)
 
     def _set_operation(self, node: exp.SetOperation, outer: Scope) -> Shape:
         chain = [node]
@@ -234,7 +266,12 @@ class Binder:
             self.columns.note(InvalidQuery(problem, rule="syntax", remedy=remedy))
         source = node.args.get("from_")
         clause = FromClause(self, outer)
-        scope = clause.read(source.this if source else None, node.args.get("joins") or ())
+        joins, views = (node.args.get(key) or () for key in ("joins", "laterals"))
+        scope = clause.read(source.this if source else None, joins, views)
+        given = self._names_given(node)
+        scope.aliases = Shape(given)
+        for entry in self._values_of.pop(id(node), ()):
+            self.expressions([entry.this], scope)
         fields: list[Field] = []
         aliases: list[Field] = []
         is_open = False
@@ -251,22 +288,36 @@ class Binder:
             if isinstance(projection, exp.Alias):
                 aliases += shape.fields
                 if self._scoping.sibling_aliases:
-                    scope.aliases = Shape(tuple(aliases))
-        scope.aliases = Shape(tuple(aliases))
+                    scope.aliases = Shape((*aliases, *given))
+        scope.aliases = Shape((*aliases, *given))
         self.expressions(clause.conditions, scope)
         late = ("group", "having", "qualify", "order", "distinct")
-        self.rest(node, scope, "with_", "from_", "joins", "expressions", *late)
-        scope.aliases = Shape((*aliases, *fields))
+        self.rest(node, scope, "with_", "from_", "joins", "laterals", "expressions", *late)
+        scope.aliases = Shape((*aliases, *fields, *given))
         self.expressions(filter(None, map(node.args.get, late)), scope)
         if self._scoping.numbers_repeats:
             is_open |= len({item.name.casefold() for item in fields}) < len(fields)
-        shape = Shape(tuple(fields), is_open)
+        shape = Shape(tuple(fields), is_open or node.args.get("kind") == "VALUE")
         if self.columns.in_view and shape.hidden and not is_traceable(node, shape):
             raise covers_denied("A subquery", node)
         return shape
 
+    def _names_given(self, select: exp.Select) -> tuple[Field, ...]:
+        """Return the names that hold from the start of a SELECT, though no table has them."""
+        if self._scoping.global_aliases:
+            return tuple(Field(alias.alias) for alias in own(select, exp.Alias))
+        group = select.args.get("group")
+        calls = (
+            (key.name.lower() for key in group.expressions if isinstance(key, exp.Anonymous))
+            if group
+            else ()
+        )
+        return tuple(Field(name) for name in calls if name in self._engine.calls.window_keys)
+
     def _projection(self, node: exp.Expr, select: exp.Select, scope: Scope) -> Shape:
         may_hide = self.columns.in_view and may_pass_hidden(select)
+        if may_hide and self._scoping.global_aliases:
+            may_hide = not is_read_by_alias(node, select)
         if is_star(node):
             shape = expand_star(node, scope, self.columns)
             if not may_hide:
@@ -333,7 +384,7 @@ class Binder:
 
     def _is_one_value(self, node: exp.Expr) -> bool:
         calls = {ascii_lower(call.name) for call in node.find_all(exp.Anonymous)}
-        adds_rows = not calls.isdisjoint(self._engine.calls.table_functions)
+        adds_rows = calls & {*self._engine.calls.table_functions, *self._engine.calls.row_makers}
         # A window may set the order of the rows, and SQLite's MAX the row that a bare column shows.
         telling = node.find(exp.Query, exp.Star, exp.Columns, exp.Window, exp.Min, exp.Max)
         return not (adds_rows or telling)

@@ -34,10 +34,7 @@ def _names(node: exp.Expr) -> list[exp.Identifier]:
 
 
 def _in_scope(name: str, scope: Scope) -> bool:
-    return any(level.aliases.find(name) for level in scope.outward()) or any(
-        relation.answers_to([name]) or relation.shape.find(name) or relation.shape.open
-        for relation in scope.all_relations()
-    )
+    return scope.knows(name) or any(relation.shape.open for relation in scope.all_relations())
 
 
 def _holds_no_value(node: exp.Expr) -> bool:

@@ -13,11 +13,13 @@ from leadline.dialects import WORKBENCH_DIALECT, Dialect, dialect_named
 from leadline.guard.binder import bind
 from leadline.guard.derivation import Inheritance, derivation_of, inherited
 from leadline.guard.messages import place, try_one_of
+from leadline.guard.nested import narrowed_columns
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding, Clearance, Shape, ends_with
 from leadline.guard.statement import not_a_read, read_statement
-from leadline.guard.structure import check_functions, check_nodes
+from leadline.guard.structure import check_functions, check_nodes, reads_outside
 from leadline.guard.trees import nodes_of
+from leadline.guard.wildcards import WildcardLookup, is_wildcard
 
 _FILE = re.compile(r"(?i)[/\\*]|\.(csv|tsv|parquet|(nd)?jsonl?|txt|xlsx?|db|duckdb|sqlite|gz|zst)$")
 _MAX_VIEW_DEPTH = 24
@@ -28,7 +30,8 @@ class Clearances:
 
     def __init__(self, lookup: TableLookup, dialects: Mapping[str, str], rules: Rules) -> None:
         self.rules = rules
-        self.lookup = lookup
+        sharded = {s for s, name in dialects.items() if dialect_named(name).scoping.wildcard_tables}
+        self.lookup = WildcardLookup(lookup, sharded)
         self._dialects = dialects
         self._traced: dict[Table, Clearance | None] = {}
 
@@ -41,11 +44,11 @@ class Clearances:
             return Clearance(table)
         if self.rules.denies(table):
             return None
-        if not (table.is_view or table.view_sql):
+        if not (table.is_view or table.view_sql or is_wildcard(table)):
             return self._stored(table)
         if table not in self._traced:
-            found = self._trace(table, within) if table.is_view else self._stored(table)
-            self._traced[table] = found
+            untraced = self._sharded if is_wildcard(table) else self._stored
+            self._traced[table] = self._trace(table, within) if table.is_view else untraced(table)
         return self._traced[table]
 
     def by_id(self, table_id: str) -> Clearance | None:
@@ -57,7 +60,7 @@ class Clearances:
         """Resolve a name in a person's statement, to whom denied tables do not exist."""
         parts = [part.name for part in node.parts]
         matches = self._matches(parts)
-        cleared = [found for table in _best(matches, parts) if (found := self.of(table))]
+        cleared = [found for table in _best(matches, node, engine) if (found := self.of(table))]
         if len(cleared) == 1:
             return cleared[0]
         if cleared:
@@ -80,7 +83,7 @@ class Clearances:
         matches = [table for table in matches if ends_with(table.native, parts)] or matches
         if not self.engine_of(owner).scoping.views_use_search_path:
             matches = [t for t in matches if t.native[:-1] == owner.native[:-1]] or matches
-        matches = _best(matches, parts)
+        matches = _best(matches, node, self.engine_of(owner))
         if len(matches) == 1:
             return matches[0]
         raise _ambiguous(node, matches) if matches else self._unknown(node, self.engine_of(owner))
@@ -105,10 +108,29 @@ class Clearances:
             return None
         return self._on_terms(table, terms)
 
+    def _sharded(self, wildcard: Table) -> Clearance | None:
+        """Whatever restricts one shard restricts them all."""
+        shards = self.lookup.shards_of(wildcard)
+        cleared = [found for shard in shards if not shard.is_view and (found := self.of(shard))]
+        if not shards or len(cleared) < len(shards):
+            return None
+        own = narrowed_columns(wildcard, self.rules, self.engine_of(wildcard))
+        hidden = {name for found in cleared for name in found.hidden}
+        for name, narrowed in (item for found in cleared for item in found.narrowed.items()):
+            if not ((whole := own.get(name)) and narrowed.denied <= whole.denied):
+                hidden.add(name)
+        # The engine matches the shards' columns ignoring case.
+        folded = {name.casefold() for name in hidden}
+        hidden = {name for name in wildcard.column_names if name.casefold() in folded}
+        filters = tuple(text for found in cleared for text in found.filters)
+        return self._on_terms(wildcard, Inheritance(frozenset(hidden), filters))
+
     def _on_terms(
         self, table: Table, terms: Inheritance, traced: Binding | None = None
     ) -> Clearance | None:
-        hidden = self.rules.hidden_columns(table, terms.hidden)
+        narrowed = narrowed_columns(table, self.rules, self.engine_of(table))
+        lost = {name for name, rest in narrowed.items() if not rest}
+        hidden = self.rules.hidden_columns(table, terms.hidden | lost)
         if hidden and hidden.issuperset(table.column_names):
             return None
         below = [use.clearance for use in traced.uses] if traced else []
@@ -117,7 +139,8 @@ class Clearances:
             hidden,
             tuple(dict.fromkeys(self.rules.filters_of(table) + terms.filters)),
             definition=traced if any(found.filtered for found in below) else None,
-            reaches_hidden=any(found.hidden or found.reaches_hidden for found in below),
+            reaches_hidden=any(found.withholds or found.reaches_hidden for found in below),
+            narrowed={name: rest for name, rest in narrowed.items() if rest and name not in hidden},
         )
 
     def _trace(self, view: Table, within: tuple[str, ...]) -> Clearance | None:
@@ -126,7 +149,7 @@ class Clearances:
         engine = self.engine_of(view)
         try:
             statement = read_statement(view.view_sql, engine.name)
-            check_nodes(nodes_of(statement.tree))
+            check_nodes(nodes_of(statement.tree), engine)
             find = partial(self._under_view, view, (*within, view.id))
             traced = bind(statement.tree, statement.text, engine, find, in_view=True)
             check_functions(nodes_of(traced.tree), engine, self.rules.functions)
@@ -151,7 +174,7 @@ class Clearances:
     def _unknown(self, node: exp.Table, engine: Dialect, results: Sequence[Table] = ()) -> Refused:
         parts = [part.name for part in node.parts]
         name = ".".join(parts)
-        if name.upper() in ("SHOW", "TABLE") and node.alias and not node.this.args.get("quoted"):
+        if name.upper() == "SHOW" and node.alias and not node.this.args.get("quoted"):
             return not_a_read(name.upper(), place(node))  # The parser took it for a name.
         if _in_system_schema(parts, engine) or parts[-1].lower().startswith(engine.system.prefixes):
             return Refused(
@@ -162,12 +185,8 @@ class Clearances:
         near = [*self.lookup.named(parts[-1]), *self.lookup.similar(parts[-1].partition(".")[0])]
         permitted = list(dict.fromkeys(table.id for table in near if self.of(table)))
         remedy = try_one_of([*permitted[:5], *(result.id for result in results[-3:])])
-        if _FILE.search(name):
-            return Refused(
-                f"A query cannot read the file or address {name!r}{place(node)}.",
-                rule="external-access",
-                remedy=remedy or "Open a file as a source, and use its table's name.",
-            )
+        if _FILE.search(name.removesuffix("*") if engine.scoping.wildcard_tables else name):
+            return reads_outside(name, node, remedy)
         return InvalidQuery(
             f"There is no table {name!r}{place(node)}.",
             rule="unknown-table",
@@ -175,11 +194,13 @@ class Clearances:
         )
 
 
-def _best(matches: list[Table], parts: list[str]) -> list[Table]:
-    """A whole id wins over an end of one, and then exact case wins."""
+def _best(matches: list[Table], node: exp.Table, engine: Dialect) -> list[Table]:
+    """A whole id wins over an end of one, and then the case that the engine would look for."""
+    parts = [engine.stored_name(p.name, quoted=bool(p.args.get("quoted"))) for p in node.parts]
     size = len(parts)
     whole = [t for t in matches if len(t.path) == size and ends_with(t.path, parts)] or matches
-    return [t for t in whole if tuple(parts) in (t.path[-size:], t.native[-size:])] or whole
+    named = [t for t in whole if parts[-1] in (t.name, *t.native[-1:])] or whole
+    return [t for t in named if tuple(parts) in (t.path[-size:], t.native[-size:])] or named
 
 
 def _in_system_schema(path: Sequence[str], engine: Dialect) -> bool:

@@ -12,6 +12,7 @@ from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.quoted_text import is_text
 from leadline.guard.scope import Field, Relation, Scope, permitted_names
 from leadline.guard.trees import quoted, swap
+from leadline.guard.wildcards import is_wildcard
 
 
 def denied_column(name: str, node: exp.Expr) -> Refused:
@@ -54,13 +55,20 @@ class ColumnResolver:
 
     def resolve(self, node: exp.Column, scope: Scope) -> Field | None:
         """Return the field that a reference names; None for a row, a part or an unknown name."""
-        parts = node.parts
         if self.in_view:
             self._refuse_any_hidden(node, scope)
+        if self.engine.scoping.dotted_columns and (group := self._join_dotted(node, scope)):
+            return group
+        parts = node.parts
+        if self.engine.scoping.rows_before_columns and len(parts) == 1:
+            for relation in self.relations_named(parts, scope):
+                if self.in_view or not relation.paths:
+                    self.read_whole(relation, node)
         for split in range(len(parts) - 1, 0, -1):
             if split < len(parts) - 1 and not self.engine.scoping.nested_values:
                 break
-            if relations := self.relations_named(parts[:split], scope):
+            relations = self.relations_named(parts[:split], scope)
+            if relations and not self._is_struct_path(node, relations, split):
                 return self._qualified(node, relations, split)
         if len(parts) == 1 or self.engine.scoping.nested_values:
             found = self._bare(node, scope)
@@ -96,7 +104,8 @@ class ColumnResolver:
         for level in scope.outward():
             alike = [relation for relation in level.relations if relation.answers_to(names)]
             found += sorted(alike, key=lambda relation: relation.name != names[-1])
-        return found
+        key = self.engine.name_key
+        return sorted(found, key=lambda each: key(names[-1]) not in map(key, each.names))
 
     def read_whole(self, relation: Relation, node: exp.Expr) -> None:
         """Record that a relation's columns are read without being named."""
@@ -119,6 +128,13 @@ class ColumnResolver:
             rule="unknown-table",
             remedy=f"{try_one_of(nearest(qualifier, known))} Or join that table.".strip(),
         )
+
+    def _is_struct_path(self, node: exp.Column, relations: list[Relation], split: int) -> bool:
+        """Say whether `a.b` is a field of the column `a`, though its table is called `a` too."""
+        owner, member = node.parts[0].name, node.parts[split].name
+        shape = relations[0].shape
+        is_column = split == 1 and shape.find(owner) and not shape.find(member)
+        return self.engine.scoping.nested_values and bool(is_column)
 
     def _qualified(self, node: exp.Column, relations: list[Relation], split: int) -> Field | None:
         name = node.parts[split]
@@ -143,28 +159,28 @@ class ColumnResolver:
         name = node.parts[0]
         wanted = self.declared(name)
         sort_key = isinstance(node.parent, exp.Ordered) and _clause(node) == "order"
-        if sort_key and (found := scope.aliases.find(wanted)) and not found.hidden:
-            return self.spell(name, found)
-        for level in scope.outward():
-            found = self._among(node, level) or level.aliases.find(wanted)
-            if found := found or self._implicit(name, level.relations, known_only=True):
+        # Where case counts, a name in another case is only a last resort.
+        for exact in (True, False) if self.engine.case_sensitive else (False,):
+            if sort_key and (found := scope.aliases.find(wanted, exact=exact)) and not found.hidden:
                 return self.spell(name, found)
+            for level in scope.outward():
+                found = self._among(node, level, exact) or level.aliases.find(wanted, exact=exact)
+                if found := found or self._implicit(name, level.relations, known_only=True):
+                    return self.spell(name, found)
         if len(node.parts) == 1 and (row := self._whole_row(node, scope)):
             return row
         return self._implicit(name, list(scope.all_relations()))
 
-    def _among(self, node: exp.Column, level: Scope) -> Field | None:
+    def _among(self, node: exp.Column, level: Scope, exact: bool) -> Field | None:
         wanted = self.declared(node.parts[0])
         matches = [
             (relation, found)
             for relation in level.relations
             if relation.in_star
             and wanted.casefold() not in relation.merged
-            and (found := relation.shape.find(wanted))
+            and (found := relation.shape.find(wanted, exact=exact))
         ]
         permitted = [match for match in matches if not match[1].hidden]
-        if self.engine.case_sensitive:
-            permitted = [match for match in permitted if match[1].name == wanted] or permitted
         # Engines differ on what ON can see, and on whether the select list breaks a tie.
         if len(permitted) > 1 and not (_clause(node) == "joins" or level.aliases.find(wanted)):
             self.note(
@@ -181,14 +197,38 @@ class ColumnResolver:
     ) -> Field | None:
         """Find a column that no catalog lists: a row id, or one that only the engine knows."""
         folded = ascii_lower(name.name)
-        use = next((relation.use for relation in relations if relation.use), None)
-        if use and folded in self.engine.scoping.row_ids:
+        uses = [relation.use for relation in relations if relation.use]
+        if uses and folded in self.engine.scoping.pseudo_columns:
+            sharded = (use for use in uses if is_wildcard(use.clearance.table))
+            next(sharded, uses[0]).row_ids.add(folded)
+            return Field(name.name)
+        if uses and folded in self.engine.scoping.row_ids:
+            use = uses[0]
             use.row_ids.add(folded)
             # In SQLite it is another name for an integer primary key.
             key = use.clearance.table.primary_key
             return Field(name.name, hidden=len(key) == 1 and key[0] in use.clearance.hidden)
         if not known_only and any(relation.shape.open for relation in relations):
-            return Field(name.name)
+            return Field(self.declared(name))
+        return None
+
+    def _join_dotted(self, node: exp.Column, scope: Scope) -> Field | None:
+        """Read `n.a` as one column's name. Return a field for `n`, which means all such columns."""
+        parts = node.parts
+        for relation in scope.all_relations():
+            start = int(len(parts) > 1 and relation.answers_to([parts[0].name]))
+            name = ".".join(part.name for part in parts[start:])
+            if len(parts) - start > 1 and relation.shape.find(name, exact=True):
+                joined = quoted(name).update_positions(parts[start])
+                node.args.update(db=None, catalog=None)
+                node.set("table", parts[0] if start else None)
+                node.set("this", joined)
+                if relation.shape.find(name) in relation.shape.hidden:
+                    raise denied_column(name, node)
+                return None
+            if any(item.name.startswith(f"{name}.") for item in relation.shape.fields):
+                self.read_whole(relation, node)
+                return None if relation.shape.find(name) else Field(name)
         return None
 
     def _whole_row(self, node: exp.Column, scope: Scope) -> Field | None:

@@ -16,6 +16,8 @@ from sqlglot import exp
 
 from leadline.core.errors import Refused
 from leadline.core.tables import Table
+from leadline.dialects import dialect_named
+from leadline.guard.nested import narrowed_columns
 from leadline.guard.rules import Rules
 from leadline.guard.statement import parse_text
 from leadline.guard.trees import select_all, table_at
@@ -53,7 +55,10 @@ def inherited(
         return None
 
     def denies(origin: Table, name: str) -> bool:
-        return rules.denies(origin) or name.casefold() in _folded(rules.hidden_columns(origin))
+        in_part = frozenset(narrowed_columns(origin, rules, dialect_named(dialect)))
+        return rules.denies(origin) or name.casefold() in _folded(
+            rules.hidden_columns(origin, in_part)
+        )
 
     def reasons_to_hide(value: exp.Expr) -> Iterator[bool]:
         for column in value.find_all(exp.Column):

@@ -13,6 +13,7 @@ from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.scope import (
     UNKNOWN,
     Clearance,
+    CommonTable,
     Field,
     Relation,
     Scope,
@@ -20,7 +21,9 @@ from leadline.guard.scope import (
     Use,
     permitted_names,
 )
+from leadline.guard.structure import not_understood
 from leadline.guard.trees import quoted
+from leadline.guard.wildcards import is_wildcard, own_name
 
 MAX_JOINED = 200
 _OWN_PARTS = ("this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "partition")
@@ -50,10 +53,15 @@ class FromClause:
         self._outer = outer
         self._scope = Scope(outer)
 
-    def read(self, first: exp.Expr | None, joins: Iterable[exp.Join] = ()) -> Scope:
+    def read(
+        self, first: exp.Expr | None, joins: Iterable[exp.Join] = (), views: Iterable[exp.Expr] = ()
+    ) -> Scope:
+        """`views` are Spark's LATERAL VIEWs."""
         if first:
             self._item(first)
         self._joins(joins, 0)
+        for view in views:
+            self._item(view)
         return self._scope
 
     def _item(self, node: exp.Expr) -> None:
@@ -65,6 +73,8 @@ class FromClause:
                 rule="length",
                 remedy="Join fewer tables.",
             )
+        if isinstance(node, exp.Table) and self._is_array(node):
+            node = _unnested(node)
         if isinstance(node, exp.Subquery) and _is_joined_table(node.this):
             self._item(node.this)
             self._binder.rest(node, self._outer, *_OWN_PARTS)
@@ -81,6 +91,9 @@ class FromClause:
     def _joins(self, joins: Iterable[exp.Join], start: int) -> None:
         relations = self._scope.relations
         for join in joins:
+            if join.kind == "ARRAY":
+                self._array_join(join)
+                continue
             split = len(relations)
             self._item(join.this)
             self._merge(join, relations[start:split], relations[split:])
@@ -97,6 +110,25 @@ class FromClause:
                 for relation in relations[split:]:
                     relation.in_star = False
             self._pivots(join, start)
+
+    def _is_array(self, node: exp.Table) -> bool:
+        """Say whether a dotted name starts at a table or a column in scope."""
+        if not self._engine.scoping.implicit_unnest or not node.db or node.meta.get("quoted_table"):
+            return False
+        first = node.parts[0]
+        if self._columns.relations_named([first], self._scope):
+            return True
+        try:  # A dataset may be named like a column.
+            self._binder.find_table(node)
+        except InvalidQuery:
+            return self._scope.knows(first.name)
+        return False
+
+    def _array_join(self, join: exp.Join) -> None:
+        arrays = list(join.iter_expressions())
+        self._binder.expressions(arrays, self._scope)
+        elements = Shape(tuple(Field(array.alias) for array in arrays if array.alias))
+        self._scope.relations.append(Relation("", elements))
 
     def _merge(self, join: exp.Join, left: list[Relation], right: list[Relation]) -> None:
         if join.method == "NATURAL":
@@ -157,22 +189,32 @@ class FromClause:
 
     def _table(self, node: exp.Table) -> Relation:
         name = self._columns.declared(node.this)
-        for level in self._outer.outward() if not node.db else ():
-            if (entry := level.ctes.get(name.casefold())) and self._reads(node, entry.node):
-                entry.readers.append(node)
-                node.this.args.update(this=name, quoted=True)
-                return self._aliased(node, entry.shape, name)
-        if (dummy := self._engine.scoping.dummy_table) and node.sql().upper() == dummy:
+        entries = self._entries(node)
+        key = self._engine.name_key
+        if entry := next((each for known, each in entries if known == key(name)), None):
+            return self._read_entry(node, entry, name)
+        # A name that would find nothing in the engine may mean an entry in another case.
+        alike = next((each for known, each in entries if known.casefold() == name.casefold()), None)
+        alike = None if self._columns.in_view else alike
+        if (dummy := self._engine.scoping.dummy_table) and node.sql(
+            comments=False
+        ).upper() == dummy:
             node.set("this", exp.var(dummy))
             return Relation("", Shape())
         try:
             clearance = self._binder.find_table(node)
         except InvalidQuery as mistake:
+            if alike:
+                return self._read_entry(node, alike, name)
             self._columns.note(mistake)
             return self._aliased(node, UNKNOWN, name)
-        node.this.args.update(this=name, quoted=True)  # It may become an alias.
         table = clearance.table
-        fields = tuple(Field(column, column in clearance.hidden) for column in table.column_names)
+        if alike and key(name) not in map(key, (table.name, *table.native[-1:])):
+            return self._read_entry(node, alike, name)
+        node.this.args.update(this=name, quoted=True)  # It may become an alias.
+        # A view reads a nested column whole, denied fields and all.
+        hidden = clearance.hidden.union(clearance.narrowed if self._columns.in_view else ())
+        fields = tuple(Field(column, column in hidden) for column in table.column_names)
         relation = self._aliased(node, Shape(fields), name)
         relation.use = Use(node, clearance, whole=bool(node.alias_column_names))
         self._binder.uses.append(relation.use)
@@ -180,18 +222,26 @@ class FromClause:
             relation.paths = (table.path, table.native)
             # `eu.orders, us.orders` need two names.
             taken = [other.name for other in self._scope.relations]
-            relation.name = distinct_names([*taken, name])[-1]
+            if self._engine.scoping.rows_before_columns:
+                taken += table.column_names
+            wanted = own_name(table) if is_wildcard(table) else name
+            relation.name = distinct_names([*taken, wanted])[-1]
             if relation.name != name:
                 node.set("alias", exp.TableAlias(this=quoted(relation.name)))
         return relation
 
-    def _reads(self, node: exp.Table, entry: exp.CTE) -> bool:
-        """Say whether a name means the WITH entry that it resembles, rather than a table."""
-        if self._columns.in_view:  # It is not respelt, so the engine's own rule for case decides.
-            fold = str if self._engine.case_sensitive else ascii_lower
-            names = map(self._columns.declared, (node.this, entry.args["alias"].this))
-            if len(set(map(fold, names))) > 1:
-                return False
+    def _entries(self, node: exp.Table) -> list[tuple[str, CommonTable]]:
+        """List the WITH entries that a name could mean, the innermost first."""
+        levels = () if node.db else self._outer.outward()
+        known = (item for level in levels for item in level.ctes.items())
+        return [(name, entry) for name, entry in known if self._can_read(node, entry.node)]
+
+    def _read_entry(self, node: exp.Table, entry: CommonTable, name: str) -> Relation:
+        entry.readers.append(node)
+        node.this.args.update(this=name, quoted=True)
+        return self._aliased(node, entry.shape, name)
+
+    def _can_read(self, node: exp.Table, entry: exp.CTE) -> bool:
         if not self._engine.scoping.recurses_in_last_arm or not _is_within(node, entry):
             return True
         body = entry.this.unnest()
@@ -205,6 +255,8 @@ class FromClause:
         if isinstance(node, exp.Values | exp.Summarize):
             return self._binder.query(node, scope)
         body = node.this if isinstance(node, exp.Lateral | exp.Table | exp.Subquery) else node
+        if isinstance(node, exp.Table) and isinstance(body, exp.Dot | exp.Bracket):
+            raise not_understood(body)
         if body is not node:
             self._binder.rest(node, self._outer, *_OWN_PARTS)
         if isinstance(node, exp.Subquery) or isinstance(body, exp.Subquery):
@@ -240,8 +292,11 @@ class FromClause:
             alias = node.this.args.get("alias")
         if alias and alias.this:
             name = self._columns.declared(alias.this)
+        elif alias and self._engine.scoping.implicit_unnest:
+            # The alias of an UNNEST names each element, whose fields are in scope too.
+            name, alias = alias.columns[0].name, None
         elif isinstance(node.this, exp.Anonymous):
-            name = ascii_lower(node.this.name)
+            name = self._engine.stored_name(ascii_lower(node.this.name), quoted=False)
         counter = node.args.get("offset")
         relation = Relation(name, renamed(shape, alias, self._columns))
         if isinstance(counter, exp.Identifier) and not relation.shape.find(counter.name):
@@ -260,6 +315,21 @@ def renamed(shape: Shape, alias: exp.Expr | None, columns: ColumnResolver) -> Sh
     bare = (name.this if isinstance(name, exp.ColumnDef) else name for name in names)
     fields = tuple(Field(columns.declared(name)) for name in bare)
     return Shape(fields + shape.fields[len(names) :], shape.open)
+
+
+def _unnested(node: exp.Table) -> exp.Expr:
+    """Spell `t.items` in FROM as the UNNEST that it means."""
+    parts = [part.copy() for part in node.parts]
+    array = exp.Column(**dict(zip(("this", "table", "db", "catalog"), parts[3::-1], strict=False)))
+    alias = node.args.get("alias")
+    unnest = exp.Unnest(
+        expressions=[exp.Dot.build([array, *parts[4:]]) if parts[4:] else array],
+        alias=exp.TableAlias(columns=[alias.this if alias else parts[-1].copy()]),
+    )
+    if any(map(node.args.get, ("joins", "pivots", "sample"))):
+        raise not_understood(node)
+    node.replace(unnest)
+    return unnest
 
 
 def _is_joined_table(node: exp.Expr) -> bool:

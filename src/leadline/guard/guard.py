@@ -15,6 +15,7 @@ from leadline.guard import syntax
 from leadline.guard.assembly import assemble, regenerate
 from leadline.guard.binder import bind
 from leadline.guard.clearances import Clearances
+from leadline.guard.nested import refuse_denied_fields
 from leadline.guard.redaction import asks_for_withheld, redacted
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding
@@ -114,6 +115,7 @@ class _Check:
             statement, binding = self._read(text, dialect)
         granted = self._clearances.rules.functions
         check_functions(nodes_of(binding.tree), dialect_named(dialect), granted)
+        refuse_denied_fields(binding)
         if binding.mistake:
             raise binding.mistake
         return assemble(
@@ -123,7 +125,7 @@ class _Check:
     def _read(self, text: str, dialect: str) -> tuple[Statement, Binding]:
         engine = dialect_named(dialect)
         statement = read_statement(text, dialect)
-        check_nodes(nodes_of(statement.tree))
+        check_nodes(nodes_of(statement.tree), engine)
         check_types(statement.tree, engine, self._clearances.lookup)
         find = partial(self._clearances.find, engine=engine, results=self._results)
         return statement, bind(statement.tree, statement.text, engine, find)

@@ -16,8 +16,17 @@ def may_pass_hidden(select: exp.Select) -> bool:
     )
     order = select.args.get("order")
     by_position = order and not all(key.this.find(exp.Column) for key in order.expressions)
-    telling = by_position or select.args.get("distinct") or select.args.get("group")
+    # SELECT AS VALUE would hand on a struct's fields under other names.
+    telling = by_position or any(map(select.args.get, ("distinct", "group", "kind")))
     return (holder is None or isinstance(holder, exp.CTE) or in_from) and not telling
+
+
+def is_read_by_alias(projection: exp.Expr, select: exp.Select) -> bool:
+    """Say whether the rest of a SELECT mentions a name that one of its entries gives."""
+    given = {alias.alias for alias in projection.find_all(exp.Alias)}
+    own = set(map(id, projection.find_all(exp.Column)))
+    others = (column for column in select.find_all(exp.Column) if id(column) not in own)
+    return any(part.name in given for column in others for part in column.parts)
 
 
 def is_traceable(select: exp.Select, shape: Shape) -> bool:

@@ -12,7 +12,7 @@ def place(node: exp.Expr) -> str:
     while holder is not None:
         for part in holder.dfs():
             meta = part.meta
-            if meta.get("line") is not None:
+            if None not in map(meta.get, ("line", "col", "start", "end")):
                 return place_at(meta["line"], meta["col"] - (meta["end"] - meta["start"]))
         holder = holder.parent
     return ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from leadline.core.tables import ForeignKey, Table
+from leadline.core.tables import Column, ForeignKey, Table
 from leadline.guard.clearances import Clearances
 from leadline.guard.scope import Clearance
 
@@ -25,20 +25,23 @@ def redacted(clearance: Clearance, clearances: Clearances) -> Table:
         kept = [part for part in sentences if not _names_denied(part, clearance, clearances)]
         return text if kept == sentences else " ".join(kept)
 
+    def shown(column: Column) -> Column:
+        if narrowed := clearance.narrowed.get(column.name):
+            column = replace(column, type=narrowed.type.sql(clearances.engine_of(table).name))
+        return (
+            replace(column, description=clean(column.description)) if column.description else column
+        )
+
     def follows(key: ForeignKey) -> bool:
         target = clearances.by_id(key.table)
         return bool(
             target and hidden.isdisjoint(key.columns) and target.hidden.isdisjoint(key.references)
         )
 
-    shows_definition = table.is_view and not (hidden or clearance.reaches_hidden)
+    shows_definition = table.is_view and not (clearance.withholds or clearance.reaches_hidden)
     return replace(
         table,
-        columns=tuple(
-            replace(column, description=clean(column.description)) if column.description else column
-            for column in table.columns
-            if column.name not in hidden
-        ),
+        columns=tuple(shown(column) for column in table.columns if column.name not in hidden),
         description=clean(table.description),
         primary_key=table.primary_key if hidden.isdisjoint(table.primary_key) else (),
         partition_columns=tuple(name for name in table.partition_columns if name not in hidden),

@@ -12,12 +12,15 @@ from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
 from leadline.core.tables import Table
+from leadline.dialects import Dialect
 from leadline.guard.binder import bind
 from leadline.guard.clearances import Clearances
+from leadline.guard.pruning import take_conditions
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import parse_text
 from leadline.guard.structure import check_functions, check_nodes
 from leadline.guard.trees import nodes_of, quoted, select_all
+from leadline.guard.wildcards import own_name
 
 _AROUND_A_TABLE = ("alias", "joins", "pivots")
 
@@ -26,7 +29,7 @@ def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> N
     """Rewrite a query for one source, in place. `hide` is off inside a view's definition."""
 
     def restricted(use: Use) -> bool:
-        return use.clearance.filtered or bool(hide and use.clearance.hidden)
+        return use.clearance.filtered or (hide and use.clearance.withholds)
 
     mentioned = names_in(binding.tree) if any(map(restricted, binding.uses)) else set()
     rename_ctes(binding)
@@ -35,16 +38,23 @@ def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> N
         if not restricted(use):
             point_at(use.node, clearance.table.native or clearance.table.path)
             continue
+        engine = clearances.engine_of(clearance.table)
+        early = take_conditions(use) if engine.syntax.prunes_partitions else []
         names = needed_columns([use], mentioned, hide=hide)
         _keep_name(use.node)
         around = {key: use.node.args.pop(key, None) for key in _AROUND_A_TABLE}
-        if clearance.filtered and clearances.engine_of(clearance.table).syntax.samples_subqueries:
+        if clearance.filtered and engine.syntax.samples_subqueries:
             # A sample of ten rows means ten permitted ones. Other engines sample only tables.
             around["sample"] = use.node.args.pop("sample", None)
         subquery = exp.Subquery(**around)
         use.node.replace(subquery)
         select = permitted_rows(clearance, names, clearances, use.node)
-        subquery.set("this", _fenced(select, clearance, clearances))
+        if early:
+            select.where(*early, copy=False)
+        if clearance.filtered:
+            _refuse_shadowing(binding.tree, select)
+        select = without_denied_fields(select, clearance, engine) if hide else select
+        subquery.set("this", _fenced(select, engine) if clearance.filters else select)
 
 
 def permitted_rows(
@@ -56,20 +66,21 @@ def permitted_rows(
     """Select columns from a table's permitted rows. `node` brings options such as a sample."""
     table = clearance.table
     node = node or exp.Table()
-    own_name = (table.native or table.path)[-1]
+    alias = own_name(table)
     declared = set(table.column_names)
     columns: list[exp.Expr] = []
     for name in names:
         # Qualified, since SQLite would read a dropped column's name as a string.
-        column = exp.Column(this=quoted(name), table=quoted(own_name))
+        column = exp.Column(this=quoted(name), table=quoted(alias))
         columns.append(column if name in declared else column.as_(quoted(name)))
     select = exp.Select(expressions=columns, from_=exp.From(this=node))
+    if clearance.definition or clearances.engine_of(table).scoping.wildcard_tables:
+        node.set("alias", exp.TableAlias(this=quoted(alias)))
     if clearance.definition:
         definition = _copy_of(clearance.definition)
         confine(definition, clearances, hide=False)
-        alias = exp.TableAlias(this=quoted("_view"), columns=list(map(quoted, table.column_names)))
-        select.set("with_", exp.With(expressions=[exp.CTE(this=definition.tree, alias=alias)]))
-        node.set("alias", exp.TableAlias(this=quoted(own_name)))
+        head = exp.TableAlias(this=quoted("_view"), columns=list(map(quoted, table.column_names)))
+        select.set("with_", exp.With(expressions=[exp.CTE(this=definition.tree, alias=head)]))
         _set_path(node, ["_view"])
     else:
         _set_path(node, table.native or table.path)
@@ -87,6 +98,20 @@ def permitted_rows(
     return select
 
 
+def without_denied_fields(rows: exp.Select, clearance: Clearance, engine: Dialect) -> exp.Select:
+    """Rebuild nested columns in a layer of their own, since a row filter may read them whole."""
+    names = [column.alias_or_name for column in rows.expressions]
+    if not engine.syntax.narrow or clearance.narrowed.keys().isdisjoint(names):
+        return rows
+    columns = []
+    for name in names:
+        value: exp.Expr = exp.Column(this=quoted(name), table=quoted("_whole"))
+        if narrowed := clearance.narrowed.get(name):
+            value = engine.syntax.narrow(value, narrowed.type.copy()).as_(quoted(name))
+        columns.append(value)
+    return exp.select(*columns).from_(rows.subquery(quoted("_whole"), copy=False), copy=False)
+
+
 def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     """Compile a filter. It is the policy owner's, so it may read what the role may not."""
     known = clearances.rules.compiled_filters
@@ -96,8 +121,7 @@ def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     condition = parse_text(text, engine.name)
     if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
         raise InvalidQuery("It is not a condition.", rule="syntax")
-    path = table.native or table.path
-    subject = exp.Table(this=quoted(path[-1]))
+    subject = exp.Table(this=quoted(own_name(table)))
     where = exp.Where(this=condition)
     select = select_all(subject)
     select.set("where", where)
@@ -105,7 +129,7 @@ def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     def find(node: exp.Table) -> Clearance:
         return Clearance(table if node is subject else clearances.beside(table, node))
 
-    check_nodes(nodes_of(select))
+    check_nodes(nodes_of(select), engine)
     # Without its text, a double-quoted typo cannot pass for a string.
     binding = bind(select, "", engine, find)
     check_functions(nodes_of(select), engine, clearances.rules.functions)
@@ -167,15 +191,27 @@ def _both(first: exp.Expr, second: exp.Expr) -> exp.Expr:
     return exp.And(this=exp.Paren(this=first), expression=exp.Paren(this=second))
 
 
-def _fenced(select: exp.Select, clearance: Clearance, clearances: Clearances) -> exp.Select:
+def _fenced(select: exp.Select, engine: Dialect) -> exp.Select:
     """Keep outer predicates off hidden rows, where an error could give their values away."""
-    if clearance.filters:
-        limit = clearances.engine_of(clearance.table).syntax.fence_limit
-        if limit is None:
-            select.set("offset", exp.Offset(expression=exp.Literal.number(0)))
-        else:
-            select.set("limit", exp.Limit(expression=exp.Literal.number(limit)))
+    clause, text = engine.syntax.fence
+    if clause == "where":
+        return select.where(parse_text(text, engine.name), copy=False)
+    kind = exp.Limit if clause == "limit" else exp.Offset
+    select.set(clause, kind(expression=exp.Literal.number(text)))
     return select
+
+
+def _refuse_shadowing(tree: exp.Expr, filtered: exp.Select) -> None:
+    """ClickHouse can carry `WITH value AS name` into a subquery, and so into a row filter."""
+    for entry in tree.find_all(exp.CTE):
+        if entry.args.get("scalar"):
+            given = {alias.alias.casefold() for alias in entry.find_all(exp.CTE, exp.Alias)}
+            if taken := given & names_in(filtered):
+                raise InvalidQuery(
+                    f"WITH gives the name {min(taken)!r}, which a filtered table already uses.",
+                    rule="ambiguous-column",
+                    remedy="Choose another name.",
+                )
 
 
 def _copy_of(binding: Binding) -> Binding:

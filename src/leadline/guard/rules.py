@@ -35,21 +35,43 @@ class TablePattern:
         return self.matches_path(table.id) or self.matches_path(".".join(table.native))
 
 
+class ColumnReading:
+    """One way to cut an entry into a table and a column, or a path to a field inside one."""
+
+    def __init__(self, table: str, column: str) -> None:
+        self.owner = TablePattern(table)
+        self._column = column.casefold()
+        self._regex = re.compile(_regex(column, "."), re.DOTALL)
+        self._at_any_depth = has_wildcard(table)
+
+    def names(self, path: str) -> bool:
+        """`*.ssn` also covers `profile.ssn`, as `customers.ssn` does not."""
+        path = path.casefold()
+        if self._regex.fullmatch(path):
+            return True
+        return self._at_any_depth and "." in path and self.names(path.partition(".")[2])
+
+    def enters(self, path: str) -> bool:
+        return self._column.startswith(f"{path.casefold()}.")
+
+
 class ColumnPattern:
     """`table.column`. A column's name may hold dots, so any dot may be the one between them."""
 
     def __init__(self, entry: str) -> None:
         self.entry = entry
         self.readings = [
-            (TablePattern(entry[:dot]), re.compile(_regex(entry[dot + 1 :], "."), re.DOTALL))
+            ColumnReading(entry[:dot], entry[dot + 1 :])
             for dot, character in enumerate(entry)
             if character == "."
         ]
 
+    def readings_for(self, table: Table) -> list[ColumnReading]:
+        return [reading for reading in self.readings if reading.owner.matches(table)]
+
     def columns(self, table: Table) -> Iterator[str]:
-        for owner, column in self.readings:
-            if owner.matches(table):
-                yield from (n for n in table.column_names if column.fullmatch(n.casefold()))
+        for reading in self.readings_for(table):
+            yield from filter(reading.names, table.column_names)
 
 
 class Rules:

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
 from leadline.core.tables import Table
+
+
+@dataclass(frozen=True, slots=True)
+class Narrowed:
+    """What is left of a nested column that holds denied fields."""
+
+    type: exp.DataType
+    denied: frozenset[str]
+    """Their dotted paths."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +31,11 @@ class Clearance:
     """For a view over filtered rows, the query that must run in its place."""
     reaches_hidden: bool = False
     """Whether it is a view over a table with denied columns."""
+    narrowed: Mapping[str, Narrowed] = field(default_factory=dict)
+
+    @property
+    def withholds(self) -> bool:
+        return bool(self.hidden or self.narrowed)
 
     @property
     def permitted(self) -> list[str]:
@@ -57,8 +71,10 @@ class Shape:
     open: bool = False
     """Whether there may be others, which only the engine can name."""
 
-    def find(self, name: str) -> Field | None:
+    def find(self, name: str, *, exact: bool = False) -> Field | None:
         """Find a field by its exact name, or else ignoring case."""
+        if exact:
+            return next((item for item in self.fields if item.name == name), None)
         folded = name.casefold()
         alike = [item for item in self.fields if item.name.casefold() == folded]
         return next((item for item in alike if item.name == name), next(iter(alike), None))
@@ -87,6 +103,10 @@ class Relation:
     """Its columns that USING or NATURAL folds into an earlier relation's."""
     in_star: bool = True
 
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *(path[-1] for path in self.paths if path)]
+
     def answers_to(self, qualifier: Sequence[str]) -> bool:
         return any(ends_with(path, qualifier) for path in ((self.name,), *self.paths))
 
@@ -105,6 +125,7 @@ class Scope:
     parent: Scope | None = None
     relations: list[Relation] = field(default_factory=list)
     ctes: dict[str, CommonTable] = field(default_factory=dict)
+    """By `Dialect.name_key`."""
     aliases: Shape = Shape()
     """The select list's names, and a lambda's parameters."""
 
@@ -116,6 +137,12 @@ class Scope:
 
     def all_relations(self) -> Iterator[Relation]:
         return (relation for scope in self.outward() for relation in scope.relations)
+
+    def knows(self, name: str) -> bool:
+        """Say whether an alias, a relation or a known column has this name."""
+        return any(level.aliases.find(name) for level in self.outward()) or any(
+            each.answers_to([name]) or each.shape.find(name) for each in self.all_relations()
+        )
 
     def unmasked(self) -> Scope:
         """Return this level with nothing marked as hidden."""

@@ -34,7 +34,7 @@ def expand_star(node: exp.Expr, scope: Scope, columns: ColumnResolver) -> Shape:
     renamed = {}
     for change in star.args.get("rename") or ():
         _require_permitted(shape, change.this.name, change)
-        renamed[change.this.name.casefold()] = Field(change.alias)
+        renamed[change.this.name.casefold()] = Field(columns.declared(change.args["alias"]))
     fields = tuple(renamed.get(item.name.casefold(), item) for item in shape.fields)
     return Shape(fields, open=shape.open or bool(star.args.get("ilike")))
 

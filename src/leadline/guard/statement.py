@@ -16,6 +16,10 @@ MAX_CHARACTERS = 100_000
 MAX_NESTING = 32
 
 _QUERY_WORDS = {"SELECT", "WITH", "FROM", "VALUES", "PIVOT", "UNPIVOT", "SUMMARIZE"}
+_BEFORE_A_QUERY = {
+    *(TokenType.L_PAREN, TokenType.R_PAREN, TokenType.ALL, TokenType.DISTINCT),
+    *(TokenType.UNION, TokenType.EXCEPT, TokenType.INTERSECT),
+}
 _WRITE = "INSERT|UPDATE|DELETE|MERGE|COPY|CREATE|DROP|ALTER"
 _COMMAND = re.compile(
     rf"{_WRITE}|ABORT|ANALY[SZ]E|ATTACH|BACKUP|BEGIN|BINLOG|CACHE|CALL|CHANGE|CHECK|CHECKPOINT"
@@ -23,12 +27,13 @@ _COMMAND = re.compile(
     r"|DETACH|DISCARD|DO|END|EXEC|EXECUTE|EXPLAIN|EXPORT|FETCH|FLUSH|FORCE|GET|GRANT|HANDLER|HELP"
     r"|IMPORT|INSTALL|KILL|LISTEN|LOAD|LOCK|MOVE|NOTIFY|OPTIMIZE|PRAGMA|PREPARE|PURGE|REASSIGN"
     r"|REFRESH|REINDEX|RELEASE|RENAME|REPAIR|REPLACE|RESET|RESTART|REVOKE|ROLLBACK|SAVEPOINT"
-    r"|SECURITY|SET|SHOW|SHUTDOWN|SIGNAL|START|STOP|TABLE|TRUNCATE|UNINSTALL|UNLISTEN|UNLOCK"
-    r"|UPSERT|USE|VACUUM|XA"
+    r"|SECURITY|SET|SHOW|SHUTDOWN|SIGNAL|START|STOP|SYSTEM|TRUNCATE|UNINSTALL|UNLISTEN|UNLOCK"
+    r"|UPSERT|USE|VACUUM|XA|ADD|ASSERT|EXCHANGE|EXISTS|FOR|IF|LIST|LOOP|LS|MSCK|PUT|REMOVE"
+    r"|REPEAT|RESTORE|RM|UNCACHE|UNDROP|UNSET|WATCH|WHILE"
 )
 _INNER_COMMAND = re.compile(
-    rf"[()] ({_WRITE}|TABLE|SHOW|DESCRIBE|CALL|PRAGMA|EXPLAIN) (?![(),.=])"
-    r"|\( COPY | INTO | PROCEDURE | FOR (UPDATE|SHARE)|NEXT VALUE FOR|(UNION|ALL) TABLE "
+    rf"[()>] ({_WRITE}|SHOW|DESCRIBE|CALL|PRAGMA|EXPLAIN) (?![(),.=])"
+    r"|\( (COPY|MODEL) | INTO | PROCEDURE | FOR (UPDATE|SHARE)|NEXT VALUE FOR"
 )
 
 
@@ -51,6 +56,8 @@ def read_statement(text: str, dialect: str) -> Statement:
         )
     text = text.removeprefix("\ufeff")
     tokens = _one_statement(text, dialect)
+    if (spelt := _with_select(tokens, text)) != text:
+        text, tokens = spelt, _one_statement(spelt, dialect)
     if max(accumulate(map(syntax.nesting_step, tokens))) > MAX_NESTING:
         raise Refused(
             f"The statement nests brackets more than {MAX_NESTING} deep.",
@@ -91,6 +98,17 @@ def _one_statement(text: str, dialect: str) -> list[Token]:
     return kept
 
 
+def _with_select(tokens: list[Token], text: str) -> str:
+    """Spell out the standard's `TABLE orders`, which sqlglot does not read everywhere."""
+    for at in reversed(range(len(tokens) - 1)):
+        word = tokens[at]
+        if word.token_type == TokenType.TABLE and tokens[at + 1].token_type != TokenType.L_PAREN:
+            opens_a_query = at == 0 or tokens[at - 1].token_type in _BEFORE_A_QUERY
+            if opens_a_query and re.match(r"\s+[\w\"`\[]", text[word.end + 1 :]):
+                text = f"{text[: word.start]}SELECT * FROM{text[word.end + 1 :]}"
+    return text
+
+
 def _parse(tokens: list[Token], text: str, dialect: str) -> exp.Expr:
     try:
         tree = syntax.parse(tokens, text, dialect)
@@ -99,7 +117,7 @@ def _parse(tokens: list[Token], text: str, dialect: str) -> exp.Expr:
             raise syntax.too_intricate() from error
         words = " ".join("?" if t.token_type in syntax.QUOTED else t.text.upper() for t in tokens)
         if command := _INNER_COMMAND.search(words):
-            raise not_a_read(command[0].strip("() "), "") from error
+            raise not_a_read(command[0].strip("()> "), "") from error
         raise _syntax_error(error, dialect) from error
     except (AttributeError, IndexError, KeyError, TypeError, ValueError, TokenError) as error:
         # sqlglot trips over some malformed input instead of reporting it.

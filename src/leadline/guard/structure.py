@@ -49,16 +49,31 @@ _CATALOG_TYPE = re.compile(
 _TYPO_LIKENESS = 80
 
 
-def check_nodes(nodes: Iterable[exp.Expr]) -> None:
+def check_nodes(nodes: Iterable[exp.Expr], engine: Dialect) -> None:
     """Refuse any kind of node that is not known to be part of a plain query."""
+    allowed = _ALLOWED | engine.syntax.nodes
     for node in nodes:
+        if (
+            type(node) is exp.Table
+            and isinstance(node.this, exp.Literal | exp.Var)
+            and (node.name != engine.scoping.dummy_table or node.this.is_string)
+        ):
+            raise reads_outside(node.name, node)
         # A Var is written out without quotes.
-        if type(node) in _ALLOWED and (type(node) is not exp.Var or _WORDS.fullmatch(node.name)):
+        if type(node) in allowed and (type(node) is not exp.Var or _WORDS.fullmatch(node.name)):
             continue
         if isinstance(node, _WRITES):
             what = "a row lock" if isinstance(node, exp.Lock) else node.key.upper()
             raise not_a_read(what, place(node))
         raise not_understood(node)
+
+
+def reads_outside(name: str, node: exp.Expr, remedy: str = "") -> Refused:
+    return Refused(
+        f"A query cannot read the file or address {name!r}{place(node)}.",
+        rule="external-access",
+        remedy=remedy or "Open a file as a source, and use its table's name.",
+    )
 
 
 def not_understood(node: exp.Expr) -> Refused:
@@ -74,13 +89,13 @@ def check_functions(nodes: Iterable[exp.Expr], engine: Dialect, granted: Set[str
     """Refuse any call that neither the engine's allow-list nor the policy names."""
     for call in (node for node in nodes if type(node) is exp.Anonymous):
         name, schema = ascii_lower(call.name), _schema_of(call)
-        if schema and schema != engine.calls.schema:
-            name = f"{schema}.{name}"
+        if schema:
+            name = f"{schema}.{name}".removeprefix(f"{engine.calls.schema}.")
         if name in granted:
             continue
         in_from = isinstance(call.parent, exp.Table | exp.Lateral) and call.arg_key == "this"
-        scalars = engine.calls.functions if engine.calls.any_in_from or not in_from else frozenset()
-        if name not in scalars and name not in engine.calls.table_functions:
+        is_scalar = (engine.calls.any_in_from or not in_from) and engine.calls.allows(name)
+        if not is_scalar and name not in engine.calls.table_functions:
             raise _unknown_function(name, call, engine, in_from=in_from)
         # A quoted name could reach a user's function that differs only in case.
         call.set("this", call.name)

@@ -19,7 +19,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from leadline.core.errors import Refused
 from leadline.dialects import Dialect, dialect_named
 from leadline.dialects.spelling import SPELT_OUT, WRITTEN
-from leadline.guard.trees import select_all
+from leadline.guard.trees import search_table, select_all
 
 QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
 
@@ -29,10 +29,8 @@ _ARROWS = {TokenType.ARROW: exp.JSONExtract, TokenType.DARROW: exp.JSONExtractSc
 _AGGREGATES = {"SUM": exp.Sum, "AVG": exp.Avg, "COUNT": exp.Count, "MIN": exp.Min, "MAX": exp.Max}
 _OWN_GRAMMAR = {"CAST", "TRY_CAST", "EXTRACT", "POSITION", "OVERLAY", "MATCH", "NORMALIZE"}
 _CLAUSE_WORDS = {"FROM", "FOR", "USING", "SEPARATOR", "RETURNING", "COLUMNS", "ON", "WRAPPER", ":"}
-_UNIT = re.compile(
-    r"(?i)(sql_tsi_)?(microsecond|second|minute|hour|day|week|month|quarter|year|date|(date)?time)"
-)
-_TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]]")
+_TYPE_TOKEN = re.compile(r"[A-Za-z0-9_ ]+|[(),\[\]<>=:-]")
+_TYPE_TEXT = re.compile(r"[\w/+: -]*")
 _STARTS_AN_AMOUNT = (TokenType.NUMBER, TokenType.STRING, TokenType.L_PAREN)
 _ENDS_A_VALUE = {TokenType.COMMA, TokenType.FROM, TokenType.R_PAREN}
 _ENDS_A_FROM = {TokenType.WHERE, TokenType.GROUP_BY, TokenType.R_PAREN, TokenType.SENTINEL}
@@ -102,10 +100,10 @@ class _FaithfulParser(_Shortcuts):
         if name in self.FUNCTION_PARSERS and self._next.token_type == TokenType.L_PAREN:
             anonymous = anonymous or not self._has_own_grammar(name)
         call = super()._parse_function_call(functions, anonymous, optional_parens, any_token)
-        position = self.engine.calls.units.get(name.lower(), -1)
-        if isinstance(call, exp.Anonymous) and 0 <= position < len(call.expressions):
-            unit = call.expressions[position]
-            if isinstance(unit, exp.Column) and _UNIT.fullmatch(unit.name):
+        if isinstance(call, exp.Anonymous):
+            position = self.engine.calls.units.get((name.lower(), len(call.expressions)))
+            unit = None if position is None else call.expressions[position]
+            if isinstance(unit, exp.Column) and not unit.table and unit.name.isidentifier():
                 unit.replace(exp.var(unit.name))
         return call
 
@@ -114,6 +112,8 @@ class _FaithfulParser(_Shortcuts):
         if name in _OWN_GRAMMAR or name in self.engine.syntax.parsed_calls:
             return True
         words = _CLAUSE_WORDS | self.engine.syntax.clause_words
+        if self.COLON_IS_VARIANT_EXTRACT:
+            words -= {":"}
         depth = 0
         for index in range(self._index + 1, len(self._tokens)):
             token = self._tokens[index]
@@ -127,6 +127,10 @@ class _FaithfulParser(_Shortcuts):
     def _parse_types(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         start = self._index
         kind = super()._parse_types(*args, **kwargs)
+        # The tokenizer makes a cast of a literal's suffix, as in Spark's `1L`.
+        is_suffix = start > 1 and self._tokens[start - 1].start == self._tokens[start - 2].start
+        if is_suffix:
+            return kind
         if isinstance(kind, exp.DataType) and not kind.find(exp.Query, exp.Func, exp.Column):
             kind.meta[WRITTEN] = self._spelling(start, self._index)
         return kind
@@ -141,12 +145,17 @@ class _FaithfulParser(_Shortcuts):
 
     def _spelling(self, start: int, end: int) -> str:
         """Return the text of a type, unless it holds more than words, numbers and brackets."""
-        tokens = self._tokens[start:end]
-        if any(t.token_type in QUOTED or not _TYPE_TOKEN.fullmatch(t.text) for t in tokens):
-            return ""
-        return re.sub(r" (?=[(),\[\]])|(?<=[(\[]) ", "", " ".join(t.text for t in tokens))
+        words = []
+        for token in self._tokens[start:end]:
+            if token.token_type == TokenType.STRING and _TYPE_TEXT.fullmatch(token.text):
+                words.append(f"'{token.text}'")
+            elif token.token_type not in QUOTED and _TYPE_TOKEN.fullmatch(token.text):
+                words.append(token.text)
+            else:
+                return ""
+        return re.sub(r" (?=[(),\[\]<>])|(?<=[(\[<]) ", "", " ".join(words))
 
-    def _parse_interval(self, *args: Any, **kwargs: Any) -> exp.Add | exp.Interval | None:
+    def _parse_interval(self, *args: Any, **kwargs: Any) -> Any:
         start = self._index
         interval = super()._parse_interval(*args, **kwargs)
         unitless = isinstance(interval, exp.Interval) and not interval.unit
@@ -156,7 +165,18 @@ class _FaithfulParser(_Shortcuts):
         one_string = self._index == start + 2 and self._prev.token_type == TokenType.STRING
         if interval and one_string and self.engine.syntax.whole_intervals:
             return exp.Interval(this=exp.Literal.string(self._prev.text))
-        return interval
+        is_sum = isinstance(interval, exp.Add) and self._tokens[start].text.upper() == "INTERVAL"
+        # `d - INTERVAL 1 DAY 2 HOURS` takes away both.
+        return exp.Paren(this=interval) if is_sum else interval
+
+    def _parse_window(self, this: exp.Expr | None, alias: bool = False) -> exp.Expr | None:
+        if type(this) not in _AGGREGATES.values() or this is None:
+            return super()._parse_window(this, alias)
+        # sqlglot would take an inner call's IGNORE NULLS for the aggregate's own.
+        argument = this.args.pop("this", None)
+        window = super()._parse_window(this, alias)
+        this.args["this"] = argument
+        return window
 
     def _parse_is(self, this: exp.Expr | None) -> exp.Expr | None:
         test = super()._parse_is(this)
@@ -167,7 +187,7 @@ class _FaithfulParser(_Shortcuts):
     def _negate_range(self, this: exp.Expr | None = None) -> exp.Expr | None:
         negated = super()._negate_range(this)
         plain = isinstance(this, exp.In | exp.Between | exp.Glob) and not (
-            this.args.get("unnest") or this.args.get("symmetric")
+            this.args.get("symmetric") or (this.args.get("unnest") and not self.engine.syntax.plain)
         )
         if negated and plain:
             negated.meta[_INFIX] = True
@@ -206,9 +226,7 @@ class _FaithfulParser(_Shortcuts):
             # SQLite reads `x IN name` as a search of that table.
             if not isinstance(target, exp.Column):
                 self.raise_error("Expected a list in parentheses after IN")
-            table = exp.Table(this=target.this, db=target.args.get("table"))
-            test.set("field", None)
-            test.set("query", exp.Subquery(this=select_all(table)))
+            search_table(test, target)
         return test
 
 
@@ -229,8 +247,18 @@ class _FaithfulGenerator(Generator):
         finally:
             test.args["this"] = subject
 
+    def values_sql(self, expression: exp.Values, values_as_table: bool = True) -> str:
+        sql = super().values_sql(expression, values_as_table)
+        # sqlglot forgets the brackets of a joined list without an alias.
+        is_bare = isinstance(expression.parent, exp.Join) and sql.startswith("VALUES")
+        return f"({sql})" if is_bare and not expression.alias else sql
+
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
         value, kind = self.sql(expression, "this"), self.sql(expression, "to")
+        if expression.args.get("format"):
+            kind += f" FORMAT {self.sql(expression, 'format')}"
+        if expression.args.get("action"):
+            kind += f" {self.sql(expression, 'action')}"
         if literal_type := expression.meta.get(_LITERAL_TYPE):
             return f"{literal_type} {value}"
         return f"{safe_prefix or ''}CAST({value} AS {kind})"
@@ -287,12 +315,15 @@ def _json_step(kind: type[exp.Expr], _: Parser, this: exp.Expr, path: exp.Expr) 
 
 @cache
 def _parser_class(dialect: str) -> type[Parser]:
-    engine, stock = dialect_named(dialect), _dialect(dialect).parser_class
+    engine = dialect_named(dialect)
+    stock: type[Any] = _dialect(dialect).parser_class
+    if engine.syntax.parser:
+        stock = type("CorrectedParser", (engine.syntax.parser, stock), {})
     functions: dict[str, object] = {name: partial(_aggregate, name) for name in _AGGREGATES}
     for name in engine.syntax.parsed_calls - stock.FUNCTION_PARSERS.keys():
         functions[name] = stock.FUNCTIONS[name]
     lambdas = dict(stock.LAMBDAS)
-    if not engine.scoping.nested_values:
+    if not engine.syntax.lambdas:
         del lambdas[TokenType.ARROW]
     settings = {
         "engine": engine,
@@ -310,17 +341,18 @@ def _parser_class(dialect: str) -> type[Parser]:
             token: partial(_json_step, _ARROWS[token]) if token in _ARROWS else build
             for token, build in getattr(stock, name, {}).items()
         }
-    own = [engine.syntax.parser] if engine.syntax.parser else []
-    return type("FaithfulParser", (*own, _FaithfulParser, stock), settings)
+    return type("FaithfulParser", (_FaithfulParser, stock), settings)
 
 
 @cache
 def _generator_class(dialect: str) -> type[Generator]:
-    syntax, stock = dialect_named(dialect).syntax, _dialect(dialect).generator_class
+    syntax = dialect_named(dialect).syntax
+    stock = Generator if syntax.plain else _dialect(dialect).generator_class
     transforms = _without(stock.TRANSFORMS, exp.Select, exp.Cast, exp.DataType, exp.Table)
     settings = {"TRANSFORMS": {**transforms, **syntax.transforms}, "MULTI_ARG_DISTINCT": True}
     own = [syntax.generator] if syntax.generator else []
-    return type("FaithfulGenerator", (*own, _FaithfulGenerator, stock), settings)
+    bases = (*own, _FaithfulGenerator) if syntax.plain else (*own, _FaithfulGenerator, stock)
+    return type("FaithfulGenerator", bases, settings)
 
 
 def _without(table: dict[Any, Any], *keys: object) -> dict[Any, Any]:

@@ -20,6 +20,14 @@ def select_all(source: exp.Expr) -> exp.Select:
     return exp.Select(expressions=[exp.Star()], from_=exp.From(this=source))
 
 
+def search_table(test: exp.In, name: exp.Column) -> None:
+    """Spell out `x IN name` as a search of the table that it means."""
+    table = exp.Table(**dict(zip(("this", "db", "catalog"), name.parts[::-1], strict=False)))
+    test.set("field", None)
+    test.set("expressions", None)
+    test.set("query", exp.Subquery(this=select_all(table)))
+
+
 def nodes_of(tree: exp.Expr) -> list[exp.Expr]:
     """List what sqlglot's `walk` yields, in a fraction of its time."""
     nodes = [tree]

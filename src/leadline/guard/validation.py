@@ -11,6 +11,7 @@ from leadline.core.errors import BadInput, Refused
 from leadline.core.tables import Table
 from leadline.guard.clearances import Clearances
 from leadline.guard.messages import nearest, try_one_of
+from leadline.guard.nested import denied_paths
 from leadline.guard.rewrite import row_filter
 from leadline.guard.rules import ColumnPattern, TablePattern, has_wildcard
 
@@ -61,12 +62,14 @@ class Validation:
                 f"The policy's deny_columns entry {pattern.entry!r} names no table.",
                 remedy=f"Write TABLE.{pattern.entry}, or *.{pattern.entry} for every table.",
             )
-        owners = [owner for owner, _ in pattern.readings]
+        owners = [reading.owner for reading in pattern.readings]
         if not all(map(self._can_list, owners)):
             return
         known: dict[str, None] = {}
         for table in (table for owner in owners for table in self._tables(owner)):
-            if any(pattern.columns(table)):
+            engine = self._clearances.engine_of(table)
+            fields = (p for c in table.columns for p in denied_paths(pattern, table, c, engine))
+            if any(pattern.columns(table)) or any(fields):
                 return
             known.update(dict.fromkeys(table.column_names))
         owner, _, name = pattern.entry.rpartition(".")
