@@ -112,6 +112,11 @@ class Catalog:
     def named(self, name: str) -> Sequence[Table]:
         return [table for each in self._snapshots() for table in each.named(name.casefold())]
 
+    def starting(self, prefix: str) -> Sequence[Table]:
+        folded = prefix.casefold()
+        names = ((each, name) for each in self._snapshots() for name in each.names)
+        return [t for each, name in names if name.startswith(folded) for t in each.named(name)]
+
     def similar(self, name: str) -> Sequence[Table]:
         names = list(dict.fromkeys(known for each in self._snapshots() for known in each.names))
         nearest = process.extract(name.casefold(), names, scorer=fuzz.ratio, limit=_SIMILAR)
