@@ -4,12 +4,12 @@ A table offers the handles by which others may refer to it, and wants the handle
 columns suggest. Two tables join where a want meets an offer.
 """
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 
 from leadline.catalog.names import LAYERS, RETIRED, namespace, read_name, subject
 from leadline.catalog.words import name_words, stem
+from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, ForeignKey, Table
 
 _ENDINGS = {
@@ -20,7 +20,6 @@ _ENDINGS = {
 _LONGEST_ENDING_FIRST = sorted(_ENDINGS, key=len, reverse=True)
 _GLUED_ENDINGS = ("id", "key", "code")
 _SHORTEST_ABBREVIATION = 3
-_FRACTIONAL = re.compile(r"float|double|real|money|(?:dec|num)\w*\s*\(\d+,\s*[1-9]", re.IGNORECASE)
 
 
 @lru_cache(maxsize=1 << 18)
@@ -43,6 +42,12 @@ def looks_like_key(column: str) -> bool:
     return _read_key(column) is not None
 
 
+def _has_fractions(column: Column) -> bool:
+    # A bare NUMERIC is a common type for an id.
+    kind = column.kind
+    return kind is ColumnKind.FLOAT or (kind is ColumnKind.DECIMAL and "(" in column.type)
+
+
 def _key_columns(columns: Iterable[Column]) -> list[tuple[str, tuple[str, ...], str]]:
     """Return the name, entity and kind of each column that could be a key."""
     return [
@@ -50,7 +55,7 @@ def _key_columns(columns: Iterable[Column]) -> list[tuple[str, tuple[str, ...], 
         for column in columns
         if (key := _read_key(column.name))
         and "." not in column.name  # A nested field.
-        and not _FRACTIONAL.match(column.type)
+        and not _has_fractions(column)
     ]
 
 

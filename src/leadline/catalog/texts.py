@@ -17,7 +17,6 @@ _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
 _DESCRIPTION_WEIGHT = 0.4
 _Lengths = TypeVar("_Lengths", float, NDArray[np.float64])
-_TIME_TYPES = ("date", "time")
 
 
 def rank_texts(question: str, texts: Sequence[str], k: int) -> list[tuple[int, float]]:
@@ -44,7 +43,7 @@ def relevant_columns(question: str, table: Table, limit: int) -> tuple[Column, .
     declared = table.key_columns
     keys = [at for at in ranked if columns[at].name in declared]
     likely_keys = [at for at, column in enumerate(columns) if looks_like_key(column.name)]
-    times = [at for at in ranked if columns[at].type.lower().startswith(_TIME_TYPES)]
+    times = [at for at in ranked if columns[at].kind.is_temporal]
     # Hundreds of keys must not crowd out the columns that the question names, nor the reverse.
     best = [at for at in ranked[: max(limit // 2, 1)] if relevance[at] > 0]
     wanted = dict.fromkeys([*primary, *best, *keys, *likely_keys[:2], *times[:1], *ranked])

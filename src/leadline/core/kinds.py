@@ -33,6 +33,10 @@ class ColumnKind(StrEnum):
         return self in (ColumnKind.DATE, ColumnKind.TIMESTAMP)
 
     @property
+    def is_temporal(self) -> bool:
+        return self.has_date or self is ColumnKind.TIME
+
+    @property
     def is_bulky(self) -> bool:
         """Whether a value may be large, and makes no sense as an example or a label."""
         return self in (ColumnKind.BINARY, ColumnKind.NESTED, ColumnKind.GEOMETRY)

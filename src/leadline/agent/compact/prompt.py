@@ -34,7 +34,7 @@ def compact_messages(
     asked = " ".join(f"{question} {hint}".split())
     pointers = clues(asked, names)
     columns = (column.column for shown in tables for column in shown.columns)
-    if any(_TEMPORAL.search(f"{column.name} {column.type}") for column in columns):
+    if any(column.kind.is_temporal or _TEMPORAL.search(column.name) for column in columns):
         pointers += [f"during('{phrase}')" for phrase in mentioned_periods(asked, today)]
     lines = [asked, " ".join(pointers), _INSTRUCTION if instruct else ""]
     return [
@@ -55,7 +55,7 @@ def _outline(name: str, shown: ShownTable, names: Names) -> str:
         plain = names.column(column.column.name)
         if target := targets.get(column.column.name.casefold()):
             described.append(f"{plain} -> {target}")
-        elif _TEMPORAL.search(column.column.type):
+        elif column.column.kind.is_temporal:
             described.append(plain if _TEMPORAL.search(plain) else f"{plain} date")
         else:
             described.append(plain + _codes(column))
