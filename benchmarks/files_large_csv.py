@@ -1,20 +1,25 @@
-"""Load a clean CSV with Leadline and with DuckDB's own read_csv, each into a database file.
+"""Load a clean CSV, and the same rows as people export them, beside DuckDB's own read_csv.
 
-    python benchmarks/files_large_csv.py [--megabytes 1000]
+    python benchmarks/files_large_csv.py [--megabytes 100 1000] [--group 500]
 
-Each step runs in a process of its own, so that its peak memory is its own.
+The export has a title, US dates, amounts like $1,234.50, a subtotal after every group of rows, a
+grand total and a footnote. Each step runs in a process of its own, so that its peak memory is its
+own, and writes a database file.
 """
 
 import argparse
 import multiprocessing
 import resource
+import shutil
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import duckdb
 
+from leadline.core.deadline import Deadline
 from leadline.sources.files import FileSource
 
 BYTES_PER_ROW = 76
@@ -28,33 +33,55 @@ ROWS = """
         'order note number ' || hash(i, 6) % 1000000 AS note
     FROM range({count}) AS numbers(i)
 """
+EXPORTED = """
+    SELECT label AS id, strftime(day, '%m/%d/%Y') AS day, customer, region, quantity,
+        format('${{:,}}.{{:02}}', cents // 100, cents % 100) AS amount, note
+    FROM (
+        SELECT id AS place, id::VARCHAR AS label, day, customer, region, quantity,
+            (amount * 100)::BIGINT AS cents, note
+        FROM orders
+        UNION ALL BY NAME
+        SELECT max(id) + 0.5 + grouping(id // {group}) AS place,
+            if(grouping(id // {group}), 'Grand total', 'Subtotal') AS label,
+            sum(quantity)::BIGINT AS quantity, sum(amount * 100)::BIGINT AS cents
+        FROM orders GROUP BY ROLLUP (id // {group})
+    ) ORDER BY place
+"""
+CHECK = "SELECT count(*), sum(amount)::DECIMAL(38, 2), max(day) FROM {}"
 
 
-def write_csv(path, megabytes):
+def write_files(folder, megabytes, group):
     rows = ROWS.format(count=megabytes * 1_000_000 // BYTES_PER_ROW)
-    duckdb.execute("SET enable_progress_bar = false")
-    duckdb.execute(f"COPY ({rows}) TO '{path}'")
+    duckdb.execute(f"SET enable_progress_bar = false; CREATE VIEW orders AS {rows}")
+    duckdb.execute(f"COPY (FROM orders) TO '{folder / 'clean.csv'}'")
+    duckdb.execute(f"COPY ({EXPORTED.format(group=group)}) TO '{folder / 'body.csv'}'")
+    with (folder / "export.csv").open("wb") as export, (folder / "body.csv").open("rb") as body:
+        export.write(b"Orders by customer,,,,,,\nAll regions,,,,,,\n\n")
+        shutil.copyfileobj(body, export)
+        export.write(b"\nSource: the order book\n")
+    (folder / "body.csv").unlink()
+    return duckdb.sql(CHECK.format("orders")).fetchall()[0]
 
 
 def with_duckdb(path):
     with duckdb.connect(path.with_suffix(".duckdb")) as connection:
         connection.execute("SET enable_progress_bar = false")
-        created = connection.execute(f"CREATE TABLE t AS FROM read_csv('{path}')")
-        return created.fetchall()[0][0]
+        connection.execute(f"CREATE TABLE orders AS FROM read_csv('{path}')")
+        return connection.sql(CHECK.format("orders")).fetchall()[0]
 
 
 def with_leadline(path):
     source = FileSource(path, name="orders", home=path.parent / "home")
-    (table,) = source.tables()
+    (batch,) = source.run(SimpleNamespace(sql=CHECK.format("orders")), Deadline(3600))
     source.close()
-    return table.row_estimate
+    return tuple(column[0].as_py() for column in batch.columns)
 
 
 def timed(step, path):
     started, cpu_before = time.perf_counter(), time.process_time()
-    rows = step(path)
+    figures = step(path)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return rows, time.perf_counter() - started, time.process_time() - cpu_before, peak
+    return figures, time.perf_counter() - started, time.process_time() - cpu_before, peak
 
 
 def apart(function, *arguments):
@@ -62,24 +89,34 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def measure(folder, megabytes, group):
+    truth = apart(write_files, folder, megabytes, group)
+    print(f"{(folder / 'clean.csv').stat().st_size / 1e6:,.0f} MB, {truth[0]:,} rows")
+    steps = {
+        "read_csv, clean": (with_duckdb, "clean.csv"),
+        "Leadline, clean (target: 2)": (with_leadline, "clean.csv"),
+        "Leadline, export (target: 4)": (with_leadline, "export.csv"),
+        "Leadline, next question": (with_leadline, "export.csv"),
+    }
+    base = None
+    for name, (step, file) in steps.items():
+        figures, wall, cpu, peak = apart(timed, step, folder / file)
+        base = base or (wall, cpu)
+        print(
+            f"{name:29}{wall:7.2f} s wall ({wall / base[0]:.2f} times){cpu:7.2f} s CPU "
+            f"({cpu / base[1]:.2f} times){peak:6.0f} MB peak",
+            "" if figures[::2] == truth[::2] and abs(figures[1] - truth[1]) < 1 else "WRONG",
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=1000)
-    megabytes = parser.parse_args().megabytes
-    steps = {"read_csv": with_duckdb, "Leadline": with_leadline, "Leadline again": with_leadline}
-    results = []
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "orders.csv")
-        apart(write_csv, path, megabytes)
-        print(f"{path.stat().st_size / 1e6:,.0f} MB")
-        for name, step in steps.items():
-            rows, wall, cpu, peak = apart(timed, step, path)
-            results.append((wall, cpu))
-            print(
-                f"{name:15} {rows:,} rows {wall:6.2f} s wall {cpu:6.2f} s CPU {peak:5.0f} MB peak"
-            )
-    (base_wall, base_cpu), (wall, cpu), _ = results
-    print(f"ratio: {wall / base_wall:.2f} wall, {cpu / base_cpu:.2f} CPU (target: at most 2)")
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
+    parser.add_argument("--group", type=int, default=500, help="rows between subtotals")
+    arguments = parser.parse_args()
+    for megabytes in arguments.megabytes:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(Path(scratch), megabytes, arguments.group)
 
 
 if __name__ == "__main__":

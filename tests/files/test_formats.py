@@ -14,7 +14,7 @@ import pytest
 from leadline.core.errors import BadInput
 from leadline.core.layout import LaidOut
 from leadline.sources.files import holds_data, limits, loader
-from leadline.sources.files.loader import Loader
+from leadline.sources.files.updater import Updater
 from tests.support.files import load, load_text, load_workbook
 
 CELLS = [
@@ -181,7 +181,7 @@ def test_a_file_is_read_again_only_when_it_changes(tmp_path, monkeypatch):
     first = load_text(tmp_path, "Title\na,b\nx,1\ny,2\n")
     before = (first.table(), first.source.layout("t"), first.source.fingerprint())
     with monkeypatch.context() as patch:
-        patch.delattr(Loader, "load")
+        patch.delattr(Updater, "update")
         again = load(tmp_path / "t.csv")
         assert (again.table(), again.source.layout("t"), again.source.fingerprint()) == before
         assert again.rows(select="rowid, a") == [(0, "x"), (1, "y")]

@@ -110,7 +110,7 @@ def stream(monkeypatch):
     monkeypatch.setattr(spool, "_BATCH_CHARS", 6000)
     monkeypatch.setattr(runs, "_HEAD_CELLS", 100)
     monkeypatch.setattr(runs, "_ROWS_PER_BATCH", 5)
-    monkeypatch.setattr(vectors, "_FEW", 5)
+    monkeypatch.setattr(vectors, "_SAMPLED", 10)
 
 
 def everything(loaded):

@@ -22,20 +22,25 @@ def cached_database(
     location: str,
     fingerprint: str,
     build: Callable[[duckdb.DuckDBPyConnection], None],
+    *,
+    basis: str | None = None,
 ) -> Path:
     """Return the DuckDB file for this version of `location`, calling `build` to fill a new one.
 
     Processes that ask at once wait for a single build. If `build` raises, nothing is kept.
+    Given a `basis`, `build` starts from a copy of an earlier version that had the same one.
     """
     folder = home / "loaded" / _token(location)
-    path = folder / f"v{_FORMAT}_{_token(fingerprint)}.duckdb"
+    prefix = f"v{_FORMAT}_" if basis is None else f"v{_FORMAT}_{_token(basis)}_"
+    path = folder / f"{prefix}{_token(fingerprint)}.duckdb"
     try:
         if path.exists():
             return path
         private_folder(folder.parent)
         with FileLock(private_folder(folder).with_suffix(".lock")):
             if not path.exists():
-                _build(path, build)
+                earlier = None if basis is None else next(folder.glob(f"{prefix}*.duckdb"), None)
+                _build(path, build, earlier)
                 _drop_all_but(path)
     except (OSError, duckdb.Error) as error:
         if not is_storage_failure(error):
@@ -54,16 +59,18 @@ def is_storage_failure(error: Exception) -> bool:
     return written or isinstance(error, (*failures, duckdb.OutOfMemoryException))
 
 
-def _build(path: Path, build: Callable[[duckdb.DuckDBPyConnection], None]) -> None:
+def _build(
+    path: Path, build: Callable[[duckdb.DuckDBPyConnection], None], earlier: Path | None
+) -> None:
     limits = {"memory_limit": _BUILD_MEMORY, "temp_directory": spill_folder()}
-    with (
-        drafted(path) as draft,
-        duckdb.connect(draft, config={**NO_EXTENSIONS, **limits}) as connection,
-    ):
-        connection.execute("SET enable_progress_bar = false")
-        build(connection)
-        # Closing would checkpoint too, but would not report a full disk.
-        connection.execute("CHECKPOINT")
+    with drafted(path) as draft:
+        if earlier:
+            shutil.copyfile(earlier, draft)
+        with duckdb.connect(draft, config={**NO_EXTENSIONS, **limits}) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            build(connection)
+            # Closing would checkpoint too, but would not report a full disk.
+            connection.execute("CHECKPOINT")
 
 
 def _drop_all_but(path: Path) -> None:

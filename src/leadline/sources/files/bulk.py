@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from leadline.sources.files.cells import Cell, Row
 from leadline.sources.files.extract import Extract
+from leadline.sources.files.parallel import mapped
 from leadline.sources.files.spool import Batch, Spool
 from leadline.sources.files.survey import Survey
 from leadline.sources.files.typed import TypedColumn
-from leadline.sources.files.vectors import BulkConverter, BulkSurvey
+from leadline.sources.files.vectors import BulkConverter, BulkSurvey, representatives
 
 _SAMPLED_ROWS = 1_000
 _FEWEST_SAMPLED = 100
@@ -33,9 +34,10 @@ class SpooledCells:
             for index in range(len(table.headings))
         ]
         whole = {i: BulkSurvey() for i, survey in enumerate(surveys) if not _is_surely_text(survey)}
-        for columns in self._columns(table, rows) if whole else ():
-            for index, survey in whole.items():
-                survey.add(columns[index])
+        batches = self._columns(table, rows) if whole else ()
+        for found in mapped(lambda cells: [representatives(cells[i]) for i in whole], batches):
+            for survey, counted in zip(whole.values(), found, strict=True):
+                survey.add(counted)
         return [whole[i].result() if i in whole else survey for i, survey in enumerate(surveys)]
 
     def converted(
@@ -43,9 +45,9 @@ class SpooledCells:
     ) -> pa.RecordBatchReader:
         schema = pa.schema((f"c{at}", pa.string()) for at in range(len(columns)))
         converters = [(column.index, BulkConverter(column.reading)) for column in columns]
-        batches = (
-            pa.record_batch([each.convert(cells[index]) for index, each in converters], schema)
-            for cells in self._columns(table, rows)
+        batches = mapped(
+            lambda cells: pa.record_batch([c.convert(cells[i]) for i, c in converters], schema),
+            self._columns(table, rows),
         )
         return pa.RecordBatchReader.from_batches(schema, batches)
 

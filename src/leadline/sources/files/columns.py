@@ -52,9 +52,9 @@ class Habits:
     """Files separated by semicolons mostly come from places that write decimal commas."""
 
     def learn(self, surveys: Sequence[Survey]) -> "Habits":
-        marks = {s.favours(*MARKS) for s in surveys if s.numbers == s.present and not s.codes}
+        marks = {s.favours(*MARKS) for s in surveys if 2 * s.numbers > s.present and not s.codes}
         orders = {s.favours("dmy", "mdy") for s in surveys if 2 * s.dates > s.present}
-        return replace(self, mark=_only(marks) or self.mark, order=_only(orders) or self.order)
+        return replace(self, mark=only(marks) or self.mark, order=only(orders) or self.order)
 
 
 def decide(name: str, survey: Survey, habits: Habits, options: ReadOptions) -> Reading:
@@ -76,7 +76,7 @@ def decide(name: str, survey: Survey, habits: Habits, options: ReadOptions) -> R
     return Reading()
 
 
-def _only(found: set[str]) -> str:
+def only(found: set[str]) -> str:
     found = found - {""}
     return found.pop() if len(found) == 1 else ""
 

@@ -97,6 +97,10 @@ def parse_date(text: str) -> Moment | None:
     )
 
 
+def is_month(word: str) -> bool:
+    return word in _MONTHS
+
+
 def date_from_number(number: Decimal) -> datetime | None:
     """Read a spreadsheet's serial date (45292), or a date without separators (20240101)."""
     if 60 < number < 100_000:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from leadline.core.errors import BadInput
 from leadline.sources.files import limits
@@ -14,6 +14,7 @@ from leadline.sources.files import limits
 class Format(Enum):
     DELIMITED = auto()
     WORKBOOK = auto()
+    PAGE = auto()
     PARQUET = auto()
     JSON = auto()
     JSON_LINES = auto()
@@ -26,6 +27,7 @@ _BY_SUFFIX = {
     for kind, suffixes in {
         Format.DELIMITED: ".csv .tsv .tab .psv",
         Format.WORKBOOK: ".xlsx .xlsm .xlsb .xls .ods",
+        Format.PAGE: ".html .htm .xhtml",
         Format.PARQUET: ".parquet .pq",
         Format.JSON: ".json",
         Format.JSON_LINES: ".jsonl .ndjson",
@@ -42,7 +44,7 @@ def format_of(path: Path) -> Format | None:
     return _BY_SUFFIX.get(_without_gz(path).suffix.lower())
 
 
-def stem_of(path: Path) -> str:
+def stem_of(path: PurePath) -> str:
     return _without_gz(path).stem
 
 
@@ -87,5 +89,5 @@ def _walk(root: Path) -> Iterator[Path]:
         yield from (path for path in paths if format_of(path) and path.is_file())
 
 
-def _without_gz(path: Path) -> Path:
+def _without_gz(path: PurePath) -> PurePath:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -9,7 +9,6 @@ from leadline.core.errors import BadInput
 from leadline.core.tables import table_id
 from leadline.sources.files import limits
 from leadline.sources.files.cells import readable, squared
-from leadline.sources.files.columns import Habits
 from leadline.sources.files.delimited import open_text
 from leadline.sources.files.records import Flattener, find_records, read_values
 from leadline.sources.files.store import Origin, Store
@@ -20,7 +19,7 @@ _SAMPLED_PER_BATCH = 30
 
 
 def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
-    origin = replace(origin, habits=Habits(mark="point"))
+    origin = replace(origin, habits=replace(origin.habits, mark="point"))
     if lines and path.stat().st_size > limits.IN_MEMORY_BYTES:
         _stream_lines(store, path, encoding, origin)
         return

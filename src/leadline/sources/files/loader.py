@@ -1,4 +1,4 @@
-"""Chooses a reader for each file, and names the tables that come out."""
+"""Chooses a reader for each file."""
 
 import glob
 import gzip
@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
@@ -16,25 +15,27 @@ import duckdb
 from leadline.core.decoding import encoding_of
 from leadline.core.errors import BadInput
 from leadline.core.notes import Note
-from leadline.core.progress import Progress
 from leadline.core.tables import table_id
 from leadline.sources.cache import is_storage_failure
 from leadline.sources.ddl import literal
 from leadline.sources.files import limits
 from leadline.sources.files.cells import filled_rows, readable
+from leadline.sources.files.contents import Profile
 from leadline.sources.files.delimited import aligned_columns, open_text
 from leadline.sources.files.extract import extract_tables, is_prose
-from leadline.sources.files.formats import Format, format_of, partitioned, stem_of
+from leadline.sources.files.formats import Format, format_of
 from leadline.sources.files.json_tables import load_json
-from leadline.sources.files.options import ReadOptions, flag
+from leadline.sources.files.options import flag
 from leadline.sources.files.store import Origin, Store
 from leadline.sources.files.text_tables import load_delimited
-from leadline.sources.files.workbook import read_sheets
 
 _SIGNATURES = {b"PK\x03\x04": Format.WORKBOOK, b"\xd0\xcf\x11\xe0": Format.WORKBOOK}
-_MARKUP = re.compile(rb"\W{0,99}<(?:!doctype|html|table|\?xml)[ >]", re.IGNORECASE)
+_MARKUP = re.compile(
+    rb"\W{0,99}<(?:!doctype|html|head|meta|style|body|div|table|\?xml)[\s>]", re.IGNORECASE
+)
 _SIZE_LIMITS = {
     Format.WORKBOOK: limits.HELD_BYTES,
+    Format.PAGE: limits.HELD_BYTES,
     Format.JSON: limits.HELD_BYTES,
     Format.TEXT: limits.DOCUMENT_BYTES,
 }
@@ -42,135 +43,99 @@ _SAMPLED_BYTES = limits.MEGABYTE
 _LEAD = 50_000
 
 
-class Loader:
-    """Fills one database from a file or a folder."""
+def load_file(store: Store, path: Path, origin: Origin) -> None:
+    try:
+        with _unpacked(path, origin.file) as plain:
+            _load_plain(store, plain, format_of(path) or Format.DELIMITED, origin)
+    except UnicodeError as error:
+        raise BadInput(
+            f"{origin.file} cannot be decoded as text.",
+            remedy=f"If it is text, name its encoding, as in {flag('', 'encoding', 'cp1252')}.",
+        ) from error
+    except RecursionError as error:
+        raise BadInput(f"{origin.file} is nested too deeply.", remedy="Flatten it.") from error
+    except (PermissionError, FileNotFoundError) as error:
+        raise BadInput(
+            f"Cannot read {origin.file}: {error.strerror}.", remedy="Check its permissions."
+        ) from error
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, name: str, options: ReadOptions):
-        self._store = Store(connection, name)
-        self._name = table_id(name)
-        self._options = options
 
-    def load(self, root: Path, files: Sequence[Path], progress: Progress) -> None:
-        size = sum(path.stat().st_size for path in files)
-        with progress.task(f"Reading {readable(root.name)}", size, in_bytes=True) as advance:
-            if not root.is_dir():
-                self._load_file(root, self._origin(root, root.name, self._name))
-            elif partitioned(root, files):
-                self._load_parquet(files, self._origin(root, root.name, self._name), hive=True)
-            else:
-                for path in files:
-                    self._load_member(root, path)
-                    advance(path.stat().st_size)
-        contents = self._store.contents
-        if not contents.tables and not contents.documents:
-            raise BadInput(
-                " ".join(contents.notices[:3]) or f"{readable(root.name)} is empty.",
-                remedy="" if contents.notices else "Check that it was saved with its data.",
-            )
-        contents.save(self._store.connection)
+def _load_plain(store: Store, path: Path, named: Format, origin: Origin) -> None:
+    with path.open("rb") as file:
+        start = file.read(_LEAD)
+    if not start:
+        raise BadInput(f"{origin.file} is empty.", remedy="Check that the export finished.")
+    kind = _SIGNATURES.get(start[:4], named)
+    if kind is Format.WORKBOOK and start[:4] not in _SIGNATURES and _is_delimited(start):
+        kind = Format.DELIMITED  # Many systems export tab-separated text as .xls.
+    if kind in (Format.WORKBOOK, Format.DELIMITED) and _MARKUP.match(start.replace(b"\0", b"")):
+        kind = Format.PAGE  # Others export a page with a table.
+    size = path.stat().st_size
+    limits.check_size(origin.file, size, _SIZE_LIMITS.get(kind, limits.STREAMED_BYTES))
+    if kind is Format.WORKBOOK:
+        return _load_workbook(store, path, origin)
+    if kind is Format.PARQUET:
+        return load_parquet(store, [path], origin, hive=False)
+    encoding = origin.options.get("encoding") or _encoding(path)
+    origin = _decoded_as(encoding, origin)
+    with open_text(path, encoding) as file:
+        opening = file.read(4096)
+    if opening.count("\0") > len(opening) / 100 + 1 or opening.startswith("%PDF"):
+        raise BadInput(
+            f"{origin.file} is neither text nor a workbook.",
+            remedy="Save its data as CSV, xlsx, Parquet or JSON.",
+        )
+    if kind in (Format.JSON, Format.JSON_LINES):
+        return load_json(store, path, encoding, origin, lines=kind is Format.JSON_LINES)
+    if kind is Format.PAGE:
+        from leadline.sources.files.pages import load_page
 
-    def _load_member(self, root: Path, path: Path) -> None:
-        relative = path.relative_to(root)
-        part = readable("_".join([*relative.parts[:-1], stem_of(path)]))
-        try:
-            self._load_file(
-                path, self._origin(path, relative.as_posix(), table_id(self._name, part))
-            )
-        except BadInput as error:
-            self._store.contents.notices.append(f"Not read: {error}")
-
-    def _origin(self, path: Path, label: str, wanted_id: str) -> Origin:
-        changed = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
-        options = self._options.within(readable(path.name), readable(stem_of(path)))
-        return Origin(wanted_id, readable(label), options, changed)
-
-    def _load_file(self, path: Path, origin: Origin) -> None:
-        try:
-            with _unpacked(path, origin.file) as plain:
-                self._load_plain(plain, format_of(path) or Format.DELIMITED, origin)
-        except UnicodeError as error:
-            raise BadInput(
-                f"{origin.file} cannot be decoded as text.",
-                remedy=f"If it is text, name its encoding, as in {flag('', 'encoding', 'cp1252')}.",
-            ) from error
-        except RecursionError as error:
-            raise BadInput(f"{origin.file} is nested too deeply.", remedy="Flatten it.") from error
-        except (PermissionError, FileNotFoundError) as error:
-            raise BadInput(
-                f"Cannot read {origin.file}: {error.strerror}.", remedy="Check its permissions."
-            ) from error
-
-    def _load_plain(self, path: Path, named: Format, origin: Origin) -> None:
-        with path.open("rb") as file:
-            start = file.read(_SAMPLED_BYTES)
-        if not start:
-            raise BadInput(f"{origin.file} is empty.", remedy="Check that the export finished.")
-        kind = _SIGNATURES.get(start[:4], named)
-        if kind in (Format.WORKBOOK, Format.DELIMITED) and _MARKUP.match(start):
-            raise BadInput(
-                f"{origin.file} is a web page or XML, saved under another suffix.",
-                remedy="If it holds a table, open it in a spreadsheet program and save it as xlsx.",
-            )
-        if kind is Format.WORKBOOK and start[:4] not in _SIGNATURES and _is_delimited(start):
-            kind = Format.DELIMITED  # Many systems export tab-separated text as .xls.
-        size = path.stat().st_size
-        limits.check_size(origin.file, size, _SIZE_LIMITS.get(kind, limits.STREAMED_BYTES))
-        if kind is Format.WORKBOOK:
-            return self._load_workbook(path, origin)
-        if kind is Format.PARQUET:
-            return self._load_parquet([path], origin, hive=False)
-        encoding = origin.options.get("encoding") or _encoding(path)
-        origin = _decoded_as(encoding, origin)
         with open_text(path, encoding) as file:
-            opening = file.read(4096)
-        if opening.count("\0") > len(opening) / 100 + 1 or opening.startswith("%PDF"):
-            raise BadInput(
-                f"{origin.file} is neither text nor a workbook.",
-                remedy="Save its data as CSV, xlsx, Parquet or JSON.",
-            )
-        if kind in (Format.JSON, Format.JSON_LINES):
-            return load_json(self._store, path, encoding, origin, lines=kind is Format.JSON_LINES)
-        if kind is Format.TEXT or (kind is Format.TEXT_OR_DELIMITED and _is_prose(opening, origin)):
-            limits.check_size(origin.file, size, limits.DOCUMENT_BYTES)
-            with open_text(path, encoding) as file:
-                return self._store.add_document(origin.id, file.read())
-        return load_delimited(self._store, path, encoding, origin)
+            return load_page(store, file.read(), origin, needs_table=named is not Format.PAGE)
+    if kind is Format.TEXT or (kind is Format.TEXT_OR_DELIMITED and _is_prose(opening, origin)):
+        limits.check_size(origin.file, size, limits.DOCUMENT_BYTES)
+        with open_text(path, encoding) as file:
+            return store.add_document(origin.id, file.read())
+    return load_delimited(store, path, encoding, origin)
 
-    def _load_workbook(self, path: Path, origin: Origin) -> None:
-        found = []
-        for sheet in read_sheets(path, origin.file):
-            rows = filled_rows(sheet.rows)
-            name = readable(sheet.name).strip() or "sheet"
-            options = origin.options.within(name)
-            inside = replace(
-                origin, id=f"{origin.id}.{table_id(name)}", sheet=name, options=options
-            )
-            tables = extract_tables(rows, options) if rows else []
-            if tables and is_prose(name, tables):
-                lines = dict.fromkeys(row.text for row in rows)
-                self._store.add_document(inside.id, "\n".join(lines))
-                continue
-            for table in tables:
-                sheet.annotate(table)
-                found.append((table, inside))
-        for table, inside in found:
-            self._store.add_extract(table, inside if found[1:] else replace(inside, id=origin.id))
 
-    def _load_parquet(self, paths: Sequence[Path], origin: Origin, *, hive: bool) -> None:
-        # DuckDB takes brackets and stars in a path for wildcards.
-        files = ", ".join(literal(glob.escape(str(path))) for path in paths)
-        scan = f"FROM read_parquet([{files}], hive_partitioning = {hive}, union_by_name = {hive})"
-        try:
-            limits.check_shape(origin.file, len(self._store.connection.sql(scan).columns))
-            self._store.add_query(scan, origin)
-        except duckdb.Error as error:
-            if is_storage_failure(error):
-                raise
-            raise BadInput(
-                f"{origin.file} is truncated, damaged or encrypted, or is not Parquet "
-                f"({str(error).splitlines()[0]}).",
-                remedy="Export it again.",
-            ) from error
+def _load_workbook(store: Store, path: Path, origin: Origin) -> None:
+    from leadline.sources.files.workbook import read_sheets
+
+    found = []
+    for sheet in read_sheets(path, origin.file):
+        rows = filled_rows(sheet.rows)
+        name = readable(sheet.name).strip() or "sheet"
+        options = origin.options.within(name)
+        inside = replace(origin, id=f"{origin.id}.{table_id(name)}", sheet=name, options=options)
+        tables = extract_tables(rows, options) if rows else []
+        if tables and is_prose(name, tables):
+            lines = dict.fromkeys(row.text for row in rows)
+            store.add_document(inside.id, "\n".join(lines))
+            continue
+        for table in tables:
+            sheet.annotate(table)
+            found.append((table, inside))
+    for table, inside in found:
+        store.add_extract(table, inside if found[1:] else replace(inside, id=origin.id))
+
+
+def load_parquet(store: Store, paths: Sequence[Path], origin: Origin, *, hive: bool) -> None:
+    # DuckDB takes brackets and stars in a path for wildcards.
+    files = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    scan = f"FROM read_parquet([{files}], hive_partitioning = {hive}, union_by_name = {hive})"
+    try:
+        limits.check_shape(origin.file, len(store.connection.sql(scan).columns))
+        table = store.add_query(scan, origin)
+        store.contents.profiles[table.id] = Profile(list(table.column_names))
+    except duckdb.Error as error:
+        if is_storage_failure(error):
+            raise
+        raise BadInput(
+            f"{origin.file} is truncated, damaged or encrypted, or is not Parquet "
+            f"({str(error).splitlines()[0]}).",
+            remedy="Export it again.",
+        ) from error
 
 
 def _encoding(path: Path) -> str:

@@ -22,10 +22,11 @@ from leadline.sources.files.extract import Extract, extract_tables
 from leadline.sources.files.headers import figure_columns
 from leadline.sources.files.options import ReadOptions
 from leadline.sources.files.outlines import LEVEL, MARKS
+from leadline.sources.files.parallel import mapped
 from leadline.sources.files.reading import Reading
 from leadline.sources.files.spool import Batch, Numbers, Spool
-from leadline.sources.files.totals import BULK_MENTION
-from leadline.sources.files.vectors import BulkConverter, end_bytes
+from leadline.sources.files.totals import BULK_MENTION, BULK_WORD
+from leadline.sources.files.vectors import BulkConverter, end_bytes, matches
 
 Mask = NDArray[np.bool_]
 
@@ -40,9 +41,10 @@ _USUAL = 5
 _MOST_SEARCHES = 24
 _MOST_FOUND = 20_000
 
-# A row's shape is these flags, above which lie its indent, first filled column and so on.
+# A row's shape is one integer: these flags, and then fields that start at the bits below.
 _LONE, _MENTION, _MARKED, _RULED, _HEADER, _SURPLUS = (1 << bit for bit in range(6))
-_FLAGS = 63
+_FLAGS = 0b111111
+_SIZE, _INDENT, _LEAD, _TABLES = 6, 19, 27, 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +74,10 @@ class LargeFile:
         last_groups = [self._start_of_last_group(position) for position in head.labels]
         rows: list[Row] = []
         previous = 0
-        for at, batch in enumerate(self._spool):
+        shaped = mapped(lambda batch: (batch, _shapes(batch, _filled(batch), head)), self._spool)
+        for at, (batch, shapes) in enumerate(shaped):
             gaps = np.diff(batch.numbers, prepend=previous) > 1
-            shown = self._shown(batch, head, gaps, last_groups)
+            shown = _shown(batch, shapes, head, gaps, last_groups)
             shown[: head.size if at == 0 else 0] = True
             if at >= len(self._spool) - 2:
                 shown[-_TAIL_ROWS:] = True
@@ -139,24 +142,6 @@ class LargeFile:
                 return int(others[-1])
         return 0
 
-    def _shown(self, batch: Batch, head: _Head, gaps: Mask, last_groups: Sequence[int]) -> Mask:
-        filled = _filled(batch)
-        shapes = _shapes(batch, filled, head)
-        usual = np.isin(shapes, list(head.usual))
-        special = (shapes & _FLAGS > 0) & ~usual | np.isin(batch.numbers, last_groups)
-        # The row above a lone cell may be the start of its text.
-        special[:-1] |= ((shapes & _LONE > 0) & ~usual & ~filled[0])[1:]
-        special[filled.argmax(axis=1)] = True  # No column may seem empty that is not.
-        # Usual rows of one table are alike.
-        shapes = np.where(usual, shapes >> 40 << 40, shapes)
-        gaps = gaps & (not head.spaced_out)
-        starts = special | gaps | (np.diff(shapes, prepend=-1) != 0)
-        starts[1:] |= special[:-1]
-        places = np.arange(len(batch))
-        start = np.maximum.accumulate(np.where(starts, places, 0))
-        leading = np.maximum(_ROWS_PER_BATCH // starts.sum(), gaps[start] * _ROWS_AFTER_A_GAP)
-        return np.asarray(places - start <= leading)
-
     def _with_runs(self, at: int, batch: Batch, places: Numbers, gaps: Mask) -> Iterator[Row]:
         self._bounds.append(places)
         stops = np.append(places[1:], len(batch))
@@ -207,12 +192,32 @@ def _equal(batch: Batch, position: int, cell: Cell) -> Mask:
     return np.asarray(pc.equal(batch.column(position), cell))
 
 
+def _shown(
+    batch: Batch, shapes: Numbers, head: _Head, gaps: Mask, last_groups: Sequence[int]
+) -> Mask:
+    filled = _filled(batch)
+    usual = np.isin(shapes, list(head.usual))
+    special = (shapes & _FLAGS > 0) & ~usual | np.isin(batch.numbers, last_groups)
+    # The row above a lone cell may be the start of its text.
+    special[:-1] |= ((shapes & _LONE > 0) & ~usual & ~filled[0])[1:]
+    special[filled.argmax(axis=1)] = True  # No column may seem empty that is not.
+    # Usual rows of one table are alike.
+    shapes = np.where(usual, shapes >> _TABLES << _TABLES, shapes)
+    gaps = gaps & (not head.spaced_out)
+    starts = special | gaps | (np.diff(shapes, prepend=-1) != 0)
+    starts[1:] |= special[:-1]
+    places = np.arange(len(batch))
+    start = np.maximum.accumulate(np.where(starts, places, 0))
+    leading = np.maximum(_ROWS_PER_BATCH // starts.sum(), gaps[start] * _ROWS_AFTER_A_GAP)
+    return np.asarray(places - start <= leading)
+
+
 def _shapes(batch: Batch, filled: Mask, head: _Head) -> Numbers:
     sizes, leads = filled.sum(axis=0), filled.argmax(axis=0)
     first, last = end_bytes(batch.column(0))
     mention = np.zeros(len(batch), bool)
     for position in head.labels:
-        mention |= np.asarray(pc.match_substring_regex(batch.column(position), BULK_MENTION))
+        mention |= matches(batch.column(position), BULK_MENTION, BULK_WORD)
     ruled = np.ones(len(batch), bool)
     for position in range(batch.width):
         if ruled.any():
@@ -223,17 +228,17 @@ def _shapes(batch: Batch, filled: Mask, head: _Head) -> Numbers:
         marked |= np.asarray(pc.match_substring_regex(batch.column(0), r"\. ?\. ?\. ?\.$"))
     shapes: Numbers = (
         (sizes == 1) * _LONE
-        | mention * (_MENTION | sizes << 6)
+        | mention * (_MENTION | sizes << _SIZE)
         | marked * _MARKED
         | ruled * _RULED
         | filled[named:].any(axis=0) * _SURPLUS
-        | np.minimum(batch.indents, 255) << 19
-        | leads << 27
+        | np.minimum(batch.indents, 255) << _INDENT
+        | leads << _LEAD
     )
     for header in head.headers:
         ends = (_equal(batch, at, header.cells[at]) for at in (header.filled[0], header.filled[-1]))
         shapes |= np.logical_and(*ends) * _HEADER
     beside = sorted({(table.columns[0], table.columns[-1]) for table in head.tables})
-    for bit, (left, right) in enumerate(beside[:20], start=40):
+    for bit, (left, right) in enumerate(beside[:20], start=_TABLES):
         shapes |= filled[left : right + 1].any(axis=0) << bit
     return shapes

@@ -19,7 +19,7 @@ from leadline.core.source import CheckedQuery, Document, Source
 from leadline.core.tables import Table
 from leadline.sources.cache import cached_database
 from leadline.sources.duckdb_engine import DuckDBEngine
-from leadline.sources.files.contents import FORMAT, Contents
+from leadline.sources.files.contents import FORMAT, Contents, saved, version_of
 from leadline.sources.files.formats import list_files, stem_of
 from leadline.sources.files.options import ReadOptions
 
@@ -55,6 +55,7 @@ class FileSource(Source):
         self._home = home
         self._progress = progress
         self._options = ReadOptions.parse(options)
+        self._basis = json.dumps([FORMAT, name, sorted(self._options.settings.items())])
         self._lock = threading.Lock()
         self._loaded: _Loaded | None = None
         list_files(self._path)
@@ -74,7 +75,7 @@ class FileSource(Source):
     def conventions(self) -> str:
         return (
             "Rows keep the file's order: every table has a hidden column rowid that counts from 0, "
-            "for first, last, next and previous."
+            "for first, last, next and previous. A table that joins several files has none."
         )
 
     def notices(self) -> Sequence[str]:
@@ -110,12 +111,10 @@ class FileSource(Source):
 
     def _fingerprint(self, files: Sequence[Path]) -> str:
         try:
-            stats = [path.stat() for path in files]
+            versions = list(map(version_of, files))
         except OSError as error:
             raise BadInput(f"Cannot read {error.filename}: {error.strerror}.") from error
-        versions = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]
-        settings = sorted(self._options.settings.items())
-        state = json.dumps([FORMAT, self.name, settings, list(map(str, files)), versions])
+        state = json.dumps([self._basis, list(map(str, files)), versions])
         return hashlib.sha256(state.encode()).hexdigest()[:32]
 
     def _current(self) -> _Loaded:
@@ -123,16 +122,17 @@ class FileSource(Source):
         fingerprint = self._fingerprint(files)
 
         def build(connection: duckdb.DuckDBPyConnection) -> None:
-            from leadline.sources.files.loader import Loader
+            from leadline.sources.files.updater import Updater
 
-            Loader(connection, self.name, self._options).load(self._path, files, self._progress)
+            Updater(connection, self._path, self.name, self._options).update(files, self._progress)
 
         with self._lock:
             if self._loaded is None or self._loaded.fingerprint != fingerprint:
                 # The old engine is not closed: a query may still be streaming from it.
-                engine = DuckDBEngine(
-                    cached_database(self._home, self.location, fingerprint, build)
-                )
+                basis = self._basis if self._path.is_dir() else None
+                path = cached_database(self._home, self.location, fingerprint, build, basis=basis)
+                engine = DuckDBEngine(path)
                 with engine.connection() as connection:
-                    self._loaded = _Loaded(fingerprint, engine, Contents.load(connection))
+                    contents = Contents.merged(saved(connection).values())
+                self._loaded = _Loaded(fingerprint, engine, contents)
             return self._loaded

@@ -5,6 +5,7 @@ import tempfile
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -17,11 +18,13 @@ from pyarrow import csv
 from leadline.sources.files import limits
 from leadline.sources.files.cells import PADDING, Row, as_text
 from leadline.sources.files.delimited import QUOTED_FORMULA, Dialect, read_rows
+from leadline.sources.files.parallel import mapped
+from leadline.sources.files.vectors import end_bytes
 
 Numbers = NDArray[np.int64]
 
 _BATCH_CHARS = 4 * limits.MEGABYTE
-_ASCII_PADDING = "".join(filter(str.isascii, PADDING))
+_MOST_LINES_IN_A_CELL = 1_000
 _NUMBER, _INDENT = "number", "indent"
 
 
@@ -103,39 +106,76 @@ class Spool:
         self._file.close()
 
 
+@dataclass(frozen=True, slots=True)
+class _Chunk:
+    text: str
+    batch: Batch | None = None
+    """Its rows, numbered from 0, unless it must be parsed row by row."""
+    ragged: Sequence[csv.InvalidRow] = ()
+    """The rows of another width, which the batch lacks."""
+
+
+class _Lines:
+    """The lines of a chunk, and of those after it if a record needs them."""
+
+    def __init__(self, first: _Chunk, rest: Iterator[_Chunk]) -> None:
+        self._chunks = chain([first], rest)
+        self.at_end_of_chunk = False
+
+    def __iter__(self) -> Iterator[str]:
+        for chunk in self._chunks:
+            lines = io.StringIO(chunk.text).readlines()
+            for number, line in enumerate(lines, start=1):
+                self.at_end_of_chunk = number == len(lines)
+                yield line
+
+
 def read_batches(file: IO[str], dialect: Dialect, width: int, label: str) -> Iterator[Batch]:
     """Yield the same records as `read_rows`, many times faster if most have `width` cells."""
     first = 1
-    while text := file.read(_BATCH_CHARS) + file.readline():
-        batch = _parsed_at_once(text, dialect, width, first, label)
-        if batch is None:
-            batch = _parsed_by_row(text, file, dialect.suited_to(text), first, label)
+    chunks = mapped(partial(_parsed_at_once, dialect, width), _texts(file))
+    for chunk in chunks:
+        if chunk.batch is None:
+            lines, rows = _Lines(chunk, chunks), []
+            for row in read_rows(lines, dialect.suited_to(chunk.text), label, first):
+                rows.append(row)
+                if lines.at_end_of_chunk:
+                    break
+            batch = Batch.of_rows(rows)
+        else:
+            batch = Batch(
+                chunk.batch.table.set_column(0, _NUMBER, pa.array(chunk.batch.numbers + first))
+            )
+            rows = [
+                next(read_rows([row.text], dialect, label, first + row.number - 1))
+                for row in chunk.ragged
+            ]
+            batch = _merged(batch, Batch.of_rows(rows)) if rows else batch
         if len(batch):
             first = int(batch.numbers[-1]) + 1
             yield batch
 
 
-def _parsed_by_row(text: str, rest: IO[str], dialect: Dialect, first: int, label: str) -> Batch:
-    """Parse the text, and as much of the rest as its last record needs."""
-    lines, rows = io.StringIO(text), []
-    for row in read_rows(chain(lines, iter(rest.readline, "")), dialect, label, first):
-        rows.append(row)
-        if lines.tell() == len(text):
-            break
-    return Batch.of_rows(rows)
+def _texts(file: IO[str]) -> Iterator[str]:
+    """Cut the file at line ends, outside quotation marks as far as counting them can tell."""
+    while text := file.read(_BATCH_CHARS):
+        parts = [text, file.readline()]
+        marks = sum(part.count('"') for part in parts if '"' in part)
+        while marks % 2 and parts[-1] and len(parts) < _MOST_LINES_IN_A_CELL:
+            parts.append(file.readline())
+            marks += parts[-1].count('"')
+        yield "".join(parts)
 
 
-def _parsed_at_once(
-    text: str, dialect: Dialect, width: int, first: int, label: str
-) -> Batch | None:
+def _parsed_at_once(dialect: Dialect, width: int, text: str) -> _Chunk:
     """Parse with Arrow, unless the text holds something that it would read in its own way."""
     if not dialect.is_standard or not unicodedata.is_normalized("NFC", text):
-        return None
-    if "\x1a" in text or (first == 1 and text.lstrip('"').lower().startswith("sep=")):
-        return None
+        return _Chunk(text)
+    if "\x1a" in text or text[:5].lstrip('"').lower().startswith("sep="):
+        return _Chunk(text)
     data = text.replace("\xa0", " ").encode()
     if dialect.quoted and b'"' in data and not _is_well_quoted(data, dialect.delimiter):
-        return None
+        return _Chunk(text)
     ragged: list[csv.InvalidRow] = []
 
     def set_aside(row: csv.InvalidRow) -> str:
@@ -155,22 +195,21 @@ def _parsed_at_once(
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    raw = [column.combine_chunks() for column in table.columns]
+    raw = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     if len(data) > limits.CELL_BYTES and any(map(_is_oversized, raw)):
-        return None
-    if b'="' in data:
+        return _Chunk(text)
+    if b"=" in data and b'="' in data:  # One byte is much the quicker to look for.
         raw = [pc.replace_substring_regex(c, f"^{QUOTED_FORMULA.pattern}$", r"\1") for c in raw]
-    if data.isascii():
-        columns = [pc.ascii_trim(column, _ASCII_PADDING) for column in raw]
-    else:
-        columns = [pc.utf8_trim(column, PADDING) for column in raw]
-    skipped = np.array([row.number - 1 for row in ragged], np.int64)
-    numbers = first + np.delete(np.arange(len(table) + len(ragged)), skipped)
-    batch = Batch.of(numbers, _indents(raw[0], columns[0]), columns)
-    if not ragged:
-        return batch
-    rows = [next(read_rows([r.text], dialect, label, first + r.number - 1)) for r in ragged]
-    return _merged(batch, Batch.of_rows(rows))
+    columns = list(map(_trimmed, raw))
+    numbers = np.delete(np.arange(len(table) + len(ragged)), [row.number - 1 for row in ragged])
+    return _Chunk("", Batch.of(numbers, _indents(raw[0], columns[0]), columns), ragged)
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    """Trim a column, unless its cells all begin and end with visible ASCII."""
+    filled = np.asarray(pc.binary_length(cells)) > 0
+    untidy = any(((ends <= ord(" ")) & filled | (ends > 127)).any() for ends in end_bytes(cells))
+    return pc.utf8_trim(cells, PADDING) if untidy else cells
 
 
 def _is_well_quoted(data: bytes, delimiter: str) -> bool:
@@ -186,7 +225,7 @@ def _is_oversized(column: pa.Array) -> bool:
 
 
 def _indents(raw: pa.Array, trimmed: pa.Array) -> Numbers:
-    if raw.nbytes == trimmed.nbytes:
+    if raw is trimmed:
         return np.zeros(len(raw), np.int64)
     rest = np.asarray(pc.utf8_length(pc.utf8_ltrim_whitespace(raw)), np.int64)
     return np.where(rest > 0, np.asarray(pc.utf8_length(raw)) - rest, 0)

@@ -1,11 +1,12 @@
 """Writes typed tables into the database, and records how each was read."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from leadline.core.notes import Note
@@ -15,7 +16,7 @@ from leadline.core.wording import counted
 from leadline.sources.ddl import quoted
 from leadline.sources.files.cells import Kind, Row, column_letters, one_line
 from leadline.sources.files.columns import Habits
-from leadline.sources.files.contents import Contents
+from leadline.sources.files.contents import Contents, Profile
 from leadline.sources.files.extract import Extract
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.survey import Survey
@@ -64,47 +65,72 @@ class _HeldCells:
     def converted(
         self, table: Extract, rows: Sequence[Row], columns: Sequence[TypedColumn]
     ) -> pa.Table:
-        arrays = {}
-        for at, column in enumerate(columns):
+        arrays = []
+        for column in columns:
             cells = [row.cells[column.index] for row in rows]
             values = {cell: column.reading.convert(cell) for cell in dict.fromkeys(cells)}
-            arrays[f"c{at}"] = pa.array([values[cell] for cell in cells], pa.string())
-        return pa.table(arrays)
+            arrays.append(_text_array([values[cell] for cell in cells]))
+        return pa.Table.from_arrays(arrays, [f"c{at}" for at in range(len(arrays))])
+
+
+def _text_array(texts: Sequence[str | None]) -> pa.Array:
+    """`pa.array` would import pandas if it is installed, which takes longer than a small file."""
+    encoded = [(text or "").encode() for text in texts]
+    starts = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    valid = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
+    buffers = map(pa.py_buffer, (starts, b"".join(encoded), valid))
+    return pa.LargeStringArray.from_buffers(len(texts), *buffers)
 
 
 HELD: Cells = _HeldCells()
 
 
 class Store:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, source: str) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, source: str, earlier: Iterable[Contents]
+    ) -> None:
+        """`earlier` describes the tables that the database holds already."""
         self.connection = connection
         self.contents = Contents()
         self._source = source
-        self._ids: set[str] = set()
-        self._natives: set[str] = set()
+        self._ids: dict[str, Contents] = {}
+        self._natives = {t.native[-1].casefold() for part in earlier for t in part.tables}
+
+    def begin(self) -> Contents:
+        """Start on the next file."""
+        self.contents = Contents()
+        return self.contents
+
+    def reclaim(self, earlier: Contents) -> bool:
+        """Give a file's tables their ids again, unless reading it now would number them anew."""
+        for wanted, table in zip(earlier.wanted_ids, earlier.tables, strict=True):
+            if _unused(wanted, self._ids) != table.id:
+                return False
+            self._ids[table.id.casefold()] = earlier
+        return True
+
+    def drop(self, earlier: Contents) -> None:
+        for table in earlier.tables:
+            kind = "VIEW" if table.view_sql else "TABLE"
+            self.connection.execute(f"DROP {kind} main.{quoted(table.native[-1])}")
+            self._natives.remove(table.native[-1].casefold())
+            if self._ids.get(table.id.casefold()) is earlier:
+                del self._ids[table.id.casefold()]
 
     def add_query(self, select: str, origin: Origin) -> Table:
         """Write a query's rows as a new table."""
-        table_id = _unused(origin.id, self._ids)
-        native = _unused(origin.sheet or table_id.rpartition(".")[2], self._natives)
-        created = self.connection.execute(f"CREATE TABLE main.{quoted(native)} AS {select}")
-        rows = created.fetchall()[0][0]
-        self._ids.add(table_id.casefold())
-        self._natives.add(native.casefold())
-        relation = self.connection.sql(f"FROM main.{quoted(native)}")
-        columns = tuple(map(Column, relation.columns, map(str, relation.types)))
-        table = Table(
-            table_id,
-            columns,
-            source=self._source,
-            native=("main", native),
-            row_estimate=rows,
-            updated=origin.updated,
-        )
-        self.contents.tables.append(table)
+        table, created = self._create("TABLE", origin.id, origin.sheet, select)
+        rows = created[0][0]
+        table = self.contents.tables[-1] = replace(table, row_estimate=rows, updated=origin.updated)
         place = {"file": origin.file, "sheet": origin.sheet, **origin.facts}
-        self.contents.layouts[table_id] = {k: v for k, v in place.items() if v} | {"rows": rows}
+        self.contents.layouts[table.id] = {k: v for k, v in place.items() if v} | {"rows": rows}
         return table
+
+    def add_view(self, wanted_id: str, select: str) -> Table:
+        """Describe it as a derived table, which a policy on one column does not deny whole."""
+        view, _ = self._create("VIEW", wanted_id, "", select)
+        view = self.contents.tables[-1] = replace(view, view_sql=select)
+        return view
 
     def add_document(self, name: str, text: str, annotates: Sequence[str] = ()) -> None:
         self.contents.documents.append(Document(name, text, annotates))
@@ -127,6 +153,8 @@ class Store:
             doubts.append(Note("totals_apart", text))
         notes = [replace(note, text=f"{origin.label} {note.text}") for note in doubts]
         self._describe(added, columns, about, origin, notes)
+        if any(heading.name for heading in table.headings):
+            self.contents.profiles[added.id] = _profile(columns[: len(table.headings)])
         layout = {
             "range": table.range,
             "header_rows": table.header_rows,
@@ -135,6 +163,21 @@ class Store:
             "notices": [note.text for note in self.contents.notes[added.id]],
         }
         self.contents.layouts[added.id] |= {key: value for key, value in layout.items() if value}
+
+    def _create(
+        self, kind: str, wanted_id: str, sheet: str, select: str
+    ) -> tuple[Table, list[tuple[int]]]:
+        table_id = _unused(wanted_id, self._ids)
+        native = _unused(sheet or table_id.rpartition(".")[2], self._natives)
+        path = f"main.{quoted(native)}"
+        created = self.connection.execute(f"CREATE {kind} {path} AS {select}").fetchall()
+        self._ids[table_id.casefold()] = self.contents
+        self._natives.add(native.casefold())
+        relation = self.connection.sql(f"FROM {path}")
+        columns = tuple(map(Column, relation.columns, map(str, relation.types)))
+        self.contents.tables.append(Table(table_id, columns, self._source, ("main", native)))
+        self.contents.wanted_ids.append(wanted_id)
+        return self.contents.tables[-1], created
 
     def _write(
         self, table: Extract, rows: Sequence[Row], cells: Cells, origin: Origin
@@ -201,11 +244,24 @@ class Store:
         return about.strip()
 
 
+def _profile(columns: Sequence[TypedColumn]) -> Profile:
+    habits = Habits().learn([column.survey for column in columns])
+    typed = [column for column in columns if column.reading.kind is not Kind.TEXT]
+    return Profile(
+        [column.name for column in columns],
+        blank=[column.name for column in columns if not column.survey.present],
+        misfits={c.name: c.reading.misfits for c in typed if c.reading.misfits},
+        units={c.name: c.reading.description for c in typed if c.reading.description},
+        mark=habits.mark,
+        order=habits.order,
+    )
+
+
 def _is_caption(row: Row) -> bool:
     return row.size == 1 and isinstance(row.cells[row.filled[0]], str)
 
 
-def _unused(name: str, taken: set[str]) -> str:
+def _unused(name: str, taken: Container[str]) -> str:
     candidate, number = name, 1
     while candidate.casefold() in taken:
         number += 1

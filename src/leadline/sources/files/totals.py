@@ -18,7 +18,8 @@ _MENTIONS_TOTAL = re.compile(
     rf"\b(?:{_WORDS})\b|[合总總小][计計]$|^(?:overall|all)\W*$", re.IGNORECASE
 )
 BULK_MENTION = rf"(?i)(?:^|\PL)(?:{_WORDS})(?:\PL|$)|[合总總小][计計]$|^(?:overall|all)\PL*$"
-"""For Arrow. It matches whatever `mentions_total` does."""
+"""For Arrow. It matches whatever `mentions_total` does, and each match holds `BULK_WORD`."""
+BULK_WORD = rf"(?i){_WORDS}|[合总總小][计計]|all"
 _STATISTIC = re.compile(
     r"(?:average|avg|mean|median|mittelwert|durchschnitt|moyenne|promedio|平均)\W*", re.IGNORECASE
 )
@@ -49,9 +50,9 @@ def find_totals(
     if len(rows) < 2:
         return set(), set()
     sums = _Sums(rows, figures, written)
-    totals = set(sums.labelled_totals())
-    totals.update(sums.closing_rows())
-    totals.update(sums.unnamed_totals())
+    totals = set(sums.closing_rows())
+    totals.update(sums.labelled_totals(known=frozenset(totals)))
+    totals.update(sums.unnamed_totals(known=frozenset(totals)))
     totals.update(sums.summing_groups())
     if len(totals) == len(rows):
         return set(), set()
@@ -81,13 +82,15 @@ class _Sums:
                     self.labelled[row.cells[index]].append(at)
                     self._label_column[at] = index
 
-    def labelled_totals(self) -> Iterator[int]:
+    def labelled_totals(self, known: frozenset[int]) -> Iterator[int]:
         """Yield the rows of each label that adds up.
 
         Where thousands of labels stand in rows of one pattern, the first decide for the others.
         """
         outcomes: dict[tuple[int, ...], Counter[bool]] = defaultdict(Counter)
         for label, positions in self.labelled.items():
+            if known.issuperset(positions):
+                continue
             first = self._rows[positions[0]]
             earlier = outcomes[self._label_column[positions[0]], *first.filled]
             sparse = first.size < len(first.cells)
@@ -147,7 +150,7 @@ class _Sums:
             if alone and fits:
                 yield at
 
-    def unnamed_totals(self) -> Iterator[int]:
+    def unnamed_totals(self, known: frozenset[int]) -> Iterator[int]:
         """Yield sums that have no label, and a first or last row that sums all the others."""
         rows = self._rows
         worded = [i for i in self._labels[:_LABEL_COLUMNS] if rows[0].cells[i] != ""]
@@ -155,13 +158,13 @@ class _Sums:
         start = 0
         for at in blank if worded and 2 * len(blank) < len(rows) else ():
             parts = self._records(range(start, at))
-            possible = _count(parts) > 1 and not rows[at].run
+            possible = _count(parts) > 1 and not (rows[at].run or at in known)
             matched, stated = self._matches(at, parts) if possible else ([], 0)
             telling = len(matched) > 1 or any(abs(value) >= _TELLING_SIZE for value in matched)
             if telling and 2 * len(matched) >= stated:
                 yield at
             start = at + 1
-        for at in (0, len(rows) - 1):
+        for at in self._plain((0, len(rows) - 1)):
             others = [other for other in self._plain(range(len(rows))) if other != at]
             if len(others) > 2 and self._columns_led(at, others) > 1:
                 matched, stated = self._matches(at, self._records(others))

@@ -6,7 +6,7 @@ kind passes through those rules, and Arrow carries the outcome over to the other
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 
@@ -20,7 +20,9 @@ from leadline.sources.files.numbers import parse_number
 from leadline.sources.files.reading import Reading
 from leadline.sources.files.survey import Survey
 
-_FEW = 2_000
+_SAMPLED = 10_000
+_VARIED = 0.5
+"""The share of distinct cells in a sample above which it pays to group them by shape."""
 _REMEMBERED = 200_000
 _PLAIN = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]\d\d)?", re.ASCII)
 _CLOCK = (
@@ -28,18 +30,17 @@ _CLOCK = (
     r"(?P<second>:[0-5]\d(?:\.\d{1,6})?)?(?P<end> ?[AaPp]\.?[Mm]|[-+ Z]|$)"
 )
 _AS_WRITTEN, _ONE_BY_ONE = "as written", "one by one"
-_NULL = pa.scalar(None, pa.string())
 
 
 class BulkSurvey:
-    """Surveys a column batch by batch."""
+    """Surveys a column from the `representatives` of each batch."""
 
     def __init__(self) -> None:
         self._survey = Survey()
         self._waiting: Counter[str] = Counter()
 
-    def add(self, cells: pa.Array) -> None:
-        for cell, count in _representatives(cells):
+    def add(self, counted: Iterable[tuple[str, int]]) -> None:
+        for cell, count in counted:
             self._waiting[cell] += count
         if len(self._waiting) > _REMEMBERED:
             self.result()
@@ -60,7 +61,7 @@ class BulkConverter:
 
     def convert(self, cells: pa.Array) -> pa.Array:
         if self._reading.kind is Kind.TEXT:
-            return pc.if_else(pc.equal(cells, ""), _NULL, cells)
+            return _without_empty(cells)
         if self._reading.kind is Kind.NUMBER and not self._reading.bracketed:
             return self._numbers(cells)
         if self._reading.type.startswith("TIMESTAMP"):
@@ -74,13 +75,17 @@ class BulkConverter:
 
     def _numbers(self, cells: pa.Array) -> pa.Array:
         coded = _shapes(cells).dictionary_encode()
-        recipes = list(map(self._recipe, coded.dictionary.to_pylist()))
+        shapes = coded.dictionary.to_pylist()
+        recipes = list(map(self._recipe, shapes))
         signs, endings = (pa.array(part, pa.string()) for part in zip(*recipes, strict=True))
-        if all(ending == _AS_WRITTEN for _, ending in recipes):
-            return cells
+        if all(r[1] == _AS_WRITTEN or not shape for shape, r in zip(shapes, recipes, strict=True)):
+            return _without_empty(cells)
         parts = signs.take(coded.indices), _digits(cells), endings.take(coded.indices)
         values = pc.binary_join_element_wise(*parts, "")
-        values = pc.if_else(_marked(endings, _AS_WRITTEN, coded), cells, values)
+        if any(ending == _AS_WRITTEN for _, ending in recipes):
+            values = pc.if_else(_marked(endings, _AS_WRITTEN, coded), cells, values)
+        if all(ending != _ONE_BY_ONE for _, ending in recipes):
+            return values
         odd = _marked(endings, _ONE_BY_ONE, coded)
         return pc.replace_with_mask(values, odd, self._one_by_one(cells.filter(odd)))
 
@@ -125,30 +130,49 @@ def end_bytes(cells: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     return data.take(starts[:-1], mode="clip") * filled, data[starts[1:] - 1] * filled
 
 
+def _without_empty(cells: pa.Array) -> pa.Array:
+    """Make empty cells NULL, without copying the text."""
+    starts, data = _bytes_of(cells)
+    filled = np.packbits(starts[1:] > starts[:-1], bitorder="little")
+    return pa.StringArray.from_buffers(len(cells), *map(pa.py_buffer, (starts, data, filled)))
+
+
 def _marked(endings: pa.Array, mark: str, coded: pa.DictionaryArray) -> pa.Array:
     return pc.equal(endings, mark).fill_null(False).take(coded.indices)
 
 
-def _representatives(cells: pa.Array) -> Iterator[tuple[str, int]]:
-    """Yield cells with counts. Of those that are read alike, the first and last stand for all."""
-    distinct, counts = cells.value_counts().flatten()
-    if len(distinct) <= _FEW:
-        yield from zip(distinct.to_pylist(), counts.to_pylist(), strict=True)
-        return
-    shapes = _shapes(distinct).dictionary_encode()
-    numeric = pa.array(map(_is_number, shapes.dictionary.to_pylist()), pa.bool_())
-    kinds = shapes.dictionary_decode()
-    if numeric.false_count:
-        kinds = pc.if_else(numeric.take(shapes.indices), kinds, _at_midnight(distinct))
-    groups = pa.table({"kind": kinds, "cell": distinct, "count": counts}).group_by(
-        "kind", use_threads=False
-    )
-    found = groups.aggregate([("cell", "min"), ("cell", "max"), ("count", "sum")])
-    columns = (found[name].to_pylist() for name in ("cell_min", "cell_max", "count_sum"))
-    for lowest, highest, count in zip(*columns, strict=True):
-        if lowest != highest:
-            yield highest, 1
-        yield lowest, count - (lowest != highest)
+def representatives(cells: pa.Array) -> list[tuple[str, int]]:
+    """List cells with counts. Of those that are read alike, the first and last stand for all."""
+    sample = cells[:_SAMPLED]
+    if len(sample.unique()) <= _VARIED * len(sample):
+        distinct, counts = cells.value_counts().flatten()
+        if len(distinct) <= _VARIED * _SAMPLED:
+            return list(zip(distinct.to_pylist(), counts.to_pylist(), strict=True))
+    shapes = _shapes(cells).dictionary_encode()
+    numeric = [not shape or _is_number(shape) for shape in shapes.dictionary.to_pylist()]
+    kinds = shapes.indices
+    if not all(numeric):
+        is_number = pa.array(numeric).take(shapes.indices)
+        kinds = pc.if_else(is_number, shapes.dictionary_decode(), _at_midnight(cells))
+    groups = pa.table({"kind": kinds, "cell": cells}).group_by("kind", use_threads=False)
+    found = groups.aggregate([("cell", "min_max"), ([], "count_all")])
+    ends = found["cell_min_max"].combine_chunks().flatten()
+    listed: list[tuple[str, int]] = []
+    for lowest, highest, count in zip(
+        *(c.to_pylist() for c in (*ends, found["count_all"])), strict=True
+    ):
+        listed += [(lowest, count)] if lowest == highest else [(lowest, count - 1), (highest, 1)]
+    return listed
+
+
+def matches(cells: pa.Array, pattern: str, part: str) -> NDArray[np.bool_]:
+    """Say which cells match. One search of them all for a `part` of any match may settle it."""
+    data = _bytes_of(cells)[1]
+    if pc.match_substring_regex(_cells_of(np.array([0, len(data)], np.int32), data), part)[
+        0
+    ].as_py():
+        return np.asarray(pc.match_substring_regex(cells, pattern))
+    return np.zeros(len(cells), bool)
 
 
 @lru_cache(_REMEMBERED)
@@ -157,7 +181,7 @@ def _is_number(shape: str) -> bool:
 
 
 def _at_midnight(cells: pa.Array) -> pa.Array:
-    if b":" not in _bytes_of(cells)[1].tobytes():
+    if not (_bytes_of(cells)[1] == ord(":")).any():
         return cells
     return pc.replace_substring_regex(cells, _CLOCK, r"\10:00\5")
 
@@ -191,7 +215,7 @@ def _shapes(cells: pa.Array) -> pa.Array:
     exponent = np.flatnonzero(((data[1:] | 0x20) == ord("e")) & digit[:-1]) + 1
     for step in range(1, len("e-123")):
         kept[np.minimum(exponent + step, len(data) - 1)] = True
-    return _cells_of(starts, np.where(digit & ~kept, np.uint8(ord("1")), data))
+    return _cells_of(starts, data - (data - np.uint8(ord("1"))) * (digit & ~kept))
 
 
 def _digits(cells: pa.Array) -> pa.Array:

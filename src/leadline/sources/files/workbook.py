@@ -12,14 +12,12 @@ import python_calamine as calamine
 from leadline.core.errors import BadInput
 from leadline.core.wording import counted
 from leadline.sources.files import limits
-from leadline.sources.files.cells import Cell, Kind, Row, indent_of, kind_of, trimmed
+from leadline.sources.files.cells import Cell, Row, indent_of, trimmed
 from leadline.sources.files.durations import StoredDuration
 from leadline.sources.files.extract import Extract
+from leadline.sources.files.merges import merge_cells
 from leadline.sources.files.numbers import FRACTION
 from leadline.sources.files.xlsx import SheetFacts, damaged, inspect_package
-
-Span = tuple[tuple[int, int], tuple[int, int]]
-"""The row and column of a merged cell's top left and bottom right, from 0."""
 
 _SPACES_PER_INDENT = 2
 
@@ -102,22 +100,6 @@ def _rows(values: Sequence[Sequence[object]], facts: SheetFacts) -> list[Row]:
             indent = indent_of(first) + _SPACES_PER_INDENT * facts.indents.get((number, at), 0)
         rows.append(Row(number, list(map(_cell, record)), indent=indent))
     return rows
-
-
-def merge_cells(rows: Sequence[Row], merged: Sequence[Span]) -> None:
-    """Repeat merged labels downward, and record how far each merged cell spreads across."""
-    inside = [span for span in merged if span[0][0] < len(rows) and span[0][1] < len(rows[0].cells)]
-    for (top, left), (bottom, _) in inside:
-        cell = rows[top].cells[left]
-        # An amount merged over several rows counts once. In the first column it is a label.
-        if kind_of(cell) is not Kind.NUMBER or not any(rows[top].cells[:left]):
-            for row in rows[top + 1 : bottom + 1]:
-                row.cells[left] = cell
-    for (top, left), (bottom, right) in inside:
-        for row in rows[top : bottom + 1] if right > left else ():
-            row.spread = row.spread or list(row.cells)
-            for index in range(left, min(right + 1, len(row.cells))):
-                row.spread[index] = row.cells[left]
 
 
 def _cell(value: object) -> Cell:
