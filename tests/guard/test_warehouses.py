@@ -5,15 +5,20 @@ import sqlglot
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
+from leadline.core.policy import Access
+from leadline.core.tables import Column, Table
 from leadline.dialects import BUILT_IN, dialect_named
 from leadline.guard.assembly import regenerate
+from leadline.guard.revocation import Revocation
 from leadline.guard.statement import read_statement
+from tests.support.guarded import Lookup
 from tests.support.warehouses import (
     DENIED,
     ENGINES,
     warehouse_cases,
     warehouse_guard,
     warehouse_table,
+    warehouse_tables,
 )
 
 NORTH = {"customers": "region = 'north'"}
@@ -74,9 +79,7 @@ def test_a_quoted_name_reads_back_as_itself(name):
 
 
 def test_snowflake_folds_names_up():
-    twins = warehouse_table("snowflake", "twins", "name")
-    lower = twins.columns[0].__class__("name")
-    guard = warehouse_guard("snowflake", type(twins)(twins.id, (lower, *twins.columns), "dw"))
+    guard = warehouse_guard("snowflake", Table("dw.TWINS", (Column("name"), Column("NAME")), "dw"))
 
     assert guard.check('SELECT name, "name" FROM twins').sql.startswith('SELECT "NAME", "name"')
 
@@ -192,3 +195,23 @@ def test_a_path_into_a_document_denies_the_whole_column():
 
     guard.validate()
     assert refusal(guard, "SELECT payload:name FROM customers").rule == "denied-column"
+
+
+def test_a_bigquery_filter_on_a_column_named_like_its_table_stays_inside():
+    notes = warehouse_table("bigquery", "notes", "id notes")
+    guard = warehouse_guard("bigquery", notes, row_filters={"notes": "notes.id > 0 AND notes > ''"})
+
+    assert "notes AS notes_2 WHERE notes_2.id > 0 AND notes > ''" in bare(
+        guard.check("SELECT id FROM notes").sql
+    )
+
+
+def test_a_field_that_is_denied_later_takes_back_what_read_its_column():
+    tables = warehouse_tables("spark")
+    now = Access(deny_columns=("customers.profile.secret",))
+    revocation = Revocation(Lookup(tables), {"dw": "spark"}, Access(), now)
+
+    assert revocation.columns(tables[0]) == {"profile"}
+    assert revocation.cleared_tables("SELECT name FROM customers", []) == {tables[0].id}
+    for read in ("*", "profile", "profile.secret"):
+        assert revocation.cleared_tables(f"SELECT {read} FROM customers", []) is None

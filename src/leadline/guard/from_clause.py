@@ -6,8 +6,8 @@ from typing import Protocol
 from sqlglot import exp
 
 from leadline.core.errors import InvalidQuery, Refused
-from leadline.core.tables import distinct_names
-from leadline.dialects import ascii_lower
+from leadline.core.tables import Table, distinct_names
+from leadline.dialects import Dialect, ascii_lower
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.scope import (
@@ -23,7 +23,7 @@ from leadline.guard.scope import (
 )
 from leadline.guard.structure import not_understood
 from leadline.guard.trees import quoted
-from leadline.guard.wildcards import is_wildcard, own_name
+from leadline.guard.wildcards import is_wildcard
 
 MAX_JOINED = 200
 _OWN_PARTS = ("this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "partition")
@@ -222,10 +222,7 @@ class FromClause:
             relation.paths = (table.path, table.native)
             # `eu.orders, us.orders` need two names.
             taken = [other.name for other in self._scope.relations]
-            if self._engine.scoping.rows_before_columns:
-                taken += table.column_names
-            wanted = own_name(table) if is_wildcard(table) else name
-            relation.name = distinct_names([*taken, wanted])[-1]
+            relation.name = alias_for(table, name, self._engine, taken)
             if relation.name != name:
                 node.set("alias", exp.TableAlias(this=quoted(relation.name)))
         return relation
@@ -303,6 +300,13 @@ class FromClause:
             fields = (*relation.shape.fields, Field(self._columns.declared(counter)))
             relation.shape = Shape(fields, shape.open)
         return relation
+
+
+def alias_for(table: Table, name: str, engine: Dialect, taken: Iterable[str] = ()) -> str:
+    """Choose an alias as near to a table's name as the engine allows."""
+    columns = table.column_names if engine.scoping.rows_before_columns else ()
+    wanted = f"{name[:-1]}shards" if is_wildcard(table) else name
+    return distinct_names([*taken, *columns, wanted])[-1]
 
 
 def renamed(shape: Shape, alias: exp.Expr | None, columns: ColumnResolver) -> Shape:

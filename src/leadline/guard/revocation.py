@@ -11,6 +11,7 @@ from leadline.core.tables import Table, TableLookup
 from leadline.dialects import WORKBENCH_DIALECT, dialect_named
 from leadline.guard.binder import bind
 from leadline.guard.clearances import Clearances
+from leadline.guard.rewrite import names_in
 from leadline.guard.rules import Rules
 from leadline.guard.scope import Binding, Clearance
 from leadline.guard.statement import read_statement
@@ -33,22 +34,27 @@ class Revocation:
         then, now = self._then.of(table), self._now.of(table)
         if then is None:
             return set()
-        is_narrower = now is None or not _filters(now) <= _filters(then)
-        return set(then.permitted).difference(() if now is None or is_narrower else now.permitted)
+        if now is None or not _filters(now) <= _filters(then):
+            return set(then.permitted)
+        return set(then.permitted).difference(now.permitted) | _lost_fields(then, now)
 
     def cleared_tables(self, sql: str, results: Sequence[str]) -> set[str] | None:
         """Name the tables and `results` that a statement read, if it may still read all it did."""
         named = [Table(name, (), source=WORKBENCH, native=(name,)) for name in results]
         try:
-            before, after = (self._bind(sql, each, named).uses for each in (self._then, self._now))
+            before, after = (self._bind(sql, each, named) for each in (self._then, self._now))
         except (Refused, RecursionError):
             return None
-        for old, new in zip(before, after, strict=False):
+        mentioned = names_in(after.tree)
+        for old, new in zip(before.uses, after.uses, strict=False):
             then, now = old.clearance, new.clearance
             is_narrower = new.whole and not now.hidden <= then.hidden
+            is_narrower |= any(
+                new.whole or n.casefold() in mentioned for n in _lost_fields(then, now)
+            )
             if now.table.id != then.table.id or is_narrower or not _filters(now) <= _filters(then):
                 return None
-        return {use.clearance.table.id for use in after}
+        return {use.clearance.table.id for use in after.uses}
 
     def _bind(self, sql: str, clearances: Clearances, results: Sequence[Table]) -> Binding:
         """A recorded statement is in the dialect of the engine that ran it."""
@@ -65,6 +71,12 @@ class Revocation:
                     check_functions(nodes_of(binding.tree), engine, self._now.rules.functions)
                     return binding
         raise InvalidQuery("The statement no longer fits the catalog.", rule="syntax")
+
+
+def _lost_fields(then: Clearance, now: Clearance) -> set[str]:
+    """Name the nested columns in which a field has since been denied."""
+    earlier = {path for narrowed in then.narrowed.values() for path in narrowed.denied}
+    return {name for name, rest in now.narrowed.items() if not rest.denied <= earlier} - then.hidden
 
 
 def _filters(clearance: Clearance) -> set[tuple[str, str]]:

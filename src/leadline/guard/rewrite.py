@@ -15,12 +15,12 @@ from leadline.core.tables import Table
 from leadline.dialects import Dialect
 from leadline.guard.binder import bind
 from leadline.guard.clearances import Clearances
+from leadline.guard.from_clause import alias_for
 from leadline.guard.pruning import take_conditions
 from leadline.guard.scope import Binding, Clearance, Use
 from leadline.guard.statement import parse_text
 from leadline.guard.structure import check_functions, check_nodes
 from leadline.guard.trees import nodes_of, quoted, select_all
-from leadline.guard.wildcards import own_name
 
 _AROUND_A_TABLE = ("alias", "joins", "pivots")
 
@@ -66,7 +66,8 @@ def permitted_rows(
     """Select columns from a table's permitted rows. `node` brings options such as a sample."""
     table = clearance.table
     node = node or exp.Table()
-    alias = own_name(table)
+    engine = clearances.engine_of(table)
+    alias = alias_for(table, (table.native or table.path)[-1], engine)
     declared = set(table.column_names)
     columns: list[exp.Expr] = []
     for name in names:
@@ -74,7 +75,7 @@ def permitted_rows(
         column = exp.Column(this=quoted(name), table=quoted(alias))
         columns.append(column if name in declared else column.as_(quoted(name)))
     select = exp.Select(expressions=columns, from_=exp.From(this=node))
-    if clearance.definition or clearances.engine_of(table).scoping.wildcard_tables:
+    if clearance.definition or engine.scoping.rows_before_columns:
         node.set("alias", exp.TableAlias(this=quoted(alias)))
     if clearance.definition:
         definition = _copy_of(clearance.definition)
@@ -121,7 +122,7 @@ def row_filter(text: str, table: Table, clearances: Clearances) -> exp.Expr:
     condition = parse_text(text, engine.name)
     if not isinstance(condition, exp.Condition) or isinstance(condition, exp.Query):
         raise InvalidQuery("It is not a condition.", rule="syntax")
-    subject = exp.Table(this=quoted(own_name(table)))
+    subject = exp.Table(this=quoted((table.native or table.path)[-1]))
     where = exp.Where(this=condition)
     select = select_all(subject)
     select.set("where", where)

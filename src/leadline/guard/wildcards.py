@@ -10,12 +10,6 @@ def is_wildcard(table: Table) -> bool:
     return table.name.endswith("*") and bool(table.upstream)
 
 
-def own_name(table: Table) -> str:
-    """Name a table within the subquery that stands in its place."""
-    name = (table.native or table.path)[-1]
-    return f"{name[:-1]}_shards" if is_wildcard(table) else name
-
-
 class WildcardLookup:
     """Answers a name that ends in `*` with one table for each schema, built from its shards."""
 
