@@ -131,6 +131,8 @@ def test_an_unreadable_amount_is_not_dropped(imported):
     with pytest.raises(BadInput, match="Amount"):
         imported(PLAIN + "2024-05-26,SOL,twelve\n")
 
+    assert "Left out 1 line" in imported(PLAIN + "2024-05-26,SOL,n/a\n").warnings[0]
+
 
 def test_the_account_is_found_only_from_lines_that_it_has_booked(imported):
     card = "Date,Text,Amount\n2024-03-03,SOL,14.50\n2024-03-04,SOL,40.00\n2024-03-05,SOL,9.00\n"

@@ -24,6 +24,7 @@ MOST_LINES = 50_000
 _UNSETTLED = frozenset(
     {"pending", "declined", "failed", "reverted", "cancelled", "vorgemerkt", "umsatz vorgemerkt"}
 )
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _UNIT = re.compile(rf"(?<![^\W_])(?:{CURRENCY})(?![^\W_])")
 
 
@@ -72,7 +73,9 @@ def read_statement(gateway: Gateway, named: Mapping[str, str], table: str = "") 
 
 
 def _columns(gateway: Gateway, table: Table, notes: Sequence[Note]) -> list[BankColumn]:
-    if (table.row_estimate or 0) > MOST_LINES:
+    if not table.row_estimate:
+        raise BadInput(f"{table.name} has no lines.", remedy="Check the period of the export.")
+    if table.row_estimate > MOST_LINES:
         raise BadInput(f"The file has over {MOST_LINES:,} lines.", remedy="Export fewer months.")
     everything = exp.select("*").from_(reference(table))
     with gateway.scan(everything, kind="sample", summary=f"Read {table.id}") as batches:
@@ -93,7 +96,7 @@ def _columns(gateway: Gateway, table: Table, notes: Sequence[Note]) -> list[Bank
 
 def _plain(value: object) -> object:
     if isinstance(value, str):
-        return " ".join("".join(c if c.isprintable() else " " for c in value).split())
+        return " ".join(_CONTROL.sub(" ", value).split())
     if isinstance(value, datetime):
         return value.date()
     return Decimal(str(value)) if type(value) in (int, float) else value
@@ -115,7 +118,7 @@ def _statement(
         if number and cells["date"] and is_settled:
             texts = (str(cells.get(role, "")) for role in ("payee", "description"))
             lines.append(Line(cells["date"], number, unit or cells.get("currency", ""), *texts))
-        elif number:
+        elif number or (number is None and cells["date"]):
             left_out += 1
     if not lines:
         raise BadInput("The file has no line with a date and an amount.", remedy="Export it again.")
@@ -126,7 +129,7 @@ def _statement(
         if note.weight != "info" and (used.intersection(note.columns) or not note.columns)
     ]
     if left_out:
-        warnings.append(f"Left out {counted(left_out, 'line')}, pending or without a date.")
+        warnings.append(f"Left out {counted(left_out, 'line')}, pending or with no date or amount.")
     for fee in (c for c in columns if c.says("fee") and c.kind.is_number and any(c.values)):
         warnings.append(f"The column {fee.name!r} was not booked. Do the amounts include it?")
     balances = [c for c in columns if c.says("balance") and c.kind.is_number and all(c.values[:2])]
@@ -144,7 +147,8 @@ def _amounts(roles: Mapping[str, BankColumn]) -> tuple[list[Decimal | None], boo
     if "amount" not in roles:
         sides = [(roles[r], sign) for r, sign in (("debit", -1), ("credit", 1)) if r in roles]
         signed = [[v and v * sign * _usual_sign(c) for v in c.values] for c, sign in sides]
-        return [sum(filter(None, row), Decimal(0)) for row in zip(*signed, strict=True)], True
+        cells = ([v for v in row if v is not None] for row in zip(*signed, strict=True))
+        return [sum(row, Decimal(0)) if row else None for row in cells], True
     amount, direction = roles["amount"], roles.get("direction")
     # One letter on every line, such as C, may as well mean "cleared".
     is_vague = direction and len(set(direction.values)) == len(str(direction.values[0])) == 1

@@ -45,7 +45,7 @@ def rehearse(ledger: Ledger, entry: str, into: Path, opening: str) -> Addition:
         and transaction.meta.get("lineno", 0) >= first_line
     ]
     _require_known_accounts(ledger, drafts, opening)
-    _require_no_new_errors(ledger, trial, str(path), first_line)
+    _require_no_new_errors(ledger, trial, str(path), first_line, several=len(drafts) > 1)
     if not drafts or any(len(draft.postings) < 2 for draft in drafts):
         raise _mistake(
             "The entry does not load as a transaction with two or more postings.",
@@ -104,7 +104,9 @@ def _require_known_accounts(ledger: Ledger, drafts: Sequence[Any], opening: str)
         raise _mistake(f"The ledger has no account {name}.", f"Use an existing one: {nearest}.")
 
 
-def _require_no_new_errors(ledger: Ledger, trial: Ledger, path: str, first_line: int) -> None:
+def _require_no_new_errors(
+    ledger: Ledger, trial: Ledger, path: str, first_line: int, *, several: bool
+) -> None:
     def identity(error: Any) -> tuple[str, type]:
         # Not the message: an assertion that already fails may now fail by another amount.
         return ledger.place(error.source), type(error)
@@ -112,6 +114,8 @@ def _require_no_new_errors(ledger: Ledger, trial: Ledger, path: str, first_line:
     def told(error: Any) -> str:
         source = error.source or {}
         if source.get("filename") == path and source["lineno"] >= first_line:
+            if several and isinstance(entry := error.entry, data.Transaction):
+                return f"The entry of {entry.date}, {entry.narration!r}: {message_of(error)}."
             return f"Line {source['lineno'] - first_line + 1} of the entry: {message_of(error)}."
         return f"It would break {ledger.place(source)}: {message_of(error)}."
 
@@ -120,6 +124,8 @@ def _require_no_new_errors(ledger: Ledger, trial: Ledger, path: str, first_line:
     if not new:
         return
     remedy = "Correct the entry. Its amounts must sum to zero; one amount may be left out."
+    if several:
+        remedy = "Check their accounts, currencies and dates."
     if all(isinstance(error.entry, data.Balance | data.Pad) for error in new):
         remedy = (
             "That assertion already accounts for everything before it. Check the date and the "
