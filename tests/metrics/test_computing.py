@@ -118,6 +118,11 @@ def test_a_month_before_the_31st_is_the_end_of_february(shop, shop_in_sqlite):
     assert growth(shop_in_sqlite) == pytest.approx(growth(shop))
 
 
+def test_an_engine_without_a_median_says_so(shop_in_sqlite):
+    with Analyst([shop_in_sqlite], dbt=[tea_shop.PROJECT]) as analyst:
+        assert "has no median" in analyst.metric("median_order").text
+
+
 @pytest.fixture
 def plain(shop):
     with Analyst([shop], dbt=[tea_shop.PROJECT]) as opened:
@@ -131,6 +136,10 @@ def test_an_answer_is_ordered_and_names_its_definition(plain):
     assert answer.columns == ("customer__segment", "customer__country__region", "gross_margin")
     assert margins == sorted(margins, reverse=True)
     assert "gross_margin = gross_profit / revenue" in answer.text
+    assert answer.reading == (
+        "This is the team's metric gross_margin, for each customer.segment and region, "
+        "sorted by gross_margin (highest first)."
+    )
     assert plain.sql(answer.sql).rows == answer.rows
     assert len(plain.metric("revenue", by="month", limit=2).rows) == 2
 

@@ -20,6 +20,8 @@ def read_back(gateway: Gateway, rows: Rows) -> str:
 
 
 def _step(gateway: Gateway, rows: Rows, name: str) -> str:
+    if rows.reading:
+        return f"Here “{name}” is {rows.reading}." if name else f"This is {rows.reading}."
     if query := rows.query and gateway.resolve(rows.query):
         return reading(query, named=name)
     inputs = listed(f"“{each.name}”" for each in rows.inputs)

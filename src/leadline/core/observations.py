@@ -33,6 +33,8 @@ class Rows:
     """The units of its figures, where its source knows them."""
     findings: tuple[Note, ...] | None = None
     """Those of its notes that the checks gave for its own query. None until it is tested."""
+    reading: str = ""
+    """What it is in plain words, where reading its query back would not say so."""
 
     @property
     def is_distorted(self) -> bool:

@@ -1,10 +1,15 @@
 """Tables as both servers describe them: within the role's policy, and without any cell."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from pydantic import BaseModel, Field
 
 from leadline.core.tables import Table
 from leadline.gateway.runtime import Runtime
+from leadline.knowledge.metrics import Metric, Metrics
 
+MOST_METRICS = 30
 _NAMED_COLUMNS = 30
 
 
@@ -30,6 +35,16 @@ class Join(BaseModel):
     inferred: bool = Field(description="Guessed from names, rather than declared.")
 
 
+class MetricSummary(BaseModel):
+    name: str
+    description: str
+    formula: str
+    tables: list[str]
+    dimensions: list[str] = Field(
+        description=f"The nearest {_NAMED_COLUMNS} to group or filter by."
+    )
+
+
 class TableDetail(BaseModel):
     id: str
     source: str
@@ -42,6 +57,7 @@ class TableDetail(BaseModel):
     joins: list[Join]
     upstream: list[str] = Field(description="Tables that it is built from.")
     downstream: list[str] = Field(description="Tables that are built from it.")
+    metrics: list[MetricSummary] = Field(description=f"The team's first {MOST_METRICS} on it.")
     remarks: list[str]
 
 
@@ -54,6 +70,19 @@ def summarise(table: Table, runtime: Runtime) -> TableSummary:
         columns=list(table.column_names[:_NAMED_COLUMNS]),
         remarks=list(runtime.catalog.remarks(table, runtime.guard.visible)),
     )
+
+
+def summarise_metrics(metrics: Iterable[Metric]) -> list[MetricSummary]:
+    return [
+        MetricSummary(
+            name=metric.name,
+            description=metric.description,
+            formula=metric.formula,
+            tables=list(metric.tables),
+            dimensions=[each.name for each in metric.dimensions[:_NAMED_COLUMNS]],
+        )
+        for metric in metrics
+    ]
 
 
 def describe(table: Table, runtime: Runtime) -> TableDetail:
@@ -72,6 +101,7 @@ def describe(table: Table, runtime: Runtime) -> TableDetail:
         primary_key=list(table.primary_key),
         joins=[Join.model_validate(key, from_attributes=True) for key in table.foreign_keys],
         upstream=list(table.upstream),
+        metrics=summarise_metrics(islice(Metrics(runtime).of_table(table), MOST_METRICS)),
         downstream=[reader.id for reader in readers if guard.visible(reader)],
         remarks=list(catalog.remarks(table, guard.visible)) if is_stored else [],
     )

@@ -41,5 +41,6 @@ def entity_keys(table: Table, model: SemanticModel, graph: Graph) -> Iterator[Fo
 def _targets(entity: Element, graph: Graph) -> Sequence[tuple[SemanticModel, Element]]:
     """Of the models that share a key, the one that is named after it is the one referred to."""
     owners = graph.owners(entity.name)
-    namesakes = [each for each in owners if subject(each[0].name) == subject(entity.name)]
+    namesakes = [each for each in owners if subject(entity.name).startswith(subject(each[0].name))]
+    namesakes = sorted(namesakes, key=lambda each: len(each[0].name))[-1:]
     return namesakes or (owners[:1] if entity.identifies else owners)

@@ -98,6 +98,11 @@ class Metrics:
         by_model = self._edition.by_model
         return self._shown(dict.fromkeys(each for m in models for each in by_model.get(m, ())))
 
+    def near(self, question: str, tables: Sequence[Table], most: int) -> list[Metric]:
+        """Return those that relate to a question, and then others of its tables."""
+        kinds = (self.search(question), *map(self.of_table, tables))
+        return list(dict.fromkeys(each for kind in kinds for each in islice(kind, most)))[:most]
+
     def compile(self, query: MetricQuery) -> tuple[list[Metric], str]:
         """Return its metrics and its unchecked SQL. Raises InvalidQuery where it does not fit."""
         from leadline.knowledge.metrics.planning import sql_of

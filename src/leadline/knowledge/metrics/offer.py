@@ -12,7 +12,7 @@ from leadline.knowledge.metrics.metrics import Metric, MetricDimension, Metrics
 _FEW = 30
 """A model matches a paraphrase better than a search does, so this many are all shown."""
 _BEST = 4
-_MOST_DIMENSIONS = 20
+_DIMENSIONS_OF_FEW, _DIMENSIONS_OF_BEST = 40, 15
 _LONGEST_FORMULA, _LONGEST_DESCRIPTION = 400, 200
 
 
@@ -35,14 +35,15 @@ class MetricOffer:
 def offer_for(question: str, metrics: Metrics) -> MetricOffer:
     related = list(islice(metrics.search(question), _BEST))
     every = list(islice(metrics, _FEW + 1))
-    shown = {each.name: each for each in chain(related, every if len(every) <= _FEW else ())}
+    is_few = len(every) <= _FEW
+    shown = {each.name: each for each in chain(related, every if is_few else ())}
     alike: dict[tuple[MetricDimension, ...], list[str]] = {}
     for metric in shown.values():
         alike.setdefault(metric.dimensions, []).append(_definition(metric))
     asked, described = set(prose_terms(question)), set[MetricDimension]()
     groups = []
     for dimensions, definitions in alike.items():
-        kept = _likeliest(dimensions, asked)
+        kept = _likeliest(dimensions, asked, _DIMENSIONS_OF_FEW if is_few else _DIMENSIONS_OF_BEST)
         names = (each.name if each in described else _described(each) for each in kept)
         groups.append(MetricGroup(tuple(names), tuple(definitions)))
         described.update(kept)
@@ -56,14 +57,16 @@ def _definition(metric: Metric) -> str:
     return f"{metric.name}{label} = {formula}. {description}".strip()
 
 
-def _likeliest(dimensions: Sequence[MetricDimension], asked: set[str]) -> list[MetricDimension]:
+def _likeliest(
+    dimensions: Sequence[MetricDimension], asked: set[str], most: int
+) -> list[MetricDimension]:
     """Keep the time, those that share words with the question, and then the nearest."""
 
-    def merit(each: MetricDimension) -> tuple[bool, int]:
-        shared = asked.intersection(prose_terms(f"{each.name} {each.description}"))
-        return each is dimensions[0], len(shared)
+    def merit(each: MetricDimension) -> tuple[bool, bool]:
+        shared = asked.intersection(prose_terms(f"{each.name.split('__')[-1]} {each.description}"))
+        return each is dimensions[0], bool(shared)
 
-    best = set(sorted(dimensions, key=merit, reverse=True)[:_MOST_DIMENSIONS])
+    best = set(sorted(dimensions, key=merit, reverse=True)[:most])
     return [each for each in dimensions if each in best]
 
 

@@ -57,6 +57,8 @@ def _rewritten(node: exp.Expr, rewrites: Rewrites, dialect: str) -> exp.Expr | N
     if isinstance(node, exp.DateAdd) and node.text("unit").lower() == "day":
         shift = parse_one(rewrites.shift["day"], dialect=dialect)
         return exp.replace_placeholders(shift, t=node.this, n=node.expression)
+    if isinstance(node, exp.WithinGroup | exp.ApproxQuantile):
+        raise BadInput("This engine has no median or percentile.", remedy="Ask for another metric.")
     if isinstance(node, exp.Uuid) or (isinstance(node, exp.Anonymous) and "_UUID" in node.name):
         return parse_one(rewrites.unique, dialect=dialect)
     return None

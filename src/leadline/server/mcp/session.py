@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
 from leadline.analyst import Answer
 from leadline.analyst.answering import answer as run
-from leadline.analyst.answering import performed
+from leadline.analyst.answering import computed, performed
 from leadline.analyst.trail_review import Reviewer
 from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
@@ -25,7 +26,15 @@ from leadline.gateway.disclosure import CellBudget
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.workspace import Workspace
-from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
+from leadline.knowledge.metrics import MetricQuery, Metrics
+from leadline.server.descriptions import (
+    MetricSummary,
+    TableDetail,
+    TableSummary,
+    describe,
+    summarise,
+    summarise_metrics,
+)
 from leadline.server.kept import KeptResult
 from leadline.server.outcomes import OutcomeFields
 from leadline.server.tenants import Tenant
@@ -37,6 +46,13 @@ _T = TypeVar("_T")
 
 class FoundTables(BaseModel):
     tables: list[TableSummary] = Field(description="The best match first.")
+    metrics: list[MetricSummary] = Field(
+        description="The team's, for this question and these tables."
+    )
+
+
+class FoundMetrics(BaseModel):
+    metrics: list[MetricSummary]
 
 
 class NamedResult(BaseModel):
@@ -77,7 +93,10 @@ class McpSession:
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
             shown = map(SchemaLinker(gateway).without_values, tables)
-            return FoundTables(tables=[summarise(table, gateway.runtime) for table in shown])
+            return FoundTables(
+                tables=[summarise(table, gateway.runtime) for table in shown],
+                metrics=summarise_metrics(Metrics(gateway.runtime).near(question, tables, k)),
+            )
 
         return self._look(f"Find tables for: {question}", search)
 
@@ -88,6 +107,21 @@ class McpSession:
             return describe(SchemaLinker(gateway).without_values(table), gateway.runtime)
 
         return self._look(f"Describe {name}", read)
+
+    def metrics(self, question: str, k: int) -> FoundMetrics:
+        def search(gateway: Gateway) -> FoundMetrics:
+            every = Metrics(gateway.runtime)
+            found = list(islice(every.search(question) if question.strip() else every, k))
+            gateway.trail.add("find", f"Found {counted(len(found), 'metric')}")
+            return FoundMetrics(metrics=summarise_metrics(found))
+
+        return self._look(f"Find metrics for: {question}", search)
+
+    def metric(self, query: MetricQuery, cancel: threading.Event) -> NamedResult:
+        earlier = self._results()
+        gateway = Gateway(self._tenant.runtime, str(query), earlier=earlier, cancel=cancel)
+        answer = run(gateway, lambda gateway: computed(gateway, query))
+        return self._release(answer, str(query), self._named)
 
     def perform(self, action: Action, cancel: threading.Event) -> NamedResult:
         attempted = " ".join(map(str, asdict(action).values()))

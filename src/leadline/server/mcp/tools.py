@@ -1,4 +1,4 @@
-"""The nine tools. Their docstrings and field descriptions are what the agent reads."""
+"""The tools. Their docstrings and field descriptions are what the agent reads."""
 
 import asyncio
 import threading
@@ -19,8 +19,15 @@ from leadline.core.actions import Action, Aggregate, Count, Distinct, Preview, R
 from leadline.core.errors import LeadlineError
 from leadline.core.trail import Step
 from leadline.gateway.probes import MOST_ROWS
-from leadline.server.descriptions import TableDetail
-from leadline.server.mcp.session import AskResult, FoundTables, McpSession, NamedResult
+from leadline.knowledge.metrics import MetricQuery, Texts
+from leadline.server.descriptions import MOST_METRICS, TableDetail
+from leadline.server.mcp.session import (
+    AskResult,
+    FoundMetrics,
+    FoundTables,
+    McpSession,
+    NamedResult,
+)
 from leadline.server.middleware import AccessMiddleware
 from leadline.server.tenants import Tenant, Tenants
 from leadline.server.tokens import Token
@@ -47,7 +54,7 @@ Limit = Annotated[int, Field(ge=1, le=MOST_ROWS, description="The most rows to r
 def stdio_server(tenant: Tenant, *, renew_s: float) -> MCPServer:
     """One process has one client."""
     session = _session(tenant, renew_s)
-    return _server(_Tools(lambda call: session))
+    return _server(_Tools(lambda call: session), tenant)
 
 
 def http_app(
@@ -62,7 +69,9 @@ def http_app(
 
     # The middleware checks host and origin, for both servers alike.
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-    app = _server(_Tools(session_of)).streamable_http_app(transport_security=unchecked)
+    app = _server(_Tools(session_of), tenants.by_role[tokens[0].role]).streamable_http_app(
+        transport_security=unchecked
+    )
     return AccessMiddleware(app, tokens, hosts)
 
 
@@ -72,13 +81,14 @@ def _session(tenant: Tenant, renew_s: float) -> McpSession:
     return McpSession(tenant, renew_s=renew_s)
 
 
-def _server(tools: "_Tools") -> MCPServer:
+def _server(tools: "_Tools", tenant: Tenant) -> MCPServer:
     server = MCPServer(
         "leadline", instructions=_INSTRUCTIONS, version=version("leadline"), log_level="WARNING"
     )
     looking = (tools.find_tables, tools.describe_table)
     probing = (tools.preview, tools.count, tools.distinct, tools.aggregate, tools.search)
-    for tool in (*looking, *probing, tools.sql, tools.ask):
+    of_metrics = (tools.metrics, tools.metric) if tenant.runtime.setup.dbt else ()
+    for tool in (*looking, *probing, *of_metrics, tools.sql, tools.ask):
         server.add_tool(tool, description=cleandoc(tool.__doc__ or ""), annotations=_READ_ONLY)
     return server
 
@@ -146,6 +156,32 @@ class _Tools:
     ) -> NamedResult:
         """Show the rows of a table that contain a text."""
         return await self._perform(call, TextSearch(table, text, columns, limit))
+
+    async def metrics(
+        self,
+        call: Call,
+        question: Annotated[str, Field(description="Plain words. Leave out to list them.")] = "",
+        k: Annotated[int, Field(ge=1, le=200, description="How many to return.")] = MOST_METRICS,
+    ) -> FoundMetrics:
+        """Search the metrics that the team has defined, with their formulas and dimensions."""
+        return await self._run(call, lambda session, _: session.metrics(question, k))
+
+    async def metric(
+        self,
+        call: Call,
+        metrics: Annotated[Texts, Field(description="The names of the metrics.")],
+        by: Annotated[Texts, Field(description="Dimensions, or metric_time__month.")] = (),
+        where: Annotated[Texts, Field(description="SQL conditions on dimensions.")] = (),
+        order: Annotated[Texts, Field(description="Names; -name puts the largest first.")] = (),
+        limit: int | None = None,
+    ) -> NamedResult:
+        """Compute the team's metrics by their definitions. Where one fits, prefer this to sql."""
+        return await self._run(
+            call,
+            lambda session, cancel: session.metric(
+                MetricQuery.of(metrics, by, where, order, limit), cancel
+            ),
+        )
 
     async def sql(
         self, call: Call, query: Annotated[str, Field(description="One read-only SELECT.")]

@@ -54,7 +54,7 @@ async def ask(asked: AskRequest, request: Request, tenant: Caller, service: Shar
     """Answer a question. A refusal or a failure is the answer's `status`."""
     turns = await run_in_threadpool(service.conversations.recall, tenant, asked.follows)
     work = partial(_answer, asked, turns, tenant, service, None)
-    return await _while_connected(request, service.workers.start(work))
+    return await while_connected(request, service.workers.start(work))
 
 
 @router.post(
@@ -96,9 +96,9 @@ async def sql(asked: SqlRequest, request: Request, tenant: Caller, service: Shar
         conversation = Conversation(tenant.runtime, (turn for turn, _ in turns))
         answer = conversation.sql(asked.query, cancel=cancel)
         service.conversations.remember(tenant, answer.trail, turns, conversation.turns)
-        return _view(tenant, answer)
+        return answer_view(tenant, answer)
 
-    return await _while_connected(request, service.workers.start(run))
+    return await while_connected(request, service.workers.start(run))
 
 
 def _answer(
@@ -113,16 +113,16 @@ def _answer(
     options = asked.model_dump(exclude={"follows"})
     answer = conversation.ask(**options, on_step=on_step, cancel=cancel)
     service.conversations.remember(tenant, answer.trail, turns, conversation.turns)
-    return _view(tenant, answer)
+    return answer_view(tenant, answer)
 
 
-def _view(tenant: Tenant, answer: Answer) -> AnswerView:
+def answer_view(tenant: Tenant, answer: Answer) -> AnswerView:
     """The policy may have changed while the question ran."""
     trail = Reviewer(tenant.runtime).required(answer.trail) if answer.trail.steps else answer.trail
     return view(trail, answer.step.result if answer.step else None)
 
 
-async def _while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:
+async def while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:
     # The body has been read, so the only message left to come is the disconnection.
     hung_up: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
     try:

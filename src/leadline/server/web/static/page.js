@@ -3,6 +3,7 @@
 import { adoptToken, ask, call, fromAddress, hasToken, keepToken } from "./api.js";
 import { listTables, showUploads, wireCatalog } from "./catalog.js";
 import { button, byId, el, fill, problem } from "./dom.js";
+import { listMetrics } from "./metrics.js";
 import { statusTag, Turn } from "./turn.js";
 
 const GROUPING_COLUMN = /(^|_)(status|category|country|region|type|segment|department)$/i;
@@ -20,6 +21,10 @@ const actions = {
       };
       return ask({ question: text, follows }, onStep, signal);
     });
+  },
+  metric(title, json) {
+    showSide(false);
+    work(title, (turn, signal) => call("metrics", { json, signal }));
   },
   run(query, follows) {
     work("Edited SQL", (turn, signal) => call("sql", { json: { query, follows }, signal }));
@@ -97,7 +102,7 @@ function reopen(id) {
 }
 
 function showPanel(shown) {
-  for (const name of ["tables", "history"]) {
+  for (const name of ["tables", "metrics", "history"]) {
     byId(`${name}-panel`).hidden = name !== shown;
     byId(`show-${name}`).ariaPressed = name === shown;
   }
@@ -133,6 +138,7 @@ async function open() {
     Object.assign(byId("role"), { hidden: !overview.role, textContent: `Role: ${overview.role}` });
     showUploads(overview);
     if (fromAddress("answer")) reopen(fromAddress("answer"));
+    listMetrics(actions.metric);
     suggest(await listTables());
   } catch (error) {
     fill(byId("tables"), problem(error));
@@ -165,6 +171,7 @@ byId("fresh").onclick = () => {
 };
 byId("menu").onclick = () => showSide(!document.body.classList.contains("browsing"));
 byId("show-tables").onclick = () => showPanel("tables");
+byId("show-metrics").onclick = () => showPanel("metrics");
 byId("show-history").onclick = () => showPanel("history");
 byId("gate-form").onsubmit = (event) => {
   event.preventDefault();
