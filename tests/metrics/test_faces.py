@@ -99,5 +99,3 @@ def test_the_page(url, browser):  # noqa: F811
 
         expect(page.locator(".turn tr", has_text="app")).to_contain_text(str(IN_APP))
         expect(page.locator(".turn")).to_contain_text("order_count = COUNT(1)")
-
-
