@@ -112,7 +112,7 @@ def test_what_would_spoil_a_sum_over_files_is_a_warning(tmp_path, second, kind):
 
 def test_the_policy_on_a_file_holds_for_the_joined_table(tmp_path):
     folder_of(
-        tmp_path, {f"sales_{n}.csv": SALES.format(n) + "2024-05-01,Inn,3*\n" * 2 for n in (1, 2)}
+        tmp_path, {f"sales_{n}.csv": SALES.format(n) + "2024-05-01,Inn,3 (4)\n" * 2 for n in (1, 2)}
     )
     policy = tmp_path / "policy.toml"
     policy.write_text('version = 1\n[access]\ndeny_columns = ["shop.sales_1.paid"]\n')

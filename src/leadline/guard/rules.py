@@ -8,7 +8,7 @@ from sqlglot import exp
 from leadline.core.policy import Access
 from leadline.core.tables import Table
 
-_TEXT_COPY = re.compile(r"_text(_\d+)?$")
+_TEXT_COPY = re.compile(r"_(text|bracketed)(_\d+)?$")
 
 
 def has_wildcard(entry: str) -> bool:
@@ -96,7 +96,7 @@ class Rules:
         )
         if not denied:
             return denied
-        # A file's column `x_text` keeps the cells of `x` as they were written.
+        # A file's columns `x_text` and `x_bracketed` are made from the cells of `x`.
         return denied.union(n for n in table.column_names if _TEXT_COPY.sub("", n) in denied)
 
     def filters_of(self, table: Table) -> tuple[str, ...]:
