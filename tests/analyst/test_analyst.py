@@ -119,8 +119,8 @@ def test_the_glossary_and_verified_queries_reach_similar_questions(shop, tmp_pat
         analyst.verify(good)
         analyst.verify(good)
         analyst.ask("How many orders were churned?")
-    assert "refunded order" not in model.prompts[0]
-    assert "churn: A refunded order." in model.prompts[1]
+    assert "Domain knowledge:" not in model.prompts[0]
+    assert "Domain knowledge: churn: A refunded order." in model.prompts[1]
     assert "Verified by the team: How many orders came in?" in model.prompts[1]
     assert memory.read_text().startswith("# Ours") and memory.read_text().count("[[query]]") == 1
 

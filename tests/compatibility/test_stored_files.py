@@ -17,7 +17,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from leadline import Analyst
-from leadline.analyst.memory import Memory
 from leadline.analyst.replay import replay
 from leadline.cli.settings import load_settings
 from leadline.core.errors import BadInput, StorageFailed
@@ -27,6 +26,7 @@ from leadline.core.values import rows_of
 from leadline.distill.records import read_records
 from leadline.evals.records import RecordFile
 from leadline.gateway.trails import TrailStore
+from leadline.knowledge.memory import Memory
 from leadline.results import ResultStore
 from leadline.server.tokens import Token, load_tokens
 from leadline.server.uploads import Uploads
@@ -129,14 +129,14 @@ def test_settings_keep_every_key(folder):
 
 def test_memory_keeps_its_terms_and_verified_queries(folder, home):
     def glossary(role):
-        memory = Memory(folder / "memory.toml", home=home, role=role)
-        return sorted(memory.glossary("What are churn and margin?", bool))
+        terms = Memory(folder / "memory.toml", home=home, role=role).index().of_kind("term")
+        return sorted(f"{term['name']}: {term['meaning']}" for term in terms)
 
     assert glossary(None) == ["churn: A refunded order."]
     assert glossary("finance") == ["churn: A refunded order.", "margin: Total less cost."]
     memory = Memory(folder / "memory.toml", home=home, role=None)
-    [example] = memory.examples("Which orders are paid?", bool)
-    assert example.sql == "SELECT id, total\nFROM orders\nWHERE status = 'paid'"
+    [example] = memory.index().of_kind("query")
+    assert example["sql"] == "SELECT id, total\nFROM orders\nWHERE status = 'paid'"
     assert memory.verified_trails() == ["20261226-090044-ff25e59fc0a4"]
 
 

@@ -1,7 +1,6 @@
-"""Completes a follow-up such as "and 2025?" for a model that cannot read a conversation."""
+"""Reads a follow-up such as "and 2025?", or a correction, as the question that it stands for."""
 
 import re
-from collections.abc import Sequence
 
 from leadline.core.months import MONTH
 
@@ -9,6 +8,13 @@ _LEAD_IN = re.compile(r"(?:(?:and|but|now|then|ok|same)\b[ ,]*|(?:what|how) abou
 _FRAGMENT = re.compile(r"(?:in|for|by|per|from|since|only|just|without|excluding)\b", re.I)
 _WHOLE_QUESTION = re.compile(r"(?:what|which|who|how|when|where|list|show)\b", re.I)
 _POINTS_BACK = re.compile(r"\b(?:those|these|of them|instead)\b", re.I)
+_COMPLAINT = re.compile(
+    r"(?:(?:no|nope|wrong|incorrect|actually)\b *(?:[,.:;!—-]+|$) *"
+    r"|(?:that|this|it)(?: \w+)?(?: is|['’]s| was| looks| seems| can['’]?t be| cannot be)"
+    r"(?:n['’]t| not| too)? (?:wrong|incorrect|right|correct|off|high|low)\b[ ,.:;!—-]*"
+    r"|(?=(?:please )?(?:always|never|from now on|you (?:forgot|missed|should|must|need))\b))+",
+    re.I,
+)
 _EXCHANGEABLE = (
     re.compile(r"\b(?:19|20)\d\d\b|\b(?:last|this|next) (?:week|month|quarter|year)\b", re.I),
     re.compile(rf"\b(?:Q[1-4]|{MONTH})\b", re.I),
@@ -17,8 +23,16 @@ _EXCHANGEABLE = (
 )
 
 
+def is_correction(question: str) -> bool:
+    """Whether it says that the last answer was wrong, and so asks the same question again."""
+    complaint = _COMPLAINT.match(question.strip())
+    return bool(complaint and not _WHOLE_QUESTION.match(question.strip()[complaint.end() :]))
+
+
 def completed(question: str, previous: str) -> str:
-    """Return the question as it would be asked alone."""
+    """Return the question as it would be asked alone, of a model that reads no conversation."""
+    if is_correction(question):
+        return f"{previous.rstrip(' ?.')}, {_COMPLAINT.sub('', question.strip(), 1).strip(' ?.')}?"
     lead_in = _LEAD_IN.match(question.strip())
     fragment = question.strip()[lead_in.end() if lead_in else 0 :].strip(" ?.")
     if not (lead_in or _FRAGMENT.match(fragment)) or _WHOLE_QUESTION.match(fragment):
@@ -32,10 +46,9 @@ def completed(question: str, previous: str) -> str:
     return f"{whole}?" if exchanged else f"{whole} {fragment}?"
 
 
-def standalone(questions: Sequence[str]) -> str:
-    """Word a conversation's last question so that it says all that its SQL answers."""
-    whole = questions[0]
-    for question in questions[1:]:
-        points_back = _POINTS_BACK.search(question)
-        whole = f"{whole} {question}" if points_back else completed(question, whole)
-    return whole
+def standalone(question: str, previous: str) -> str:
+    """Word the question that a follow-up's SQL answers. `previous` is itself standalone."""
+    if is_correction(question):
+        return previous
+    points_back = _POINTS_BACK.search(question)
+    return f"{previous} {question}" if points_back else completed(question, previous)

@@ -17,20 +17,23 @@ from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.knowledge.metrics import MetricOffer
+from leadline.knowledge.team import TeamKnowledge
 
 MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend", "facts", "checks")
 VERDICTS = ("supported", "refuted", "not enough information")
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
-    """A question and its SQL: verified by a person, or from earlier in the conversation."""
+class Turn:
+    """An earlier question of the conversation, and its SQL as that was written."""
 
     question: str
     sql: str
     rows: Rows | None = None
     choices: Mapping[str, str] = field(default_factory=dict)
     """The SQL of each reading that its answer offered."""
+    meant: str = ""
+    """The question as it would be asked alone."""
 
 
 @dataclass(slots=True)
@@ -76,16 +79,17 @@ class Inquiry:
     question: str
     gateway: Gateway
     linker: SchemaLinker
+    team: TeamKnowledge
     planner: Model
     coder: Model
     writer: Writer
     samples: int = 1
     hint: str = ""
     is_claim: bool = False
-    glossary: tuple[str, ...] = ()
-    verified: tuple[Example, ...] = ()
+    correction: str = ""
+    """What the person said was wrong with the last answer, if that is what they did."""
     metrics: MetricOffer = field(default_factory=MetricOffer)
-    earlier: tuple[Example, ...] = ()
+    earlier: tuple[Turn, ...] = ()
     without: frozenset[str] = frozenset()
     """Mechanisms switched off, to measure what they are worth."""
     today: date = field(default_factory=date.today)
@@ -93,7 +97,8 @@ class Inquiry:
 
     @property
     def hints(self) -> list[str]:
-        return [text for text in (self.hint, *self.glossary) if text]
+        terms = (f"{term['name']}: {term['meaning']}" for term in self.team.glossary)
+        return [text for text in (self.hint, *terms) if text]
 
     def with_hints(self, task: str = "") -> str:
         """Return the words to match tables and values to: the task's, or else the question's."""

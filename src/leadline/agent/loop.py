@@ -1,26 +1,27 @@
 """Answers one question: a single Retrieve step where that settles it, the planner where not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from leadline.agent.attempts import Attempt, Declined, Solution
-from leadline.agent.conclude import RELATIVE_DATE, adopt, conclude
+from leadline.agent.attempts import Declined, Solution
+from leadline.agent.conclude import adopt, conclude
 from leadline.agent.inquiry import Conclusion, Inquiry
 from leadline.agent.metrics import plainly_named, unused_metrics
 from leadline.agent.planner import Planner
+from leadline.agent.recall import recalled
 from leadline.agent.retrieve import outline, retrieve
-from leadline.agent.review import vouched_for
 from leadline.agent.solve import solve
 from leadline.agent.sql_task import SqlTask
-from leadline.agent.vote import tokens
-from leadline.core.actions import RunSql
 from leadline.core.errors import BadInput
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
+from leadline.knowledge.offers import standing_order
+from leadline.knowledge.rules import RULE
 
 STRATEGIES = ("auto", "direct", "explore", "plain")
+_LISTED_RULES = 5
 _WITHHELD = Note(
     "withheld", "The policy withholds some data from this role, which may be the reason."
 )
@@ -33,6 +34,7 @@ def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) ->
         inquiry.linker.refuse_if_withheld(inquiry.question)
     conclusion = strategy(inquiry) if callable(strategy) else _work_out(inquiry, strategy)
     notes = (*conclusion.notes, *unused_metrics(inquiry, conclusion))
+    notes += tuple(_of_memory(inquiry, conclusion.rows))
     if conclusion.status == "unanswered" and inquiry.gateway.policy.access.restricts:
         inquiry.linker.refuse_if_withheld(inquiry.question)
         notes += (_WITHHELD,)
@@ -50,7 +52,7 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
     solution = (
         None
         if inquiry.is_claim or strategy == "plain"
-        else _recalled(inquiry) or plainly_named(inquiry)
+        else recalled(inquiry) or plainly_named(inquiry)
     )
     if solution is None:
         tables = candidates(inquiry)
@@ -81,14 +83,15 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
 
 def candidates(inquiry: Inquiry) -> list[Table]:
     """Search the catalog, and add the tables of the last answer and of verified queries."""
-    asked, writer = inquiry.with_hints(), inquiry.writer
+    asked, writer, gateway = inquiry.with_hints(), inquiry.writer, inquiry.gateway
     found = [hit.table for hit in inquiry.linker.find(asked, writer.table_count)]
     found = inquiry.linker.holders(asked, found, width=writer.table_width) + found
-    known: list[Table] = []
-    for example in (*inquiry.earlier[-1:], *inquiry.verified[:1]):
-        query = example.rows.query if example.rows else inquiry.gateway.permits(example.sql)
-        used = query.tables if query else ()
-        known += [inquiry.gateway.table(table.id) for table in used if table.source != WORKBENCH]
+    queries = [
+        turn.rows.query if turn.rows else gateway.permits(turn.sql) for turn in inquiry.earlier[-1:]
+    ]
+    queries += [gateway.permits(entry["sql"]) for entry in inquiry.team.similar[:1]]
+    used = (table for query in queries if query for table in query.tables)
+    known = [gateway.table(table.id) for table in used if table.source != WORKBENCH]
     if writer.takes_instructions:
         found += map(inquiry.gateway.table, inquiry.metrics.tables)
         found += [turn.rows.table for turn in inquiry.earlier if turn.rows]
@@ -121,19 +124,17 @@ def _doubt(solution: Solution) -> str:
     return "the candidates disagree" if agreement and not agreement.is_majority else ""
 
 
-def _recalled(inquiry: Inquiry) -> Solution | None:
-    """Rerun the SQL that was verified for this very question, unless a date or a hint alters it."""
-    asked = inquiry.gateway.trail.standalone_question
-    if inquiry.hint or RELATIVE_DATE.search(asked):
-        return None
-    for example in inquiry.verified:
-        if tokens(example.question) == tokens(asked):
-            inquiry.gateway.trail.add("recall", "Used the SQL that was verified for this question")
-            if isinstance(rows := inquiry.gateway.perform(RunSql(example.sql)), Rows):
-                return Solution(
-                    Attempt(example.sql, vouched_for(inquiry.gateway, rows, inquiry.question))
-                )
-    return None
+def _of_memory(inquiry: Inquiry, rows: Rows | None) -> Iterator[Note]:
+    """Offer a standing order as a rule, and list the rules that the model could not read."""
+    gateway, last = inquiry.gateway, inquiry.earlier[-1].rows if inquiry.earlier else None
+    old, new = (each and each.query and gateway.resolve(each.query) for each in (last, rows))
+    if offer := standing_order(inquiry.correction or inquiry.question, old, new):
+        yield offer
+    for table in new.tables if new and not inquiry.writer.takes_instructions else ():
+        for rule in inquiry.team.about(table, RULE, _LISTED_RULES):
+            if not rule["filter"]:
+                text = f"The model cannot follow the team's rule for {table.name}: {rule['text']}"
+                yield Note(RULE, text, "warning", (table.id,))
 
 
 def _plain(inquiry: Inquiry, tables: Sequence[Table]) -> Solution:

@@ -55,7 +55,7 @@ def _attempt(inquiry: Inquiry, query: MetricQuery) -> Attempt:
     outcome = run_metrics(gateway, Metrics(gateway.runtime), query)
     if isinstance(outcome, Failure):
         return Attempt(code, outcome)
-    return Attempt(code, vouched_for(gateway, outcome, inquiry.question))
+    return Attempt(code, vouched_for(inquiry.team, outcome))
 
 
 def _ends_in_sql(reply: str) -> bool:

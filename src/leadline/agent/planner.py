@@ -15,14 +15,14 @@ from leadline.agent.narrate import Wording, narrate
 from leadline.agent.prompting import fitted, render, reply_room
 from leadline.agent.replies import json_objects, labelled
 from leadline.agent.retrieve import briefed, outline, retrieve
-from leadline.agent.review import tested
+from leadline.agent.review import corrected
 from leadline.agent.selector import names_table
-from leadline.agent.vote import SAMPLING_TEMPERATURE, commonest, tokens
+from leadline.agent.vote import SAMPLING_TEMPERATURE, commonest
 from leadline.core.actions import LookUp, Probe, TextSearch, action_from
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed, Refused
 from leadline.core.links import defang
-from leadline.core.matching import is_filler, words
+from leadline.core.matching import is_filler, tokens, words
 from leadline.core.model import Message
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Passage, Passages, Rows
@@ -230,9 +230,7 @@ class Planner:
             passages = [self._gateway.cells.passage(passage) for passage in new]
             self._remember(move, passages=passages, remark="" if new else "Nothing new was found.")
         else:
-            if isinstance(observation, Rows) and self._inquiry.uses("checks"):
-                observation = tested(self._gateway, observation, self._inquiry.question)
-            solution = Solution(Attempt("", observation))
+            solution = Solution(corrected(self._inquiry, Attempt("", observation)))
             if solution.best.is_forbidden and isinstance(action, Probe):
                 return conclude(self._inquiry, solution)
             self._note(move, solution)

@@ -1,6 +1,7 @@
 """The Retrieve step, which is MAC-SQL: select a sub-schema, write SQL, repair it, vote."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leadline.agent import selector
 from leadline.agent.attempts import Solution
@@ -13,7 +14,9 @@ from leadline.core.tables import Table
 
 def outline(inquiry: Inquiry, task: str, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
     width = inquiry.writer.table_width
-    return inquiry.linker.outline(inquiry.with_hints(task), tables, width=width)
+    shown = inquiry.linker.outline(inquiry.with_hints(task), tables, width=width)
+    rules = inquiry.team.rules(tables)
+    return tuple(replace(each, rules=rules[each.table.id]) for each in shown)
 
 
 def briefed(inquiry: Inquiry, task: str, shown: Sequence[ShownTable]) -> tuple[ShownTable, ...]:

@@ -37,6 +37,9 @@ def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
         facts.append(f"{hidden} more columns not shown")
     heading = f"{'View' if table.is_view else 'Table'} {_quoted(dialect, *shown.path)}"
     yield _commented(heading, facts)
+    for rule in shown.rules:
+        applied = f" ({rule.filter} is added unless the query uses that column)"
+        yield f"  The team's rule: {' '.join((rule.text + applied * bool(rule.filter)).split())}"
     for each in shown.columns:
         key = " primary key" if each.column.name in table.primary_key else ""
         declared = f"  {_quoted(dialect, each.column.name)} {each.column.type}".rstrip() + key

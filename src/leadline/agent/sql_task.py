@@ -61,6 +61,7 @@ class SqlTask:
             return picked
         if declined := declined_in(reply.text):
             return Attempt("", declined)
+        self._note_what_was_meant(reply.text)
         reason = labelled(reply.text, "Reason") or ""
         if not (written := self.read(reply.text)):
             wordy = unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
@@ -101,6 +102,13 @@ class SqlTask:
     def doubts(self, sql: str) -> Sequence[Note]:
         """List what speaks against a query that ran, judging by the question alone."""
         return ()
+
+    def _note_what_was_meant(self, reply: str) -> None:
+        """A model can word a follow-up as a whole question in any language, which rules cannot."""
+        inquiry, trail = self.inquiry, self.inquiry.gateway.trail
+        is_follow_up = inquiry.earlier and not inquiry.correction and self.task == inquiry.question
+        if is_follow_up and (meant := labelled(reply, "Meant")):
+            trail.setup = replace(trail.setup, standalone=defang(meant)[:_LONGEST_REMARK])
 
     def _execute(self, written: str) -> Attempt:
         target = self.dialect or dialect_for(self.inquiry, written)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from leadline.agent import follow_up, loop
-from leadline.agent.inquiry import MECHANISMS, Conclusion, Example, Inquiry
-from leadline.agent.writers import writer_for
+from leadline.agent import loop
+from leadline.agent.inquiry import MECHANISMS, Conclusion, Turn
 from leadline.analyst.answer import Answer
 from leadline.analyst.answering import answer, computed, performed
-from leadline.analyst.memory import Memory
+from leadline.analyst.inquiries import begin_inquiry
+from leadline.analyst.teaching import MemoryEditor
+from leadline.analyst.testing import MemoryTest, run_tests
 from leadline.core.actions import Probe, RunSql, action_from
 from leadline.core.errors import BadInput
 from leadline.core.model import Model
@@ -21,9 +22,10 @@ from leadline.core.progress import SILENT, Progress
 from leadline.core.tables import Hit, Table
 from leadline.core.trail import Step
 from leadline.gateway.gateway import Gateway
-from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
-from leadline.knowledge.metrics import Metric, MetricQuery, Metrics, Texts, offer_for
+from leadline.knowledge.entries import Entry
+from leadline.knowledge.memory import Memory
+from leadline.knowledge.metrics import Metric, MetricQuery, Metrics, Texts
 from leadline.ledger.bql import answer_in_bql
 from leadline.models.lineup import Models
 
@@ -151,9 +153,27 @@ class Analyst:
         self.runtime.prepare()
         return list(filter(None, map(self.runtime.guard.visible, self.runtime.catalog.tables())))
 
-    def verify(self, answer: Answer) -> None:
-        """Save a good answer's question and SQL, as an example for similar questions."""
-        Memory.of(self.runtime).verify(answer.trail)
+    @property
+    def memory(self) -> MemoryEditor:
+        """The team's terms, rules and verified queries."""
+        return MemoryEditor(self.runtime, Memory.of(self.runtime))
+
+    def verify(
+        self, answer: Answer | None = None, *, question: str | None = None, sql: str | None = None
+    ) -> Entry:
+        """Save a question with its right SQL: a good answer's, or those given in their place."""
+        if answer and question is None and sql is None:
+            return Memory.of(self.runtime).verify(answer.trail)
+        if answer:
+            question = answer.trail.standalone_question if question is None else question
+            sql = answer.sql if sql is None else sql
+        if question is None or sql is None:
+            raise BadInput("There is nothing to verify.", remedy="Give a question and its SQL.")
+        return self.memory.verify(question, sql)
+
+    def test(self) -> MemoryTest:
+        """Ask each verified question afresh, with its own entry hidden, and compare the rows."""
+        return run_tests(self.runtime)
 
     def close(self) -> None:
         self.runtime.close()
@@ -168,7 +188,7 @@ class Analyst:
 class Conversation:
     """Questions that may refer to earlier ones. Only recent questions and their SQL are resent."""
 
-    def __init__(self, runtime: Runtime, turns: Iterable[Example] = ()) -> None:
+    def __init__(self, runtime: Runtime, turns: Iterable[Turn] = ()) -> None:
         self._runtime = runtime
         self.turns = list(turns)
 
@@ -206,16 +226,25 @@ class Conversation:
         given = answer(self._gateway(question, on_step, cancel), task)
         if given.status in ("answered", "needs_clarification"):
             choices = dict(zip(given.options, given.option_queries, strict=False))
-            self._remember(Example(given.trail.question, given.written, given.step, choices))
+            self._remember(
+                Turn(
+                    given.trail.question,
+                    given.written,
+                    given.step,
+                    choices,
+                    given.trail.standalone_question,
+                )
+            )
         return given
 
     def sql(self, query: str, *, cancel: threading.Event | None = None) -> Answer:
         """Run one guarded query in place of the last answer's. It may read earlier results."""
         gateway = self._gateway(query, None, cancel)
+        last = self.turns[-1] if self.turns else Turn(query, "")
+        gateway.trail.setup = replace(gateway.trail.setup, standalone=last.meant)
         given = answer(gateway, lambda gateway: performed(gateway, RunSql(query)))
         if given.step:
-            question = self.turns[-1].question if self.turns else query
-            self._remember(Example(question, given.written, given.step))
+            self._remember(Turn(last.question, given.written, given.step, meant=last.meant))
         return given
 
     def _gateway(
@@ -224,47 +253,8 @@ class Conversation:
         earlier = [turn.rows for turn in self.turns[-_REMEMBERED_TURNS:] if turn.rows]
         return Gateway(self._runtime, title, earlier=earlier, on_step=on_step, cancel=cancel)
 
-    def _remember(self, turn: Example) -> None:
+    def _remember(self, turn: Turn) -> None:
         self.turns = [*self.turns, turn][-_REMEMBERED_TURNS:]
-
-
-def begin_inquiry(
-    gateway: Gateway,
-    *,
-    samples: int | None = None,
-    hint: str = "",
-    is_claim: bool = False,
-    earlier: Sequence[Example] = (),
-    without: frozenset[str] = frozenset(),
-) -> Inquiry:
-    """Load the models for a gateway's question, and gather what the team knows about it."""
-    runtime, trail, memory = gateway.runtime, gateway.trail, Memory.of(gateway.runtime)
-    planner, coder = runtime.models.get()
-    writer, standalone = writer_for(coder), ""
-    # What was read under a policy that has since changed is forgotten.
-    turns = tuple(turn for turn in earlier if not turn.rows or turn.rows.name in gateway.workspace)
-    if turns:
-        standalone = follow_up.standalone([*(turn.question for turn in turns), trail.question])
-        trail.question = writer.restate(trail.question, turns[-1].question)
-    trail.setup = replace(
-        trail.setup, hint=hint, model=planner.name, coder=coder.name, standalone=standalone
-    )
-    return Inquiry(
-        trail.question,
-        gateway,
-        SchemaLinker(gateway),
-        planner,
-        coder,
-        writer,
-        samples=1 if "vote" in without else samples or coder.profile.samples,
-        hint=hint,
-        is_claim=is_claim,
-        glossary=memory.glossary(trail.question, runtime.names_nothing_denied),
-        verified=memory.examples(trail.question, gateway.permits),
-        metrics=offer_for(f"{standalone or trail.question} {hint}", Metrics(runtime)),
-        earlier=turns,
-        without=without,
-    )
 
 
 def check_options(strategy: str, samples: int | None, without: Iterable[str] = ()) -> None:

@@ -25,6 +25,7 @@ from leadline.gateway.gateway import Gateway
 from leadline.gateway.source_notes import general_notes
 from leadline.gateway.workspace import lineage, sources_read
 from leadline.knowledge.metrics import MetricQuery, Metrics, run_metrics
+from leadline.knowledge.team import TeamKnowledge
 
 _NOT_STANDALONE = Note(
     "steps",
@@ -60,7 +61,7 @@ def performed(gateway: Gateway, action: Action) -> Conclusion:
     if isinstance(rows, Failure):
         raise rows.error
     assert isinstance(rows, Rows)
-    rows = tested(gateway, rows)
+    rows = tested(TeamKnowledge(gateway, ""), rows)
     written = action.sql if isinstance(action, RunSql) else rows.code
     return Conclusion("answered", recite(rows), rows, rows.code, notes=rows.notes, written=written)
 
@@ -71,7 +72,7 @@ def computed(gateway: Gateway, query: MetricQuery) -> Conclusion:
     rows = run_metrics(gateway, Metrics(gateway.runtime), query)
     if isinstance(rows, Failure):
         raise rows.error
-    rows = vouched_for(gateway, rows)
+    rows = vouched_for(TeamKnowledge(gateway, ""), rows)
     return Conclusion("answered", recite(rows), rows, rows.code, notes=rows.notes)
 
 
@@ -84,7 +85,7 @@ def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:
         notes += [] if is_standalone else [_NOT_STANDALONE]
     # Rows that Python worked out are constants in the SQL, and would go stale.
     is_live = rows is not None and all(step.query for step in lineage(rows))
-    was_asked = conclusion.status == "answered" and bool(gateway.trail.setup.model)
+    was_asked = conclusion.status == "answered" and gateway.trail.has_question
     return Outcome(
         conclusion.status,
         conclusion.sentence,

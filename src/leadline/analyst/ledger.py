@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from leadline.analyst.analyst import Analyst, begin_inquiry
+from leadline.analyst.analyst import Analyst
 from leadline.analyst.answer import Answer
 from leadline.analyst.answering import answer, performed
+from leadline.analyst.inquiries import begin_inquiry
 from leadline.core.actions import RunNative
 from leadline.core.errors import BadInput, StorageFailed
 from leadline.core.outcome import Outcome

@@ -13,6 +13,7 @@ from leadline.cli import (
     evaluate,
     fetch,
     ledger,
+    memory,
     metrics,
     probe,
     questions,
@@ -41,7 +42,9 @@ app.command()(catalog.find)
 app.add_typer(probe.app, name="probe")
 app.add_typer(ledger.app, name="ledger")
 app.command()(trails.trail)
-app.command()(trails.verify)
+app.command()(memory.verify)
+app.add_typer(memory.app, name="memory")
+app.command()(memory.test)
 app.command()(fetch.fetch)
 app.command()(serve.serve)
 app.command()(serve.mcp)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from leadline.cli.command import command
-from leadline.cli.options import AsJson, DataOptions, open_analyst, open_runtime
+from leadline.cli.options import AsJson, DataOptions, MemoryFile, open_analyst, open_runtime
 
 if TYPE_CHECKING:
     from leadline.core.tables import Table
@@ -41,15 +41,21 @@ def index(
     embeddings: Annotated[
         bool, Option(help="Also finish the embeddings, if their extra is installed.")
     ] = True,
+    memory: MemoryFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Build or refresh the catalog's index. Other commands do so when needed."""
     from dataclasses import asdict
 
+    from leadline.cli.settings import load_settings
     from leadline.cli.terminal import print_json, say
+    from leadline.knowledge.memory import Memory
 
     with open_runtime(data) as runtime:
         report = asdict(runtime.catalog.refresh(embed=embeddings))
+        if embeddings:
+            path, role = memory or load_settings().get("memory"), runtime.policy.role
+            Memory(path, home=runtime.home, role=role).index().embed(runtime.settings.progress)
     if as_json:
         print_json(report)
     else:

@@ -81,11 +81,11 @@ def export(
 
 
 def _trails(memory: Path | None, chosen: QuestionOptions, compact: bool) -> Iterator["Record"]:
-    from leadline.analyst.memory import Memory
     from leadline.cli.settings import load_settings
     from leadline.cli.terminal import TerminalProgress
     from leadline.core.folders import default_home
     from leadline.distill.export import from_trails
+    from leadline.knowledge.memory import Memory
 
     home, settings = default_home(), load_settings()
     saved = Memory(memory or settings.get("memory"), home=home, role=settings.get("role"))

@@ -76,7 +76,6 @@ def sql(
 def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
     """Ask questions and follow-ups, one a line."""
     from leadline.analyst.analyst import check_options
-    from leadline.analyst.memory import Memory
     from leadline.cli.terminal import say
 
     check_options(asking.strategy, asking.samples)
@@ -88,16 +87,23 @@ def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
             try:
                 if line == "/new":
                     conversation, last = analyst.conversation(), None
-                elif line == "/verify" and last:
-                    analyst.verify(last)
-                    say(f"Saved in {Memory.of(analyst.runtime).path}.", stderr=True)
+                elif (said := line.partition(" "))[0] == "/verify" and last:
+                    entry = analyst.verify(last, question=said[2].strip() or None)
+                    say(f"Saved {entry['question']!r} in {analyst.memory.path}.", stderr=True)
+                elif line == "/rule" and last and last.offered_rules:
+                    for rule in last.offered_rules:
+                        analyst.memory.add("rule", **asdict(rule))
+                    say(f"Saved in {analyst.memory.path}.", stderr=True)
                 elif line.startswith("/"):
-                    say("Use /new or /quit, or /verify after an answer.", stderr=True)
+                    say("Use /new or /quit, or /verify [QUESTION] after an answer.", stderr=True)
                 elif line:
                     numbered = enumerate(last.options if last else (), 1)
                     question = next((text for n, text in numbered if str(n) == line), line)
                     last = conversation.ask(question, **asking.arguments())
                     show(last)
+                    for rule in last.offered_rules:
+                        where = f" ({rule.filter})" if rule.filter else ""
+                        say(f"/rule keeps this for {rule.table}: {rule.text}{where}", stderr=True)
                     say()
             except KeyboardInterrupt:
                 say("Cancelled.", stderr=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, confirm
 
 from leadline.cli.command import command
-from leadline.cli.options import AsJson, DataOptions, MemoryFile, analyst_arguments
+from leadline.cli.options import AsJson, DataOptions, analyst_arguments
 from leadline.cli.present import check_target
 from leadline.core.errors import BadInput, LeadlineError
 from leadline.core.wording import counted
@@ -62,7 +62,7 @@ def trail(
             )
         _delete(store, [store.load(id)] if id else list(store.older_than(older_than or 0)), yes)
         return
-    with _reader(data) as reader:
+    with trail_reader(data) as reader:
         if replay:
             _replay(store.load(id or "last"), reader, as_json)
         elif id or out:
@@ -77,27 +77,7 @@ def trail(
             _list(store.recent(limit), reader, as_json)
 
 
-@command
-def verify(
-    id: Annotated[str, Argument(help="A trail's id, a part of it, or `last`.")] = "last",
-    memory: MemoryFile = None,
-) -> None:
-    """Save a good answer's question and SQL, as an example for similar questions."""
-    from leadline.analyst.memory import Memory
-    from leadline.cli.settings import load_settings
-    from leadline.cli.terminal import say
-    from leadline.core.folders import default_home
-    from leadline.gateway.trails import TrailStore
-
-    home = default_home()
-    with _reader(DataOptions()) as reader:
-        good = reader.allowed(TrailStore(home).load(id))
-    saved = Memory(memory or load_settings().get("memory"), home=home, role=good.role)
-    saved.verify(good)
-    say(f"Saved {good.standalone_question!r} in {saved.path}.")
-
-
-def _reader(data: DataOptions) -> "TrailReader":
+def trail_reader(data: DataOptions) -> "TrailReader":
     from leadline.analyst.history import TrailReader
     from leadline.cli.terminal import TerminalProgress
     from leadline.core.folders import default_home

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from leadline.core.notes import Note
+from leadline.core.rules import Rule
 from leadline.core.tables import Column, Table
 
 
@@ -29,5 +30,6 @@ class ShownTable:
     """What the catalog knows about choosing it, such as being deprecated."""
     dialect: str = ""
     """Its source's dialect. A result has none."""
+    rules: tuple[Rule, ...] = ()
     facts: tuple[Note, ...] = ()
     """What was measured of it, of a column, or of a join, which names the other table too."""

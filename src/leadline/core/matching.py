@@ -33,6 +33,7 @@ _FILLER_WORDS = re.compile(
     "|other|our|per|return|s|show|than|that|the|their|there|to|total|us|was|we|were|what|when"
     "|where|which|who|whose|with"
 )
+_MARK = re.compile(r"((?<=\d)[.,:](?=\d)|\.(?=\d)|!=|[^\w\s?!.,;:'\"’“”。？！，])")
 
 
 def words(text: str) -> list[str]:
@@ -40,6 +41,12 @@ def words(text: str) -> list[str]:
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
     return _WORD.findall(text.casefold())
+
+
+def tokens(text: str) -> list[str]:
+    """Reduce a text to what it says: its words, and marks such as `<`, `-` and `%`."""
+    parts = _MARK.split(text)
+    return [each for at, part in enumerate(parts) for each in ([part] if at % 2 else words(part))]
 
 
 def singular(word: str) -> str:

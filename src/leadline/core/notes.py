@@ -1,8 +1,10 @@
 """Whatever qualifies an answer. Every face shows the same notes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Protocol, runtime_checkable
+
+from leadline.core.rules import Rule
 
 Weight = Literal["info", "warning", "error"]
 """`info` is worth knowing, a `warning` may change the figure, and an `error` provably does."""
@@ -28,6 +30,8 @@ class Note:
     """Whether its suggestion is the only thing that the query can have meant."""
     is_notice: bool = False
     """Whether it is about a source or the model, rather than about this question."""
+    rule: Rule | None = None
+    """A rule that the person may keep, so that later queries allow for this."""
 
     def inherited(self) -> "Note":
         """As a later step carries it: a suggestion replaces only the step that it is about."""
@@ -41,6 +45,7 @@ class Note:
             "tables": list(self.tables),
             "columns": list(self.columns),
             "suggestion": self.suggestion or None,
+            "rule": self.rule and asdict(self.rule),
         }
 
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from leadline.core.errors import LeadlineError, Refused
 from leadline.core.model import Usage
 from leadline.core.notes import Note, notice, warnings_of
+from leadline.core.rules import Rule
 
 Status = Literal["answered", "unanswered", "needs_clarification", "refused", "failed"]
 
@@ -75,6 +76,15 @@ class Outcome:
     def warnings(self) -> list[dict[str, Any]]:
         return warnings_of(self.notes)
 
+    @property
+    def verified(self) -> bool:
+        """Whether it comes from the SQL that the team verified for this very question."""
+        return any(note.kind == "verified" for note in self.notes)
+
+    @property
+    def offered_rules(self) -> list[Rule]:
+        return list(dict.fromkeys(note.rule for note in self.notes if note.rule))
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "status": self.status,
@@ -83,6 +93,7 @@ class Outcome:
             "notes": [note.to_dict() for note in self.notes],
             "warnings": self.warnings,
             "notices": list(self.notices),
+            "verified": self.verified,
             "sql": self.sql,
             "reading": self.reading,
             "columns": list(self.columns),
@@ -102,7 +113,7 @@ class Outcome:
     def from_record(record: Mapping[str, Any]) -> Outcome:
         # A trail that has no notes holds them in `text` and `notices`.
         notes = (
-            [Note(**_known(Note, note)) for note in record["notes"]]
+            list(map(_note, record["notes"]))
             if "notes" in record
             else [notice("source", text) for text in record["notices"]]
         )
@@ -121,6 +132,11 @@ class Outcome:
 
 
 INTERRUPTED = Outcome("failed", "Interrupted.")
+
+
+def _note(record: Mapping[str, Any]) -> Note:
+    rule = record.get("rule") and Rule(**_known(Rule, record["rule"]))
+    return Note(**{**_known(Note, record), "rule": rule})
 
 
 def _known(kind: Any, record: Mapping[str, Any]) -> dict[str, Any]:

@@ -73,6 +73,11 @@ class Trail:
     def standalone_question(self) -> str:
         return self.setup.standalone or self.question
 
+    @property
+    def has_question(self) -> bool:
+        """Whether it answers a question in words, unlike a query that was run by itself."""
+        return bool(self.setup.model or self.setup.standalone)
+
     def add(self, kind: str, summary: str, *, seconds: float = 0.0, **detail: Any) -> None:
         step = Step(kind, summary, detail, seconds)
         self.steps.append(step)

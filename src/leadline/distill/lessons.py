@@ -23,6 +23,7 @@ from leadline.core.observations import Failure, Rows
 from leadline.distill.records import COMPACT, Record
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
+from leadline.knowledge.team import TeamKnowledge
 from leadline.query.trees import parse_query
 
 
@@ -47,7 +48,15 @@ def lessons(analyst: Analyst, question: str, sql: str, *, hint: str, compact: bo
     linker, writer = SchemaLinker(gateway), writer_for(student)
     # A reply must be right as it stands, so nothing is mended.
     inquiry = Inquiry(
-        question, gateway, linker, student, student, writer, hint=hint, without=frozenset({"mend"})
+        question,
+        gateway,
+        linker,
+        TeamKnowledge(gateway, ""),
+        student,
+        student,
+        writer,
+        hint=hint,
+        without=frozenset({"mend"}),
     )
     try:
         right = gateway.perform(RunSql(sql))

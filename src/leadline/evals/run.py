@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from leadline.analyst.memory import Memory
 from leadline.core.folders import default_home, private_folder
 from leadline.core.model import Model
 from leadline.core.progress import SILENT, Progress
@@ -18,6 +17,7 @@ from leadline.evals.questions import Suite
 from leadline.evals.records import RecordFile
 from leadline.evals.report import summarise
 from leadline.evals.staging import digest
+from leadline.knowledge.memory import Memory
 
 
 def evaluate(
@@ -40,7 +40,7 @@ def evaluate(
     )
     method.check(exam.suite, model)
     # A mistyped file would fail every question, and each would be recorded as wrong.
-    Memory(method.memory, home=folder, role=None).check()
+    Memory(method.memory, home=folder, role=None).index()
     for remark in method.idle(exam.suite, coder or model):
         progress.notice(remark)
     settings = _settings(exam, model, coder, method)

@@ -159,7 +159,7 @@ def without_values(note: Note) -> Note:
     if not note.holds_values:
         return note
     gist = note.gist or f"The policy withholds a note on this result ({note.kind})."
-    return replace(note, text=gist, suggestion="", holds_values=False)
+    return replace(note, text=gist, suggestion="", holds_values=False, rule=None)
 
 
 def quotes(text: str, value: str) -> bool:

@@ -55,7 +55,7 @@ def reads_little(probe: Probe) -> bool:
 def build(probe: Probe, table: Table, dialect: str, *, bounded: bool) -> exp.Select:
     query = _shape(probe, table, dialect)
     if not isinstance(probe, TextSearch) and probe.where.strip():
-        query = query.where(_condition(probe.where, dialect))
+        query = query.where(condition(probe.where, dialect))
     if not isinstance(probe, Count):
         query = query.limit(_limit(probe))
     if not bounded:
@@ -138,7 +138,7 @@ def _contains(values: exp.Column, needle: exp.Literal, dialect: str) -> exp.Expr
     return found
 
 
-def _condition(text: str, dialect: str) -> exp.Expr:
+def condition(text: str, dialect: str) -> exp.Expr:
     try:
         parsed = sqlglot.parse(text, read=dialect)
     except (SqlglotError, RecursionError):

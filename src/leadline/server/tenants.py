@@ -10,12 +10,12 @@ from itertools import combinations, islice
 from typing import Any, Self
 
 from leadline.analyst import Analyst
-from leadline.analyst.memory import Memory
 from leadline.analyst.trail_review import Reviewer
 from leadline.core.errors import BadInput, LeadlineError
 from leadline.core.tables import distinct_names
 from leadline.core.trail import Setup, Trail
 from leadline.gateway.runtime import Runtime
+from leadline.knowledge.memory import Memory
 from leadline.server.uploads import UploadedFile, Uploads
 from leadline.sources.files import FileSource
 

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import replace
 
-from leadline.agent.inquiry import Example
+from leadline.agent.inquiry import Turn
 from leadline.analyst.trail_review import Reviewer
 from leadline.core.errors import Refused
 from leadline.core.trail import Trail
@@ -12,7 +12,7 @@ from leadline.server.tenants import Tenant
 
 _REMEMBERED = 256
 
-Turns = list[tuple[Example, Trail]]
+Turns = list[tuple[Turn, Trail]]
 
 
 class Conversations:
@@ -22,7 +22,7 @@ class Conversations:
         self._turns: dict[tuple[str, str], Turns] = {}
         self._lock = threading.Lock()
 
-    def remember(self, tenant: Tenant, trail: Trail, before: Turns, now: list[Example]) -> None:
+    def remember(self, tenant: Tenant, trail: Trail, before: Turns, now: list[Turn]) -> None:
         """Keep a conversation's turns, each with the trail that it came from."""
         origins = {id(turn): origin for turn, origin in before}
         with self._lock:
@@ -51,4 +51,6 @@ def _stored(tenant: Tenant, trail_id: str) -> Turns:
         return []
     if trail.outcome.status not in ("answered", "needs_clarification"):
         return []
-    return [(Example(trail.question, trail.outcome.written), trail)]
+    outcome, meant = trail.outcome, trail.standalone_question * trail.has_question
+    choices = dict(zip(outcome.options, outcome.option_queries, strict=False))
+    return [(Turn(trail.question, outcome.written, None, choices, meant), trail)]

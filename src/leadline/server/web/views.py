@@ -39,7 +39,6 @@ class AnswerView(PastQuestion, OutcomeFields):
     rows: list[list[Any]] = Field(description=f"The first {FIRST_ROWS} rows. {_ROWS}")
     chart: str | None = Field(description="What the chart shows, if one suits the result.")
     verifiable: bool
-    verified: bool
     trail: list[dict[str, Any]] = Field(description="The steps, with what the model saw and said.")
 
 
@@ -62,14 +61,14 @@ def listed(trail: Trail) -> PastQuestion:
 def view(trail: Trail, result: Result | None, *notes: Note, verified: bool = False) -> AnswerView:
     outcome = replace(trail.outcome, notes=(*trail.outcome.notes, *notes))
     outcome = replace(outcome, columns=outcome.columns if result else ())
+    marks: dict[str, Any] = {"verified": verified or outcome.verified}
     chart = choose_chart(result) if result else None
     return AnswerView(
-        **outcome.to_dict() | listed(trail).model_dump(),
+        **outcome.to_dict() | listed(trail).model_dump() | marks,
         numeric=numeric(result.head) if result else [],
         rows=exact_rows(result.head.slice(0, FIRST_ROWS)) if result else [],
         chart=chart["description"] if chart else None,
         verifiable=outcome.verifiable,
-        verified=verified,
         trail=[step.to_dict() for step in trail.steps],
     )
 
