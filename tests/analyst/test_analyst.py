@@ -76,7 +76,8 @@ def test_a_follow_up_gets_the_earlier_sql_and_result_but_no_rows(shop):
         conversation = analyst.conversation()
         conversation.ask("Triple each order")
         answer = conversation.ask("and the largest?")
-        assert [step.same for step in replay(analyst.runtime, answer.trail)] == [True]
+        replayed = replay(analyst.runtime, answer.trail, answer.trail.setup.earlier)
+        assert [step.same for step in replayed] == [True]
     assert answer.rows == [(3600.75,)]
     assert first in model.prompts[1] and "3600.75" not in model.prompts[1]
 
