@@ -1,5 +1,6 @@
 """Kinds of input that give a wrong figure unless they are read with care."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -84,6 +85,22 @@ def test_a_whole_its_regions_and_their_parts_get_levels(tmp_path, indent):
     sums = ", ".join(f'sum("2024") FILTER (level = {level})' for level in (1, 2, 3))
     assert loaded.rows(select=sums) == [(1100, 1100, 1100)]
     assert loaded.table().columns[-1].description.startswith("Depth in the outline")
+
+
+def test_a_territory_may_stand_outside_the_whole(tmp_path):
+    loaded = load_text(tmp_path, PEOPLE.format(".") + "\n.Isle,33,35\n")
+    assert [level for (level,) in loaded.rows(select="level")] == [1, 2, 2, 3, 3, 3, 3, 3]
+
+
+def test_a_list_of_symbols_may_have_no_header(tmp_path):
+    genes = "DHX15\nSSB\nFUS\nPARP1\nCBX3\n"
+    assert len(load_text(tmp_path, f"BRD8\n{genes}").rows()) == 6
+    assert load_text(tmp_path, f"HGNC\n{genes}").names() == ["HGNC"]
+
+
+def test_a_json_object_may_be_a_lookup_table(tmp_path):
+    text = json.dumps({f"k{n}": n for n in range(30)})
+    assert load_text(tmp_path, text, "t.json").rows(select="count(key), sum(value)") == [(30, 435)]
 
 
 def test_a_dot_that_is_part_of_a_name_stays(tmp_path):

@@ -42,6 +42,7 @@ def column(folder, cells, name="value", separator="\t", options=None):
         ("12²", "12"),
         ("17[3]", "17"),
         ("**19.2**", "19.2"),
+        ("*8,097,880", "8097880"),
         ("3rd", "3"),
         ("6.5 b", "6.5"),
     ],
@@ -51,7 +52,9 @@ def test_number_spellings(text, value):
     assert {number.point, number.comma} - {None} == {Decimal(value)}
 
 
-@pytest.mark.parametrize("text", ["1-2", "12E3", "1,2,3", "(12", "1.2.3", "10 Downing", "<5"])
+@pytest.mark.parametrize(
+    "text", ["1-2", "12E3", "*1234", "1,2,3", "(12", "1.2.3", "10 Downing", "<5"]
+)
 def test_lookalikes_are_not_numbers(text):
     assert parse_number(text) is None
 

@@ -19,7 +19,7 @@ Cell = str | Decimal
 
 _MISSING = re.compile(
     r"[-–—−.…*?_:]+|n[./]?a\.?|n\.?d\.?|nan|nat|null|none|nil|missing|unknown|tb[adc]|<na>|\\n"
-    r"|k\.a\.|not (?:available|applicable)|[$€£]\s*[-–—−]|[-–—−]\s*[%€]"
+    r"|k\.a\.|no data|not (?:available|applicable)|[$€£]\s*[-–—−]|[-–—−]\s*[%€]"
     r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|#+)",
     re.IGNORECASE,
 )

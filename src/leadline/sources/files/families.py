@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from leadline.core.kinds import ColumnKind
 from leadline.core.notes import Note
 from leadline.core.tables import Table
 from leadline.sources.files.contents import Contents, Profile
@@ -51,7 +52,7 @@ def find_families(files: Mapping[str, Contents]) -> list[list[Member]]:
         Member(PurePosixPath(key), contents, table)
         for key, contents in files.items()
         for table in contents.tables
-        if table.id in contents.profiles
+        if table.id in contents.profiles and not _is_a_key(table, contents)
     ]
     in_folder = Counter({member.path: member.folder for member in members}.values())
     by_folder: _Groups = defaultdict(list)
@@ -61,7 +62,7 @@ def find_families(files: Mapping[str, Contents]) -> list[list[Member]]:
     families = []
     for (folder, names), group in by_folder.items():
         paths = {member.path for member in group}
-        if len(paths) > 1 and (2 * len(paths) > in_folder[folder] or _share_a_word(paths)):
+        if len(paths) > 1 and (2 * len(paths) > in_folder[folder] or _are_named_alike(paths)):
             families.append(group)
         elif len(paths) == 1:
             # north/sales.csv and south/sales.csv
@@ -81,6 +82,11 @@ def family_name(family: Sequence[Member]) -> str:
     return f"{name}_all" if name else "all_files"
 
 
+def _is_a_key(table: Table, contents: Contents) -> bool:
+    """Whether it is a sheet of words beside others, such as a list of the workbook's contents."""
+    return len(contents.profiles) > 1 and all(c.kind is ColumnKind.TEXT for c in table.columns)
+
+
 def _common(names: Sequence[Sequence[str]]) -> list[str]:
     """Return the items that they all begin with."""
     alike = takewhile(lambda items: len(set(items)) == 1, zip(*names, strict=False))
@@ -91,8 +97,11 @@ def _words(name: str) -> list[str]:
     return [word for word in _WORD.findall(name.casefold()) if not is_month(word)]
 
 
-def _share_a_word(paths: Iterable[PurePosixPath]) -> bool:
+def _are_named_alike(paths: Iterable[PurePosixPath]) -> bool:
+    """Whether they differ only in numbers and months, or several share a first or last word."""
     names = [_words(stem_of(path)) for path in paths]
+    if len(names) == 2:
+        return names[0] == names[1]
     return any(
         len({tuple(name[end]) for name in names}) == 1 for end in (slice(1), slice(-1, None))
     )

@@ -153,8 +153,17 @@ def _header_of_a_list(rows: Sequence[Row], figures: Mapping[int, Kind]) -> Heade
     gaps = [at for at, row in enumerate(rows) if at and row.after_gap]
     titled = len(gaps) == 1 and gaps[0] <= 3 and " " in rows[0].text and len(rows) > gaps[0] + 1
     at = gaps[0] if titled else 0
-    end = at if signs_of_a_record(rows[at:]) > 1 else at + 1
+    end = at if signs_of_a_record(rows[at:]) > 1 or _are_symbols(rows[at:]) else at + 1
     return Header(at, end, end)
+
+
+def _are_symbols(rows: Sequence[Row]) -> bool:
+    """Whether the first is one more of a list like BRD8, SSB, NAT10, whose shapes vary."""
+    first, *others = texts = [row.text for row in rows]
+    if len(others) < 5 or first.isalpha() or any(" " in text for text in texts):
+        return False
+    shapes = {other.translate(_SHAPES) for other in others if other.isupper()}
+    return first.isupper() and first.translate(_SHAPES) in shapes
 
 
 def signs_of_a_record(rows: Sequence[Row]) -> int:

@@ -68,6 +68,7 @@ _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,(\d+))?")
 _RAISED_MARK = re.compile(r"(?<=[\d%)])\s?[⁰¹²³⁴-⁹ᵃᵇᶜᵈᵉ]+$")
 _LOOKALIKES = str.maketrans("−–—‐‑’٫٬", "-----'.,", "\u200e\u200f")
 _FRACTION = re.compile(r"(\d*) ?([¼½¾⅛⅜⅝⅞])")
+_STARRED = re.compile(r"\*+[^*].*\*$|\*(?!\d+$)[^*]")  # *1234 is the end of a card's number.
 _BRACKETED = re.compile(r"[^()]*\d[^()]*\(([^()]*\d[^()]*)\)")
 _LETTERED = re.compile(r"(?=.*[^\W\d])[\w#/-]+")
 _LONGEST = 80
@@ -125,8 +126,8 @@ def _tidied(text: str) -> str:
         text = _FRACTION.sub(lambda m: f"{m[1] or 0}{str(unicodedata.numeric(m[2]))[1:]}", text)
         text = unicodedata.normalize("NFKC", _RAISED_MARK.sub("*", text)).translate(_LOOKALIKES)
         text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
-    # Emphasis around a number, as in *19.2*, marks it as a footnote sign does.
-    return " ".join(text.lstrip("*").split() if text.endswith("*") else text.split())
+    # A star before a number, as in *19.2 or *19.2*, marks it as one after it does.
+    return " ".join((f"{text.strip('*')}*" if _STARRED.match(text) else text).split())
 
 
 def _value(spelling: re.Pattern[str], digits: str, sign: str, power: int) -> Decimal | None:

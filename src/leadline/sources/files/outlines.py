@@ -36,7 +36,8 @@ def _indented(rows: Sequence[Row], amounts: Sequence[int]) -> list[int]:
         worded = all(kind_of(row.cells[0]) is Kind.TEXT for row in spaced)
         return _ranks([row.indent for row in rows]) if worded else []
     marks = [len(found[0]) if (found := _MARKED.match(as_text(r.cells[0]))) else 0 for r in rows]
-    levels = _ranks([row.indent + mark for row, mark in zip(rows, marks, strict=True)])
+    # Where marks show the depth, a sheet may indent other rows only to set them off.
+    levels = _ranks(marks if any(marks) else [row.indent for row in rows])
     # .NET and a stray space are no indents, so these take arithmetic as proof.
     if levels[0] > 1 or max(levels) == 1 or not any(_nests(rows, levels, i) for i in amounts):
         return []
@@ -59,7 +60,7 @@ def _nests(rows: Sequence[Row], levels: Sequence[int], index: int) -> bool:
     groups += [(top, range(len(rows))) for top in (tops[0], tops[-1])]
     for top, span in groups:
         parts = [values[at] for at in span if levels[at] == 2]
-        if len(parts) > 1 and values[top] and is_sum(values[top], parts):
+        if len(parts) > 1 and values[top] and _covers(values[top], parts):
             return True
     return False
 
@@ -71,11 +72,15 @@ def _heads_all(rows: Sequence[Row], levels: Sequence[int], amounts: Sequence[int
         return False
     for index in amounts:
         whole, *parts = (row.amount(index) for row in tops)
-        # A territory may follow the regions without being part of the whole.
-        sums: list[Decimal] = list(accumulate(parts))[1:]
-        if abs(whole) >= _TELLING_SIZE and (whole in sums or is_sum(whole, parts)):
+        if abs(whole) >= _TELLING_SIZE and _covers(whole, parts):
             return True
     return False
+
+
+def _covers(whole: Decimal, parts: Sequence[Decimal]) -> bool:
+    # A territory may follow the states without being part of the whole.
+    all_but_the_last = abs(whole) >= _TELLING_SIZE and whole in list(accumulate(parts))[1:]
+    return all_but_the_last or is_sum(whole, parts)
 
 
 def _stairs(rows: Sequence[Row], figures: Mapping[int, Kind]) -> list[int]:

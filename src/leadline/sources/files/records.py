@@ -26,6 +26,9 @@ from leadline.sources.files.headers import Heading
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_int=Decimal, parse_constant=str)
 _SPACE = re.compile(r"[\s\ufeff]*")
 
+_FEWEST_ENTRIES = 20
+"""An object with this many values of one type is a lookup table, and not one record."""
+
 _Path = tuple[str, ...]
 
 
@@ -127,6 +130,8 @@ def _as_one_table(document: dict[str, Any]) -> list[object]:
         return []
     if all(_is_list_of_values(part) and len(part) == len(parts[0]) for part in parts):
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    if len(parts) >= _FEWEST_ENTRIES and set(map(type, parts)) in ({str}, {Decimal}):
+        return [{"key": key, "value": part} for key, part in document.items()]
     if not all(isinstance(part, dict) for part in parts):
         return []
     shared = set(parts[0]).intersection(*parts)
