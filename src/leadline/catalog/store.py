@@ -95,7 +95,7 @@ class Store:
                     else:
                         changed += 1
                         writer.delete_documents_by_query(_having_key(key))
-                    if entry.table.view_sql and not entry.reads:
+                    if entry.table.view_sql and not (entry.reads or entry.table.upstream):
                         entry = replace(entry, reads=tables_read(entry.table.view_sql, dialect))
                     writer.add_document(_document(entry, key, digest, position))
                 seen.add(key)
