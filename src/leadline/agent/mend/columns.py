@@ -10,11 +10,7 @@ from leadline.core.kinds import ColumnKind
 from leadline.core.matching import words
 from leadline.core.tables import Table
 from leadline.query import Relation, ResolvedQuery
-from leadline.query.trees import (
-    output_aliases,
-    own,
-    quoted,
-)
+from leadline.query.trees import output_aliases, own, quoted
 
 # Words that engines read as values or units, and the parser may take for columns.
 _BUILT_IN = frozenset(

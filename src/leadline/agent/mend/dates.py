@@ -1,63 +1,24 @@
 """SQLite's date functions, in each engine's own words."""
 
 import re
-from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.query.trees import (
-    template,
-)
+from leadline.dialects import DatePhrases
+from leadline.query.trees import template
 
 _SHIFT = re.compile(r"([+-]?\d{1,6}) (second|minute|hour|day|month|year)s?")
 _START = re.compile(r"start of (day|month|year)")
 _WEEKDAY = re.compile(r"weekday ([0-6])")
 _FUNCTIONS = ("date", "datetime", "julianday", "strftime", "unixepoch")
 _JULIAN_DAY_OF_EPOCH = 2440587.5
-
-
-@dataclass(frozen=True, slots=True)
-class _Phrases:
-    """Templates over a timestamp `:t`."""
-
-    shift: str
-    start: str
-    weekday: str
-    """Sunday is 0."""
-    seconds: str
-
-
-_PHRASES = {
-    "duckdb": _Phrases(
-        ":t + INTERVAL (:n) {unit}", "DATE_TRUNC('{unit}', :t)", "DAYOFWEEK(:t)", "EPOCH(:t)"
-    ),
-    "postgres": _Phrases(
-        ":t + :n * INTERVAL '1 {unit}'",
-        "DATE_TRUNC('{unit}', :t)",
-        "CAST(EXTRACT(DOW FROM :t) AS INT)",
-        "EXTRACT(EPOCH FROM :t)",
-    ),
-    "mysql": _Phrases(
-        "DATE_ADD(:t, INTERVAL (:n) {unit})",
-        "CAST(DATE_FORMAT(:t, '{floor}') AS DATETIME)",
-        "(DAYOFWEEK(:t) - 1)",
-        "CAST(TIMESTAMPDIFF(SECOND, '1970-01-01', :t) AS DOUBLE)",
-    ),
-    "trino": _Phrases(
-        "DATE_ADD('{unit}', :n, :t)",
-        "DATE_TRUNC('{unit}', :t)",
-        "(DAY_OF_WEEK(:t) % 7)",
-        "CAST(DATE_DIFF('second', TIMESTAMP '1970-01-01 00:00:00', :t) AS DOUBLE)",
-    ),
-}
 _FLOORS = {"day": "%Y-%m-%d", "month": "%Y-%m-01", "year": "%Y-01-01"}
 
 
-def carry_dates(tree: exp.Expr, dialect: str) -> None:
-    if dialect in _PHRASES:
-        for call in reversed(list(tree.find_all(exp.Func))):
-            if (parts := _read(call)) and (carried := _carry(*parts, dialect)):
-                call.replace(carried)
+def carry_dates(tree: exp.Expr, dialect: str, phrases: DatePhrases) -> None:
+    for call in reversed(list(tree.find_all(exp.Func))):
+        if (parts := _read(call)) and (carried := _carry(*parts, dialect, phrases)):
+            call.replace(carried)
 
 
 def _read(call: exp.Expr) -> tuple[str, str, list[exp.Expr]] | None:
@@ -74,11 +35,12 @@ def _read(call: exp.Expr) -> tuple[str, str, list[exp.Expr]] | None:
     return name, "", call.expressions
 
 
-def _carry(name: str, pattern: str, arguments: list[exp.Expr], dialect: str) -> exp.Expr | None:
-    phrases = _PHRASES[dialect]
+def _carry(
+    name: str, pattern: str, arguments: list[exp.Expr], dialect: str, phrases: DatePhrases
+) -> exp.Expr | None:
     given, *modifiers = arguments or [exp.Literal.string("now")]
     is_now = given.is_string and given.name.lower() == "now"
-    zoneless = "DATETIME" if dialect == "mysql" else "TIMESTAMP"
+    zoneless = phrases.zoneless
     moment: exp.Expr | None = exp.cast(exp.CurrentTimestamp() if is_now else given, zoneless)
     if modifiers and modifiers[0].name.lower() == "unixepoch":
         epoch = exp.cast(exp.Literal.string("1970-01-01 00:00:00"), zoneless)
@@ -86,7 +48,7 @@ def _carry(name: str, pattern: str, arguments: list[exp.Expr], dialect: str) -> 
         moment = template(phrases.shift.format(unit="second"), dialect, t=epoch, n=seconds)
         modifiers = modifiers[1:]
     for modifier in modifiers:
-        moment = moment and _modified(moment, modifier.name.lower().strip(), dialect)
+        moment = moment and _modified(moment, modifier.name.lower().strip(), dialect, phrases)
     if moment is None:
         return None
     if name == "date":
@@ -104,8 +66,9 @@ def _carry(name: str, pattern: str, arguments: list[exp.Expr], dialect: str) -> 
     return exp.TimeToStr(this=moment, format=exp.Literal.string(pattern)) if pattern else moment
 
 
-def _modified(moment: exp.Expr, modifier: str, dialect: str) -> exp.Expr | None:
-    phrases = _PHRASES[dialect]
+def _modified(
+    moment: exp.Expr, modifier: str, dialect: str, phrases: DatePhrases
+) -> exp.Expr | None:
     if shift := _SHIFT.fullmatch(modifier):
         count = exp.paren(exp.Literal.number(int(shift[1])))
         return template(phrases.shift.format(unit=shift[2]), dialect, t=moment, n=count)

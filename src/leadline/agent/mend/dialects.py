@@ -9,22 +9,21 @@ from leadline.agent.mend.conversions import carry_types
 from leadline.agent.mend.dates import carry_dates
 from leadline.agent.mend.grouping import carry_grouping
 from leadline.core.tables import Table
+from leadline.dialects import dialect_named
 from leadline.query import ResolvedQuery
-from leadline.query.trees import (
-    output_aliases,
-    quoted,
-)
+from leadline.query.trees import output_aliases, quoted
 
 
 def to_dialect(sql: str, tables: Sequence[Table], dialect: str) -> str:
     """Rewrite a SQLite query. What does not parse comes back as it is, for the guard."""
-    query = ResolvedQuery.parse(sql, "sqlite", tables) if dialect != "sqlite" else None
-    if query is None:
+    phrases = dialect_named(dialect).from_sqlite
+    if phrases is None or not (query := ResolvedQuery.parse(sql, "sqlite", tables)):
         return sql
     _spell_exactly(query)
-    carry_types(query, dialect)
-    carry_grouping(query, dialect)
-    carry_dates(query.tree, dialect)
+    carry_types(query, dialect, phrases)
+    carry_grouping(query, dialect, phrases)
+    if phrases.dates:
+        carry_dates(query.tree, dialect, phrases.dates)
     return replace(query, dialect=dialect).sql()
 
 

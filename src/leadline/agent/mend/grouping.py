@@ -2,33 +2,20 @@
 
 from sqlglot import exp
 
+from leadline.dialects import Phrases
 from leadline.query import ResolvedQuery
-from leadline.query.trees import (
-    aggregates,
-    is_aggregate,
-    own,
-    template,
-)
-
-# DuckDB's ARG_MAX and MySQL's GROUP_CONCAT pass over a NULL, and so would read another row.
-_BESIDE_EXTREME = {
-    "duckdb": "ARG_{end}_NULL(:value, :key)",
-    "postgres": "(ARRAY_AGG(:value ORDER BY :key {order} NULLS LAST))[1]",
-    "mysql": (
-        "NULLIF(SUBSTRING_INDEX(GROUP_CONCAT(COALESCE(:value, '\x1e') "
-        "ORDER BY :key IS NULL, :key {order} SEPARATOR '\x1f'), '\x1f', 1), '\x1e')"
-    ),
-    "trino": "{end}_BY(:value, :key)",
-}
+from leadline.query.trees import aggregates, is_aggregate, own, template
 
 
-def carry_grouping(query: ResolvedQuery, dialect: str) -> None:
+def carry_grouping(query: ResolvedQuery, dialect: str, phrases: Phrases) -> None:
     for select in query.selects():
         if aggregates(select) or select.args.get("group"):
-            _settle_bare_columns(select, query, dialect)
+            _settle_bare_columns(select, query, dialect, phrases)
 
 
-def _settle_bare_columns(select: exp.Select, query: ResolvedQuery, dialect: str) -> None:
+def _settle_bare_columns(
+    select: exp.Select, query: ResolvedQuery, dialect: str, phrases: Phrases
+) -> None:
     grouped = [_identity(key, query) for key in query.group_keys(select)]
     extremes = {node for node in aggregates(select) if isinstance(node, exp.Min | exp.Max)}
     extreme = extremes.pop().copy() if len(extremes) == 1 else None
@@ -42,7 +29,7 @@ def _settle_bare_columns(select: exp.Select, query: ResolvedQuery, dialect: str)
         )
         in_output = trail[-1].arg_key in ("expressions", "having", "order")
         if is_bare and in_output and owners and any(owners[0].node is node for node in ours):
-            chosen = _from_one_row(column, extreme, dialect)
+            chosen = _from_one_row(column, extreme, dialect, phrases)
             column.replace(exp.alias_(chosen, column.this) if column.parent is select else chosen)
 
 
@@ -59,11 +46,12 @@ def _up_to(node: exp.Expr, select: exp.Select) -> list[exp.Expr]:
     return trail
 
 
-def _from_one_row(column: exp.Column, extreme: exp.Expr | None, dialect: str) -> exp.Expr:
+def _from_one_row(
+    column: exp.Column, extreme: exp.Expr | None, dialect: str, phrases: Phrases
+) -> exp.Expr:
     """Beside a lone MIN or MAX, SQLite reads the row that holds it. Elsewhere any row will do."""
-    value = column.copy()
     if extreme is None:
-        return exp.AnyValue(this=value) if dialect in ("duckdb", "trino") else exp.Min(this=value)
+        return template(phrases.any_value, dialect, value=column)
     end, order = ("MAX", "DESC") if isinstance(extreme, exp.Max) else ("MIN", "ASC")
-    sql = _BESIDE_EXTREME[dialect].format(end=end, order=order)
-    return template(sql, dialect, value=value, key=extreme.this)
+    sql = phrases.beside_extreme.format(end=end, order=order)
+    return template(sql, dialect, value=column, key=extreme.this)

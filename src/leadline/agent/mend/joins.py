@@ -7,9 +7,7 @@ from sqlglot import exp
 
 from leadline.core.tables import Table
 from leadline.query import Relation, ResolvedQuery
-from leadline.query.trees import (
-    own,
-)
+from leadline.query.trees import own
 
 LONGEST_PATH = 4
 

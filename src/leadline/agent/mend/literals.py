@@ -7,10 +7,7 @@ from sqlglot import exp
 from leadline.core.matching import snap
 from leadline.core.tables import Table
 from leadline.query import ResolvedQuery
-from leadline.query.trees import (
-    output_aliases,
-    template,
-)
+from leadline.query.trees import output_aliases, template
 
 Values = Callable[[Table, str], Sequence[str]]
 """A sample of a column's values."""

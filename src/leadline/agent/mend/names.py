@@ -10,9 +10,7 @@ from leadline.core.matching import singular, words
 from leadline.core.tables import Table
 from leadline.core.text import spaced_at_humps
 from leadline.query import ResolvedQuery
-from leadline.query.trees import (
-    quoted,
-)
+from leadline.query.trees import quoted
 
 _QUOTED_OR_COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/)""")
 _FAINT = re.compile(r"[aeiou]|(.)(?=\1)")
