@@ -105,6 +105,7 @@ class Draft:
         self.query = original.copy()
         nodes = zip(original.tree.walk(), self.query.tree.walk(), strict=True)
         self._twins = {id(node): twin for node, twin in nodes}
+        self._numbered: dict[Relation, str] = {}
 
     def __getitem__(self, node: Node) -> Node:
         return cast(Node, self._twins[id(node)])
@@ -144,16 +145,39 @@ class Draft:
         self._twins[id(relation.node)] = node.replace(rows.subquery(relation.qualifier() or "rows"))
         return self.query
 
-    def reach(self, path: Sequence[Relation], value: exp.Expr, name: str) -> exp.Expr:
-        """Pass a value up from the last relation's SELECT, through the subqueries of a path."""
-        for depth, relation in reversed(list(enumerate(path[:-1], 1))):
+    def number_rows(self, relation: Relation) -> str:
+        """Give a relation a column that tells its rows apart, and return its name."""
+        if relation not in self._numbered:
+            name = self._numbered[relation] = self._unused_name("row")
+            numbered = exp.Window(this=exp.RowNumber(), over="OVER").as_(quoted(name))
+            self.read_instead(relation, exp.select("*", numbered))
+        return self._numbered[relation]
+
+    def _unused_name(self, stem: str) -> str:
+        taken = {each.name.lower() for each in self.query.tree.find_all(exp.Identifier)}
+        names = (f"{stem}_{number}" for number in range(1, len(taken) + 2))
+        return next(name for name in names if name.lower() not in taken)
+
+    def reach(self, path: Sequence[Relation], name: str) -> exp.Column:
+        """Pass a column of a path's last relation up through its subqueries, to the first."""
+        column = path[-1].column(name)
+        for relation in reversed(path[:-1]):
             assert relation.query is not None and relation.query.parent is not None
-            alias = name if depth == 1 else f"{name}_{depth}"
+            twin = Relation(self[relation.node], query=self[relation.query])
             body = next(arms(self[relation.query]))
-            if alias not in body.named_selects:
-                body.select(exp.alias_(value, alias), copy=False)
-                for holder in (self[relation.query.parent], self[relation.node]):
-                    if holder.alias_column_names and alias not in holder.alias_column_names:
-                        holder.args["alias"].append("columns", exp.to_identifier(alias))
-            value = exp.Column(this=exp.to_identifier(alias), table=relation.qualifier())
-        return value
+            given = [output.value() for output in self.query.outputs(body) or ()]
+            passed = [
+                offered
+                for offered, value in zip(self.query.column_names(twin) or (), given, strict=False)
+                if isinstance(value, exp.Column)
+                and value.name.lower() == column.name.lower()
+                and value.table.lower() in ("", column.table.lower())
+            ]
+            if not passed:
+                passed = [self._unused_name(name)]
+                body.select(column.as_(quoted(passed[0])), copy=False)
+                for holder in (self[relation.query.parent], twin.node):
+                    if holder.alias_column_names and passed[0] not in holder.alias_column_names:
+                        holder.args["alias"].append("columns", quoted(passed[0]))
+            column = twin.column(passed[0])
+        return column

@@ -1,5 +1,6 @@
 """Compares a query's result with that of a suggestion, and says how they differ."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from leadline.core.wording import counted
 
 _LONGEST_VALUE = 40
 _MOST_CELLS = 3
+_ADORNMENTS = re.compile(r"[$€£¥%]|,(?=\d{3})")
 _MOST_LISTED = 5
 
 
@@ -75,8 +77,8 @@ def _plain(row: Row) -> tuple[str, ...]:
 
 
 def _cell(value: object) -> str:
-    """Let 7, 7.0 and '7' agree, and sums of floats that were added in another order."""
+    """Let 7, 7.0 and '$7' agree, and sums of floats that were added in another order."""
     if isinstance(value, str | int | float | Decimal):
         with suppress(ValueError, OverflowError):
-            return f"{float(value) + 0.0:.12g}"
+            return f"{float(_ADORNMENTS.sub('', str(value))) + 0.0:.12g}"
     return as_text(value)

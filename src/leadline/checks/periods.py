@@ -85,7 +85,8 @@ def unit_of(column: exp.Column) -> str | None:
     if isinstance(call, exp.Year):
         return "year"
     if isinstance(call, exp.TimeToStr):
-        letters = set(re.findall(r"%-?(\w)", call.text("format")))
+        # DuckDB takes the format on either side.
+        letters = set(re.findall(r"%-?(\w)", call.text("format") + call.text("this")))
         return next((unit for unit, each in _FORMATS.items() if letters & set(each)), None)
     if (
         isinstance(call, exp.Substring)

@@ -1,7 +1,7 @@
 """Finds the sums, averages and counts of a query, and the tables whose rows each one takes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -13,7 +13,7 @@ from leadline.core.matching import singular, words
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
 from leadline.query import Origin, Relation, ResolvedQuery
-from leadline.query.trees import aggregates, branches, function_name, own
+from leadline.query.trees import aggregates, arms, branches, function_name, own
 
 Path = tuple[Relation, ...]
 """A relation of a SELECT, then one of the subquery that it is, and so on down."""
@@ -131,6 +131,23 @@ def stored_paths(query: ResolvedQuery, total: Total) -> Iterator[tuple[Path, Tab
     for path in paths(query, total.select):
         if (table := path[-1].table) and table.source != WORKBENCH:
             yield path, table
+
+
+def counted_tables(
+    inspection: Inspection, wanted: Callable[[Table], object], *, distinct: bool
+) -> Iterator[tuple[Relation, Table]]:
+    """Yield once each wanted table whose rows go into a total, also by way of a UNION ALL."""
+    query, seen = inspection.query, set[Relation]()
+    waiting = [total for total in totals(query) if distinct or not total.is_distinct]
+    for total in waiting:
+        tables = {p: table for p, table in stored_paths(query, total) if wanted(table)}
+        for path in counted_paths(inspection, total, [p for p in tables if p[-1] not in seen]):
+            seen.add(path[-1])
+            yield path[-1], tables[path]
+        for *_, relation in paths(query, total.select):
+            union = relation.query and relation.query.unnest()
+            if isinstance(union, exp.Union) and not union.args.get("distinct"):
+                waiting += [Total(total.call, arm, None, (), False) for arm in arms(union)]
 
 
 def said_to_count(inspection: Inspection, total: Total) -> Path | None:

@@ -54,7 +54,13 @@ class Relation:
         return named.copy() if isinstance(named, exp.Identifier) else None
 
     def column(self, name: str) -> exp.Column:
-        return exp.Column(this=quoted(name), table=self.qualifier())
+        """Name a stored column exactly, and any other as the query does, quoted or not."""
+        stored = self.table.column(name) if self.table else None
+        written = () if stored else self.node.root().find_all(exp.Identifier)
+        spelt = next((each.copy() for each in written if each.name == name), None)
+        return exp.Column(
+            this=spelt or quoted(stored.name if stored else name), table=self.qualifier()
+        )
 
 
 class Output(NamedTuple):

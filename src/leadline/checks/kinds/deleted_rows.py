@@ -7,7 +7,7 @@ from sqlglot import exp
 from leadline.checks.building import Draft, is_null, named
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import may_hold_dates, reads_as, title
-from leadline.checks.totals import counted_paths, stored_paths, totals
+from leadline.checks.totals import counted_tables
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
 from leadline.query import Origin, Relation
@@ -23,12 +23,8 @@ _MOST_VALUES = 50
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    query, seen = inspection.query, set[Relation]()
-    for total in totals(query):
-        tables = {p: t for p, t in stored_paths(query, total) if _marks(t) and p[-1] not in seen}
-        for path in counted_paths(inspection, total, list(tables)):
-            seen.add(path[-1])
-            yield from _marked(inspection, path[-1], tables[path])
+    for relation, table in counted_tables(inspection, _marks, distinct=True):
+        yield from _marked(inspection, relation, table)
 
 
 def _marks(table: Table) -> list[Column]:

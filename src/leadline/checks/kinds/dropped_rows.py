@@ -48,6 +48,14 @@ def _unmatched(inspection: Inspection, home: Relation, counted: set[Relation]) -
             if not {*beyond}.isdisjoint(filtered | counted):
                 continue
             reached.append(one)
+            if inspection.meter.gateway.runtime.guard.is_filtered(one.table):
+                continue  # It is the policy that leaves such rows without a match.
+            # A figure for each customer is not asked of the orders that have none.
+            if any(
+                key.name.lower() == tie.column.lower() and one in readers(query, key, select)
+                for key in query.group_keys(select)
+            ):
+                continue
             keys = _ends(query, tie)
             if (
                 not keys

@@ -8,7 +8,7 @@ from leadline.checks.building import Draft, count, named, not_null
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique
 from leadline.checks.names import has_word, is_key, may_hold_dates, own_key, parts, reads_as
-from leadline.checks.totals import counted_paths, stored_paths, totals
+from leadline.checks.totals import counted_tables
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
 from leadline.query import Relation
@@ -17,17 +17,14 @@ _LOADING = (
     r"etl|elt|load(ed)?|ingest(ed|ion)?|sync(ed)?|batch|extract(ed)?|import(ed)?|inserted|dbt"
 )
 _ROW_NUMBER = r"(row|record|line)_?(id|no|num|number)|(source_)?file(_?name)?"
+_FRACTIONS = (ColumnKind.DECIMAL, ColumnKind.FLOAT)
 _SAMPLED_KEYS = 60
 _LEAST_ALIKE = 0.9
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    query, seen = inspection.query, set[Relation]()
-    for total in totals(query):
-        tables = {p: t for p, t in stored_paths(query, total) if _key(t) and p[-1] not in seen}
-        for path in [] if total.is_distinct else counted_paths(inspection, total, list(tables)):
-            seen.add(path[-1])
-            yield from _copies(inspection, path[-1], tables[path])
+    for relation, table in counted_tables(inspection, _key, distinct=False):
+        yield from _copies(inspection, relation, table)
 
 
 def _is_bookkeeping(table: Table, column: Column) -> bool:
@@ -36,9 +33,6 @@ def _is_bookkeeping(table: Table, column: Column) -> bool:
     is_ours = name.startswith("_") or reads_as(name, _ROW_NUMBER) or (name,) == table.primary_key
     is_stamp = may_hold_dates(column) or is_key(name) or len(parts(name)) == 1
     return is_ours or (has_word(name, _LOADING) and is_stamp and column.kind not in _FRACTIONS)
-
-
-_FRACTIONS = (ColumnKind.DECIMAL, ColumnKind.FLOAT)
 
 
 def _key(table: Table) -> list[str]:
@@ -74,6 +68,8 @@ def _copies(inspection: Inspection, relation: Relation, table: Table) -> Iterato
         for counting in (rows.select(count()), exp.select(count()).from_(once.subquery("once")))
     )
     is_own = own_key(Table(table.id, tuple(filter(None, map(table.column, key))))) is not None
+    # Rows that look alike may differ in a column that the policy hides.
+    is_proven = is_own and inspection.meter.gateway.runtime.is_unrestricted(table.id)
     kept = exp.select(*map(named, content))
     if surrogate := [o.column.name for o in read if o.column.name not in content]:
         kept = kept.select(*(exp.Min(this=named(n)).as_(n) for n in surrogate)).group_by(
@@ -85,8 +81,8 @@ def _copies(inspection: Inspection, relation: Relation, table: Table) -> Iterato
         f"{every - distinct:,} of {every:,} rows are copies.",
         "Taking each once",
         Draft(query).read_instead(relation, kept if surrogate else kept.distinct()),
-        "error" if is_own else "warning",
-        certain=is_own,
+        "error" if is_proven else "warning",
+        certain=is_proven,
     )
 
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from leadline.checks.building import Draft, count, count_distinct, not_null, rows_read, spelt_out
 from leadline.checks.inspection import Finding, Inspection
-from leadline.checks.joins import row_key, unsettled
+from leadline.checks.joins import is_unique, links, row_key, unsettled
 from leadline.checks.names import has_word
 from leadline.checks.totals import Path, Total, said_to_count, select_of, totals
 from leadline.query import Relation, ResolvedQuery
@@ -32,10 +32,13 @@ class _Repeat:
     homes: tuple[Path, ...]
     by: Relation
     times: float
+    is_proven: bool
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    every = [total for total in totals(inspection.query) if not total.is_distinct]
+    every = [
+        total for total in totals(inspection.query) if not (total.is_distinct and total.is_count)
+    ]
     for select in inspection.query.selects():
         ours = [total for total in every if total.select is select]
         if repeats := [repeat for each in ours if (repeat := _repeat(inspection, each, ours))]:
@@ -52,7 +55,7 @@ def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _R
             return None
         homes = homes or ((meant,) if meant else ())
     repeaters = _repeaters(inspection, total, homes)
-    if not repeaters or _is_rate(total, repeaters):
+    if not repeaters or _is_rate(total, repeaters) or _is_shared_out(inspection.query, total):
         return None
     draft = Draft(inspection.query)
     identity, select = _identity(inspection, draft, homes), draft[total.select]
@@ -72,7 +75,9 @@ def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _R
             < _ROWS_PER_GROUP * inspection.measure(exp.select(count()).from_(groups), select)[0][0]
         ):
             return None  # Each group is one such row, so it is the joined rows that are counted.
-    return _Repeat(total, homes, repeaters[0], float(taken) / distinct)
+    return _Repeat(
+        total, homes, repeaters[0], float(taken) / distinct, _is_proven(inspection, total)
+    )
 
 
 def _keys(query: ResolvedQuery, select: exp.Select) -> list[exp.Expr]:
@@ -98,26 +103,32 @@ def _is_rate(total: Total, repeaters: Sequence[Relation]) -> bool:
     )
 
 
+def _is_shared_out(query: ResolvedQuery, total: Total) -> bool:
+    """A fee that is divided by the number of its order's items adds up right."""
+    value = query.trace(total.value) if total.value else None
+    divisions = value.find_all(exp.Div) if isinstance(value, exp.Expr) else ()
+    divisors = (query.trace(each) for d in divisions for each in d.right.walk())
+    return any(isinstance(divisor, exp.Count | exp.Window) for divisor in divisors)
+
+
 def _identity(inspection: Inspection, draft: Draft, homes: Sequence[Path]) -> list[exp.Expr]:
     """Make the columns that tell the rows of these relations apart reachable from the top."""
-    found = []
+    found: list[exp.Expr] = []
     for path in homes:
         home = path[-1]
         names = row_key(inspection, home)
         if not names:
-            names = [f"{home.name}_row".lstrip("_")]
-            if not any(a.alias == names[0] for a in draft[home.node].find_all(exp.Alias)):
-                numbered = exp.Window(this=exp.RowNumber(), over="OVER").as_(quoted(names[0]))
-                draft.read_instead(home, exp.select("*", numbered))
-        for name in names:
-            found.append(draft.reach(path, home.column(name), f"{home.name}_{name}_key".lower()))
+            names = [draft.number_rows(home)]
+        found += [draft.reach(path, name) for name in names]
     return found
 
 
 def _finding(inspection: Inspection, select: exp.Select, repeats: Sequence[_Repeat]) -> Finding:
-    worst = max(repeats, key=lambda repeat: (_is_proven(repeat), repeat.times))
+    worst = max(repeats, key=lambda repeat: (repeat.is_proven, repeat.times))
     total, home, by = worst.total, worst.homes[0][-1].title, worst.by.title
-    if total.is_count:
+    if total.is_distinct:
+        gist = f"DISTINCT undoes the repeats of {by}, but also merges equal values of {home}."
+    elif total.is_count:
         gist = f"Each row of {home} is counted once for each of its rows in {by}."
     else:
         deed = "averaged" if isinstance(total.call, exp.Avg) else "added"
@@ -125,21 +136,27 @@ def _finding(inspection: Inspection, select: exp.Select, repeats: Sequence[_Repe
     return Finding(
         gist,
         tuple(o for repeat in repeats for m in repeat.total.measures if (o := m.origin)),
-        f"That is {worst.times:,.{1 if worst.times >= 1.1 else 3}f} times on average.",
+        f"Each row comes {worst.times:,.{1 if worst.times >= 1.1 else 3}f} times on average.",
         f"Once per row of {home}",
         _once_each(inspection, select, repeats),
-        "error" if _is_proven(worst) else "warning",
-        certain=all(map(_is_proven, repeats)),
+        "error" if worst.is_proven else "warning",
+        certain=all(repeat.is_proven for repeat in repeats),
     )
 
 
-def _is_proven(repeat: _Repeat) -> bool:
-    """A repeated average may be weighted on purpose, and so may a looked-up figure."""
-    total = repeat.total
-    return not (total.is_count or isinstance(total.call, exp.Avg)) and all(
-        has_word(measure.name, _WHOLE) or has_word(measure.path[-1].title, _DEAL)
-        for measure in total.measures
-    )
+def _is_proven(inspection: Inspection, total: Total) -> bool:
+    """An average may be weighted on purpose, and a figure that is looked up may be a rate."""
+    if total.is_count or total.is_distinct or isinstance(total.call, exp.Avg):
+        return False
+    for measure in total.measures:
+        home = measure.path[-1]
+        ties = [
+            tie.column for tie in links(inspection.query, select_of(home)) if tie.relation == home
+        ]
+        is_whole = has_word(measure.name, _WHOLE) or has_word(home.title, _DEAL)
+        if not is_whole and (not ties or is_unique(inspection, home, ties)):
+            return False
+    return True
 
 
 def _once_each(
@@ -174,7 +191,8 @@ def _once_each(
         )
         copies += [] if copy in copies else [copy]
         first = exp.column(f"copy_{copies.index(copy) + 1}", _JOINED).eq(1)
-        (value if total.value else call.this).replace(exp.case().when(first, value))
+        once = exp.case().when(first, value)
+        call.set(*(("expressions", [once]) if isinstance(call, exp.Anonymous) else ("this", once)))
     if copies:
         _push_down(draft.query, twin, copies)
     return draft.query

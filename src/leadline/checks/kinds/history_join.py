@@ -72,13 +72,12 @@ def _unbounded(inspection: Inspection, history: _History) -> Iterator[Finding]:
         moments = [] if is_entity else _moments(query, select, other)
         draft = Draft(query)
         start, end = (
-            draft.reach(history.path[depth:], history.path[-1].column(each.name), each.name)
-            for each in (history.start, history.end)
+            draft.reach(history.path[depth:], each.name) for each in (history.start, history.end)
         )
         moment: exp.Expr = exp.CurrentDate()
         if moments:
             path, column = moments[0]
-            moment = draft.reach(path, path[-1].column(column.name), column.name)
+            moment = draft.reach(path, column.name)
             moment = (
                 exp.cast(moment, "DATE") if gap and column.kind is not ColumnKind.DATE else moment
             )

@@ -35,13 +35,18 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 f"They are {listed(missed)}.",
                 "Taking them too",
                 Draft(inspection.query).replace(
-                    test, exp.not_(wider) if isinstance(test, exp.NEQ) else wider
+                    test,
+                    exp.not_(wider)
+                    if isinstance(test, exp.NEQ) or test.args.get("negate")
+                    else wider,
                 ),
             )
 
 
 def _tests(inspection: Inspection) -> Iterator[tuple[exp.Expr, exp.Expr, Origin, list[str]]]:
-    for test in inspection.query.tree.find_all(exp.EQ, exp.NEQ, exp.In):
+    for test in inspection.query.tree.find_all(exp.EQ, exp.NEQ, exp.In, exp.Like):
+        if isinstance(test, exp.Like) and {*test.expression.name} & {"%", "_"}:
+            continue
         sides = list(test.iter_expressions())
         written = [side.name for side in sides if side.is_string]
         values = [side for side in sides if not side.is_string]

@@ -74,7 +74,7 @@ def _mixed(
     if len(total.measures) > 1 and not is_money:
         return
     draft = Draft(query)
-    column = draft.reach(measure.path, measure.path[-1].column(unit.name), unit.name)
+    column = draft.reach(measure.path, unit.name)
     select, value = draft[total.select], draft[total.value]
     keys = [spelt_out(draft.query, key) for key in draft.query.group_keys(select)]
     rows = rows_read(draft.query, select).where(not_null(spelt_out(draft.query, value)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, not_null, spelt_out
+from leadline.checks.building import Draft, not_null
 from leadline.checks.inspection import Finding, Inspection
 from leadline.query.trees import aggregates, arms
 
@@ -13,26 +13,32 @@ _GIST = "NOT IN is never true once its list holds a NULL, and this list does."
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     query = inspection.query
-    for node in query.tree.find_all(exp.In, exp.All):
-        if isinstance(node, exp.All):
-            listed = node.this if isinstance(node.parent, exp.NEQ) else None
-        else:
-            listed = (node.args.get("query") or node) if _is_negated(node) else None
-        if listed is None:
+    for listed in _excluded(query.tree):
+        nulls = [item for item in listed.expressions if isinstance(item, exp.Null)]
+        suspects = [
+            (arm, outputs[0])
+            for arm in arms(listed)
+            if len(outputs := query.outputs(arm) or []) == 1 and _may_give_null(inspection, arm)
+        ]
+        if not suspects and len(nulls) in (0, len(listed.expressions)):
             continue
         draft = Draft(query)
-        nulls = [item for item in listed.expressions if isinstance(item, exp.Null)]
-        for null in nulls if len(nulls) < len(listed.expressions) else ():
+        for null in nulls:
             draft[null].pop()
-        selects = [arm for arm in arms(listed) if len(arm.expressions) == 1 and not arm.is_star]
-        suspects = [arm for arm in selects if _may_give_null(inspection, arm)]
-        for arm in suspects:
-            value = arm.expressions[0].unalias()
-            keep = draft[arm].having if aggregates(value) else draft[arm].where
-            keep(not_null(spelt_out(query, value)), copy=False)
-        if nulls or suspects:
-            about = tuple(o for arm in suspects for o in query.origins(arm.expressions[0]))
-            yield Finding(_GIST, about, "", "Leaving out the NULLs", draft.query, "error", True)
+        for arm, output in suspects:
+            keep = draft[arm].having if aggregates(arm) else draft[arm].where
+            keep(not_null(output.value()), copy=False)
+        about = tuple(each for arm, _ in suspects for each in query.origins(arm.expressions[0]))
+        yield Finding(_GIST, about, "", "Leaving out the NULLs", draft.query, "error", certain=True)
+
+
+def _excluded(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """Yield the subquery of each NOT IN or `<> ALL`, or the test itself if it lists values."""
+    for node in tree.find_all(exp.In, exp.All):
+        if isinstance(node, exp.In) and _is_negated(node):
+            yield node.args.get("query") or node
+        elif isinstance(node, exp.All) and isinstance(node.parent, exp.NEQ):
+            yield node.this
 
 
 def _is_negated(node: exp.Expr) -> bool:

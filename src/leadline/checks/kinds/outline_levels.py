@@ -39,7 +39,7 @@ def _across(inspection: Inspection, total: Total, path: Path, level: Origin) -> 
         return
     draft = Draft(query)
     own = path[-1].column(level.column.name)
-    column, select = draft.reach(path, own, level.column.name), draft[total.select]
+    column, select = draft.reach(path, level.column.name), draft[total.select]
     rows = rows_read(draft.query, select)
     keys = [spelt_out(draft.query, key) for key in draft.query.group_keys(select)]
     mixing = rows.select(count()).having(count_distinct(column) > 1)

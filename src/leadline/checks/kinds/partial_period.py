@@ -97,39 +97,33 @@ def _unit_of_range(query: ResolvedQuery, select: exp.Select, origin: Origin) -> 
 
 def _late(inspection: Inspection, series: _Series, first: date, last: date) -> Iterator[Finding]:
     start, end = period(last, series.unit)
-    before = period(start - _DAY, series.unit)[0]
-    as_far = before + (last - start) + _DAY
-    earlier, ahead, within = inspection.over_rows_read(
-        series.select,
-        count_if(series.column < _literal(inspection, series, before)),
-        count_if(_between(inspection, series, as_far, start)),
-        count_if(_between(inspection, series, start, end)),
+    is_earlier = series.column < _literal(inspection, series, start)
+    without = _keeping(inspection, series, is_earlier)
+    if first >= start or not inspection.is_changed_by(without):
+        return
+    earlier = exp.case().when(is_earlier, series.column)
+    ends = inspection.over_rows_read(
+        series.select, exp.Min(this=earlier), exp.Max(this=earlier.copy())
     )
-    without = _keeping(inspection, series, series.column < _literal(inspection, series, start))
-    # With no row so late in the period before, the query already compares like with like.
-    if (
-        not within
-        or (earlier and not ahead)
-        or first >= start
-        or not inspection.is_changed_by(without)
-    ):
-        return
-    remedy, suggestion = f"Leaving out that {series.unit}", without if earlier else None
-    if ahead and (not earlier or _is_side_by_side(series)):
-        remedy = f"Comparing the same days of the {series.unit} before"
-        suggestion = _keeping(
-            inspection, series, exp.not_(_between(inspection, series, as_far, start))
-        )
-    elif not earlier and _reads(inspection, series, before, start):
-        return
-    if suggestion and not inspection.is_changed_by(suggestion):
-        suggestion = None
+    earliest, latest = map(day_of, ends)
+    remedy, suggestion = "", None
+    if earliest and latest:
+        before, after = period(latest, series.unit)
+        as_far = before + (last - start) + _DAY
+        if latest < as_far:
+            return  # The query already compares like with like.
+        if earliest >= before or _is_side_by_side(series):
+            beyond = _between(inspection, series, as_far, after)
+            remedy = f"Comparing the same days of each {series.unit}"
+            suggestion = _keeping(inspection, series, exp.not_(beyond))
+        else:
+            remedy, suggestion = f"Leaving out that {series.unit}", without
     yield Finding(
         f"The last {series.unit} of {title(series.origin)} is incomplete.",
         (series.origin,),
         f"It ends on {last}, after {(last - start).days + 1} of {(end - start).days} days.",
         remedy,
-        suggestion,
+        suggestion if suggestion and inspection.is_changed_by(suggestion) else None,
     )
 
 
@@ -151,14 +145,6 @@ def _early(inspection: Inspection, series: _Series, first: date, last: date) -> 
 def _is_side_by_side(series: _Series) -> bool:
     """Whether the periods are picked by a CASE or a FILTER, each for a column of its own."""
     return series.column.find_ancestor(exp.AggFunc, exp.Filter) is not None
-
-
-def _reads(inspection: Inspection, series: _Series, start: date, end: date) -> bool:
-    return bool(
-        inspection.over_rows_read(
-            series.select, count_if(_between(inspection, series, start, end))
-        )[0]
-    )
 
 
 def _keeping(inspection: Inspection, series: _Series, test: exp.Expr) -> ResolvedQuery:

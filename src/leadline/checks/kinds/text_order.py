@@ -43,6 +43,8 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         draft = Draft(query)
         draft.replace(site, read)
+        if isinstance(site.parent, exp.Ordered) and any("9" not in s.pattern for s in shapes):
+            draft[site.parent].set("nulls_first", False)  # What stood for no value is now NULL.
         for other in _beside(site):
             if other.is_string and what == "numbers":
                 draft.replace(other, exp.Literal.number(other.name))

@@ -64,7 +64,9 @@ def _is_settled(query: ResolvedQuery, select: exp.Select) -> bool:
 
 def _with_ties(query: ResolvedQuery, select: exp.Select, kept: int) -> ResolvedQuery | None:
     order, outputs = select.args["order"].copy(), query.outputs(select)
-    if outputs is None:
+    user = select.parent and select.parent.parent
+    takes_rows = isinstance(user, exp.With | exp.From | exp.Join | exp.In | exp.EQ | exp.Union)
+    if outputs is None or (user and not takes_rows):
         return None
     inner = select.copy()
     for part in ("order", "limit", "with_", "expressions"):
@@ -94,4 +96,6 @@ def _with_ties(query: ResolvedQuery, select: exp.Select, kept: int) -> ResolvedQ
         twin.set(part, twin.args[part] if part == "with_" else None)
     for part, value in outer.order_by(place).args.items():
         twin.set(part, value)
+    if isinstance(user, exp.EQ) and select.parent is user.right:
+        draft.replace(user, draft[user].left.isin(query=twin))
     return draft.query
