@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from leadline.checks.meter import Row
 from leadline.core.values import as_text
-from leadline.core.wording import counted
+from leadline.core.wording import counted, listed
 
 _LONGEST_VALUE = 40
 _MOST_CELLS = 3
@@ -58,9 +58,8 @@ def shown(value: object) -> str:
     return f"'{text}'" if isinstance(value, str) else text
 
 
-def listed(values: Sequence[object]) -> str:
-    *first, last = [*map(shown, values[:_MOST_LISTED]), *["others"] * (len(values) > _MOST_LISTED)]
-    return f"{', '.join(first)} and {last}" if first else last
+def examples(values: Sequence[object]) -> str:
+    return listed([*map(shown, values[:_MOST_LISTED]), *["others"] * (len(values) > _MOST_LISTED)])
 
 
 def _paired(old: Row, new: Row) -> dict[bool, list[tuple[object, object]]]:

@@ -1,12 +1,14 @@
 """What a check is given, and what it gives back."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlglot import exp
 
 from leadline.checks.building import is_null, named, rows_read, unqualified, with_ctes
 from leadline.checks.effects import Outcome, same_rows
 from leadline.checks.meter import Meter, Row
+from leadline.checks.totals import Total, totals
 from leadline.core.notes import Weight
 from leadline.core.result import HEAD_ROWS
 from leadline.core.tables import Table
@@ -35,12 +37,16 @@ class Finding:
     """Whether the same rows in another order count as another result."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Inspection:
     query: ResolvedQuery
     result: Outcome
     question: str
     meter: Meter
+
+    @cached_property
+    def totals(self) -> list[Total]:
+        return list(totals(self.query))
 
     def measure(self, counter: exp.Query, beside: exp.Expr) -> list[Row]:
         """Run a counter-query, which may read the CTEs that the node `beside` can."""
@@ -74,6 +80,14 @@ class Inspection:
             if is_own and not test.find(exp.Select):
                 rows.where(unqualified(test), copy=False)
         return rows
+
+    def shown(self, value: exp.Expr) -> list[object] | None:
+        """Return a value's column of the result, if it is there, and all its rows are held."""
+        tree, rows = self.query.tree, self.result.rows
+        places = [at for at, item in enumerate(tree.selects) if item.unalias() == value]
+        if not places or rows is None or tree.is_star or value.parent_select is not tree:
+            return None
+        return [row[places[0]] for row in rows]
 
     def has_nulls(self, origin: Origin) -> bool:
         rows = self.rows_in(origin.table, origin.column.name).select("1")

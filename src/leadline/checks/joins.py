@@ -46,7 +46,7 @@ def links(query: ResolvedQuery, select: exp.Select) -> list[Link]:
             Link(relation, name, frozenset([other]), name),
             Link(other, name, frozenset([relation]), name),
         ]
-    for test in conditions(select):
+    for test in (each for condition in conditions(select) for each in _implied(condition)):
         if isinstance(test, exp.EQ | exp.NullSafeEQ):
             sides = [
                 (side.unnest(), readers(query, side, select)) for side in (test.left, test.right)
@@ -56,6 +56,14 @@ def links(query: ResolvedQuery, select: exp.Select) -> list[Link]:
                     column = far.name if isinstance(far, exp.Column) else ""
                     found.append(Link(next(iter(ours)), near.name, others, column))
     return found
+
+
+def _implied(test: exp.Expr) -> list[exp.Expr]:
+    """Of an OR, keep what holds in all of its branches."""
+    if not isinstance(test, exp.Or):
+        return [test]
+    first, *others = map(conjuncts, test.flatten())
+    return [each for each in first if all(each in other for other in others)]
 
 
 def shared_columns(
@@ -127,15 +135,26 @@ def _is_unique_in(inspection: Inspection, table: Table, names: Sequence[str]) ->
         return True
     if not names or set(names) < set(table.primary_key):
         return False
+    identifier = own_key(table)
+    if (
+        identifier
+        and identifier.name in names
+        and not _repeats(inspection, table, [identifier.name])
+    ):
+        return True
+    # In a large table, a column that repeats at all mostly does so early.
+    is_large = (table.row_estimate or 0) > LARGE_TABLE
+    if is_large and _repeats(inspection, table, names, _FIRST_ROWS):
+        return False
+    return not _repeats(inspection, table, names)
+
+
+def _repeats(inspection: Inspection, table: Table, names: Sequence[str], first: int = 0) -> bool:
     columns = [named(name) for name in names]
     rows = inspection.rows_in(table).select(*columns).where(*map(not_null, columns))
-    # In a large table, a key that repeats at all mostly does so early.
-    is_large = (table.row_estimate or 0) > LARGE_TABLE
-    for tested in [rows.limit(_FIRST_ROWS)] * is_large + [rows]:
-        repeated = exp.select("1").from_(tested.subquery("keyed")).group_by(*columns)
-        if inspection.fact(repeated.having(count() > 1).limit(1)):
-            return False
-    return True
+    tested = (rows.limit(first) if first else rows).subquery("keyed")
+    repeated = exp.select("1").from_(tested).group_by(*columns).having(count() > 1)
+    return bool(inspection.fact(repeated.limit(1)))
 
 
 def row_key(inspection: Inspection, relation: Relation) -> Sequence[str]:

@@ -1,6 +1,7 @@
 """Runs counter-queries through the gateway, within one budget for all the checks of a query."""
 
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,11 @@ class Meter:
         self._ends = time.monotonic() + min(budget.seconds, limits.timeout_s)
         self._queries_left, self._rows_left = budget.queries, limits.max_scan_rows
         self._measured: dict[str, list[Row]] = {}
+        self._held: ExitStack | None = None
+
+    def close(self) -> None:
+        if self._held:
+            self._held.close()
 
     def rows(self, query: ResolvedQuery) -> list[Row]:
         sql = query.sql()
@@ -58,5 +64,8 @@ class Meter:
             raise CheckBudgetSpent
         self._queries_left -= 1
         self._rows_left -= cost
+        if self._held is None:
+            self._held = ExitStack()
+            self._held.enter_context(self.gateway.kept_open(query.tables))
         # Half of what is left, so that one slow check cannot starve the others.
         return self.gateway.measure(sql, query.dialect, summary=self.purpose, timeout_s=seconds / 2)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from leadline.checks.effects import Outcome, difference
@@ -88,9 +89,12 @@ def run_checks(
         return (Note("unchecked", text, "warning"),)
     result = rows.result
     held = rows_of(result.head) if result.head.num_rows == result.row_count else None
-    inspection = Inspection(
-        query, Outcome(result.row_count, held), question, Meter(gateway, budget)
-    )
+    with closing(Meter(gateway, budget)) as meter:
+        outcome = Outcome(result.row_count, held)
+        return _run_all(Inspection(query.settled(), outcome, question, meter))
+
+
+def _run_all(inspection: Inspection) -> tuple[Note, ...]:
     notes: list[Note] = []
     missed: dict[str, list[str]] = {}
     for check in CHECKS:
@@ -128,7 +132,7 @@ def _run(check: Check, inspection: Inspection) -> Note | None:
         if not finding or not finding.suggestion:
             break
         result = inspection.result_of(finding.suggestion)
-        repaired = replace(inspection, query=finding.suggestion, result=result)
+        repaired = replace(inspection, query=finding.suggestion.settled(), result=result)
     return _note(check.kind, findings, inspection, repaired) if findings else None
 
 

@@ -1,25 +1,17 @@
 """Finds the sums, averages and counts of a query, and the tables whose rows each one takes."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.checks.inspection import Inspection
-from leadline.checks.joins import unsettled
-from leadline.checks.names import parts, subject
-from leadline.core.matching import singular, words
 from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
 from leadline.query import Origin, Relation, ResolvedQuery
-from leadline.query.trees import aggregates, arms, branches, function_name, own
+from leadline.query.trees import aggregates, branches, function_name, own
 
 Path = tuple[Relation, ...]
 """A relation of a SELECT, then one of the subquery that it is, and so on down."""
-
-_COUNTING = re.compile(r"(?:how many|number of|count of|count the|count all)((?: \w+){1,3})")
-_COUNT_WORDS = {"n", "num", "number", "no", "of", "count", "cnt", "total", "nb"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +92,15 @@ def plain_body(relation: Relation) -> exp.Select | None:
     return None if body.args.get("group") or body.args.get("distinct") else body
 
 
+def whole_table(query: ResolvedQuery, relation: Relation) -> Table | None:
+    """Return the table of which a relation has every row, once."""
+    body = plain_body(relation)
+    if body is None or any(map(body.args.get, ("where", "limit", "qualify"))):
+        return relation.table
+    inner = query.relations(body)
+    return whole_table(query, inner[0]) if len(inner) == 1 else None
+
+
 def paths(query: ResolvedQuery, select: exp.Select, above: Path = ()) -> Iterator[Path]:
     """Yield every relation that a SELECT's rows are made of."""
     for relation in query.relations(select):
@@ -115,55 +116,8 @@ def select_of(relation: Relation) -> exp.Select:
     return select
 
 
-def counted_paths(inspection: Inspection, total: Total, among: list[Path]) -> list[Path]:
-    """Keep the relations whose rows a total takes, unlike those in which it only looks up."""
-    if total.measures:
-        return [path for path in among if any(each.path == path for each in total.measures)]
-    return [
-        path
-        for path in among
-        if not any(unsettled(inspection, select_of(relation), [relation]) for relation in path)
-    ]
-
-
 def stored_paths(query: ResolvedQuery, total: Total) -> Iterator[tuple[Path, Table]]:
     """Yield the sources' tables below a total. An earlier result was checked when it was made."""
     for path in paths(query, total.select):
         if (table := path[-1].table) and table.source != WORKBENCH:
             yield path, table
-
-
-def counted_tables(
-    inspection: Inspection, wanted: Callable[[Table], object], *, distinct: bool
-) -> Iterator[tuple[Relation, Table]]:
-    """Yield once each wanted table whose rows go into a total, also by way of a UNION ALL."""
-    query, seen = inspection.query, set[Relation]()
-    waiting = [total for total in totals(query) if distinct or not total.is_distinct]
-    for total in waiting:
-        tables = {p: table for p, table in stored_paths(query, total) if wanted(table)}
-        for path in counted_paths(inspection, total, [p for p in tables if p[-1] not in seen]):
-            seen.add(path[-1])
-            yield path[-1], tables[path]
-        for *_, relation in paths(query, total.select):
-            union = relation.query and relation.query.unnest()
-            if isinstance(union, exp.Union) and not union.args.get("distinct"):
-                waiting += [Total(total.call, arm, None, (), False) for arm in arms(union)]
-
-
-def said_to_count(inspection: Inspection, total: Total) -> Path | None:
-    """Find the table that a count's alias names, or else the question's `how many ...`."""
-    subjects = {subject(table): path for path, table in stored_paths(inspection.query, total)}
-    holder = total.call.parent
-    alias = parts(holder.alias) if isinstance(holder, exp.Alias) else ()
-    nouns = [tuple(word for word in alias if word not in _COUNT_WORDS)]
-    asked = _COUNTING.findall(" ".join(words(inspection.question)))
-    if (
-        len(asked) == 1
-        and total.select is inspection.query.tree
-        and len(aggregates(total.select)) == 1
-    ):
-        said = asked[0].split()
-        plural = next((at for at, word in enumerate(said) if singular(word) != word), -1)
-        nouns += [tuple(map(singular, said[start : plural + 1])) for start in range(plural + 1)]
-    ends = {key[-1:]: path for key, path in subjects.items()} | subjects
-    return next((ends[noun] for noun in nouns if noun in ends), None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -84,6 +85,14 @@ class Source(Protocol):
 
     def close(self) -> None:
         return None
+
+
+@runtime_checkable
+class Reopening(Protocol):
+    """A source that opens its file anew for each query, so as not to lock out writers."""
+
+    def kept_open(self) -> AbstractContextManager[object]:
+        """Keep the file open for a run of queries."""
 
 
 @runtime_checkable

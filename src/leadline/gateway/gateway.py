@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -40,7 +40,7 @@ from leadline.core.notes import Note
 from leadline.core.observations import Failure, Observation, Passages, Rows
 from leadline.core.outcome import INTERRUPTED, Outcome
 from leadline.core.policy import Policy
-from leadline.core.source import WORKBENCH, CheckedQuery, Document
+from leadline.core.source import WORKBENCH, CheckedQuery, Document, Reopening
 from leadline.core.tables import Table
 from leadline.core.text import encodable
 from leadline.core.trail import Step, Trail
@@ -239,6 +239,15 @@ class Gateway:
             if key:
                 self.runtime.cache.put(key, rows)
         return rows
+
+    @contextmanager
+    def kept_open(self, tables: Iterable[Table]) -> Iterator[None]:
+        """Spare a run of small queries of these tables the cost of opening a file for each."""
+        with ExitStack() as held:
+            for source in map(self.runtime.sources.get, {table.source for table in tables}):
+                if isinstance(source, Reopening):
+                    held.enter_context(source.kept_open())
+            yield
 
     def version(self, source: str) -> Hashable:
         """Key what is cached of a source. A server's fingerprint misses new rows, so age counts."""

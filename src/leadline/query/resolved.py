@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlglot import ErrorLevel, exp
@@ -109,7 +109,11 @@ class ResolvedQuery:
         return query
 
     def copy(self) -> ResolvedQuery:
-        return replace(self, tree=self.tree.copy())
+        return ResolvedQuery(self.tree.copy(), self.dialect, self.tables)
+
+    def settled(self) -> ResolvedQuery:
+        """Return the same query, which remembers what it resolves. Only a copy may be edited."""
+        return _Settled(self.tree, self.dialect, self.tables)
 
     def sql(self) -> str:
         return self.tree.sql(self.dialect, comments=False, unsupported_level=ErrorLevel.IGNORE)
@@ -365,6 +369,23 @@ class ResolvedQuery:
             left_out = {name.casefold() for name in (*excepted, *shared)}
             outputs += [Output(n, relation) for n in names if n.casefold() not in left_out]
         return outputs
+
+
+@dataclass(frozen=True, slots=True)
+class _Settled(ResolvedQuery):
+    # Nodes compare by their contents, so they are keyed by id, and kept so that no id is reused.
+    _relations: dict[int, tuple[exp.Expr, list[Relation]]] = field(default_factory=dict)
+    _owners: dict[int, tuple[exp.Expr, list[Relation]]] = field(default_factory=dict)
+
+    def relations(self, select: exp.Expr) -> list[Relation]:
+        if id(select) not in self._relations:
+            self._relations[id(select)] = select, ResolvedQuery.relations(self, select)
+        return self._relations[id(select)][1]
+
+    def owners(self, column: exp.Column) -> list[Relation]:
+        if id(column) not in self._owners:
+            self._owners[id(column)] = column, ResolvedQuery.owners(self, column)
+        return self._owners[id(column)][1]
 
 
 def _is_from_item(select: exp.Select) -> bool:

@@ -1,6 +1,7 @@
 """A DuckDB file as a source."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import duckdb
@@ -49,6 +50,9 @@ class DuckDBSource(Source):
 
     def notices(self) -> Sequence[str]:
         return self._notices
+
+    def kept_open(self) -> AbstractContextManager[object]:
+        return self._engine.connection()
 
     def close(self) -> None:
         self._engine.close()

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from leadline.checks.building import Draft, is_null, named
+from leadline.checks.counting import counted_tables
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import may_hold_dates, reads_as, title
-from leadline.checks.totals import counted_tables
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
 from leadline.query import Origin, Relation

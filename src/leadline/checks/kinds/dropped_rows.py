@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from leadline.checks.building import is_null, named
+from leadline.checks.counting import counted_paths
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import Link, conditions, is_joining, links, looks_up, readers
 from leadline.checks.rejoining import rejoined
-from leadline.checks.totals import counted_paths, paths, select_of, totals
+from leadline.checks.totals import paths, select_of, whole_table
 from leadline.query import Origin, Relation, ResolvedQuery
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     query, seen = inspection.query, set[Relation]()
-    for total in totals(query):
+    for total in inspection.totals:
         # In a ranking, or among groups that pass a test, the rows without a name have no place.
         is_picking = any(map(total.select.args.get, ("limit", "having")))
         every = list(paths(query, total.select))
@@ -31,46 +32,43 @@ def check(inspection: Inspection) -> Iterator[Finding]:
 def _unmatched(inspection: Inspection, home: Relation, counted: set[Relation]) -> Iterator[Finding]:
     query, select = inspection.query, select_of(home)
     ties = [tie for tie in links(query, select) if len(tie.others) == 1 and tie.other_column]
-    filtered = {
-        relation
-        for test in conditions(select)
-        if not is_joining(query, test, select)
-        for relation in readers(query, test, select)
-    }
+    filters = [test for test in conditions(select) if not is_joining(query, test, select)]
+    picking = counted.union(*(readers(query, test, select) for test in filters))
     reached = [home]
     for many in reached:
         for tie in ties:
             one = tie.relation
-            is_outer = one.join is not None and bool(one.join.side)
-            if tie.others != {many} or one in reached or is_outer or not one.table:
+            if tie.others != {many} or one in reached or (one.join and one.join.side):
                 continue
             beyond = _beyond(one, reached, ties)
-            if not {*beyond}.isdisjoint(filtered | counted):
-                continue
-            reached.append(one)
-            if inspection.meter.gateway.runtime.guard.is_filtered(one.table):
-                continue  # It is the policy that leaves such rows without a match.
-            # A figure for each customer is not asked of the orders that have none.
-            if any(
-                key.name.lower() == tie.column.lower() and one in readers(query, key, select)
-                for key in query.group_keys(select)
-            ):
-                continue
-            keys = _ends(query, tie)
-            if (
-                not keys
-                or not _has_strays(inspection, *keys)
-                or not looks_up(inspection, select, one, many)
-            ):
-                continue
-            inner = [each for each in beyond if not (each.join and each.join.side)]
-            if suggestion := rejoined(query, select, optional=inner):
-                yield Finding(
-                    f"Rows of {many.title} that have no match in {one.title} are left out.",
-                    keys[:1],
-                    remedy="Keeping them",
-                    suggestion=suggestion,
-                )
+            if picking.isdisjoint(beyond) and all(_is_whole(inspection, each) for each in beyond):
+                reached.append(one)
+                yield from _strays(inspection, select, tie, beyond)
+
+
+def _is_whole(inspection: Inspection, relation: Relation) -> bool:
+    """A join to part of a table, even the part that the policy shows, is meant to filter."""
+    table = whole_table(inspection.query, relation)
+    return table is not None and not inspection.meter.gateway.runtime.guard.is_filtered(table)
+
+
+def _strays(
+    inspection: Inspection, select: exp.Select, tie: Link, beyond: list[Relation]
+) -> Iterator[Finding]:
+    query, one, (many,) = inspection.query, tie.relation, tie.others
+    # A figure for each customer is not asked of the orders that have none.
+    keys = [key for key in query.group_keys(select) if key.name.lower() == tie.column.lower()]
+    if any(one in readers(query, key, select) for key in keys) or not (ends := _ends(query, tie)):
+        return
+    if _has_strays(inspection, *ends) and looks_up(inspection, select, one, many):
+        inner = [each for each in beyond if not (each.join and each.join.side)]
+        if suggestion := rejoined(query, select, optional=inner):
+            yield Finding(
+                f"Rows of {many.title} that have no match in {one.title} are left out.",
+                ends[:1],
+                remedy="Keeping them",
+                suggestion=suggestion,
+            )
 
 
 def _beyond(start: Relation, behind: list[Relation], ties: list[Link]) -> list[Relation]:

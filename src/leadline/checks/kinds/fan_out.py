@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from leadline.checks.building import Draft, count, count_distinct, not_null, rows_read, spelt_out
+from leadline.checks.counting import said_to_count
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique, links, row_key, unsettled
 from leadline.checks.names import has_word
-from leadline.checks.totals import Path, Total, said_to_count, select_of, totals
+from leadline.checks.totals import Path, Total, select_of
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import clause, lies_in, quoted
 
@@ -36,9 +37,7 @@ class _Repeat:
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    every = [
-        total for total in totals(inspection.query) if not (total.is_distinct and total.is_count)
-    ]
+    every = [total for total in inspection.totals if not (total.is_distinct and total.is_count)]
     for select in inspection.query.selects():
         ours = [total for total in every if total.select is select]
         if repeats := [repeat for each in ours if (repeat := _repeat(inspection, each, ours))]:

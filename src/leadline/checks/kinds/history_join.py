@@ -11,7 +11,7 @@ from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique, links
 from leadline.checks.names import has_word, may_hold_dates, reads_as
 from leadline.checks.periods import day_of
-from leadline.checks.totals import Path, paths, select_of, stored_paths, totals
+from leadline.checks.totals import Path, paths, select_of, stored_paths
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
 from leadline.query import Origin, Relation, ResolvedQuery
@@ -35,7 +35,7 @@ class _History:
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     query, seen = inspection.query, set[Path]()
-    for total in totals(query):
+    for total in inspection.totals:
         for path, table in [] if total.is_distinct else stored_paths(query, total):
             history = _history(path, table)
             is_own = total.measures and all(measure.path == path for measure in total.measures)

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from leadline.checks.counting import said_to_count
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import links, looks_up, uses
 from leadline.checks.names import parts
 from leadline.checks.rejoining import rejoined
-from leadline.checks.totals import Total, said_to_count, totals
+from leadline.checks.totals import Total, whole_table
 from leadline.core.matching import is_filler, singular, words
+from leadline.core.tables import Table
 from leadline.core.vocabulary import ASKING
 from leadline.query import Relation
 
@@ -27,7 +29,7 @@ _COUNTING = {
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     query = inspection.query
-    for total in totals(query):
+    for total in inspection.totals:
         select, relations = total.select, query.relations(total.select)
         if not isinstance(total.call, exp.Count) or not relations[1:]:
             continue
@@ -35,9 +37,10 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         ties = links(query, select)
         for joined in (*others, first):
             neighbours = {other for tie in ties if tie.relation == joined for other in tie.others}
-            if not joined.table or len(neighbours) != 1 or uses(query, select, joined):
+            table = whole_table(query, joined)
+            if not table or len(neighbours) != 1 or uses(query, select, joined):
                 continue
-            is_idle = _is_unasked(inspection, total, joined) or (
+            is_idle = _is_unasked(inspection, total, joined, table) or (
                 not inspection.question and _is_pointless(inspection, total, first, joined)
             )
             if is_idle and (suggestion := rejoined(query, select, without=[joined])):
@@ -49,18 +52,14 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 )
 
 
-def _is_unasked(inspection: Inspection, total: Total, joined: Relation) -> bool:
+def _is_unasked(inspection: Inspection, total: Total, joined: Relation, table: Table) -> bool:
     """Whether the question counts another table, and the rest of the query covers all its words."""
     meant = said_to_count(inspection, total)
     if not inspection.question or meant is None or meant[0] == joined:
         return False
     nodes = inspection.query.tree.find_all(exp.Table, exp.Column, exp.Literal)
-    said = (
-        n
-        for n in nodes
-        if (n is not joined.node and not n.find_ancestor(exp.Join)) or n is meant[-1].node
-    )
-    covered = {part for node in said for part in parts(node.name)}
+    covered = {part for node in nodes for part in parts(node.name)}
+    covered -= set(parts(table.name)) - set(parts(meant[-1].title))
     asked = (word for word in words(inspection.question) if not is_filler(word))
     return all(singular(word) in covered or word in ASKING | _COUNTING for word in asked)
 

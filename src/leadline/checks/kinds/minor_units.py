@@ -7,7 +7,6 @@ from sqlglot import exp
 from leadline.checks.building import Draft, named
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import MONEY, has_word, title
-from leadline.checks.totals import totals
 from leadline.core.errors import Refused
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import ForeignKey, Table
@@ -31,7 +30,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     }
     if scales & {100, 0.01} or has_word(said, _MINOR):
         return
-    for total in totals(query):
+    for total in inspection.totals:
         origin = total.measures[0].origin if len(total.measures) == 1 else None
         if not origin or total.is_count or origin.column.kind is not ColumnKind.INTEGER:
             continue

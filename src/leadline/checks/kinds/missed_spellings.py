@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from leadline.checks.building import Draft
-from leadline.checks.effects import listed
+from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
 from leadline.checks.spellings import alike, few_values, on_table, spelt_column, tally, tidied
@@ -32,7 +32,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             yield Finding(
                 f"The filter on {title(origin)} misses other spellings of what it names.",
                 (origin,),
-                f"They are {listed(missed)}.",
+                f"They are {examples(missed)}.",
                 "Taking them too",
                 Draft(inspection.query).replace(
                     test,

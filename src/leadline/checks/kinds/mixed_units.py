@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from leadline.checks.building import Draft, count_distinct, not_null, rows_read, spelt_out
-from leadline.checks.effects import listed
+from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import MONEY, has_word, parts, reads_as, title
 from leadline.checks.spellings import tidied
-from leadline.checks.totals import Measure, Total, totals
+from leadline.checks.totals import Measure, Total
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column
 from leadline.query import Origin
@@ -24,7 +24,7 @@ _OF_BUSINESS = r"(business|org\w*|admin\w*|housing|storage)_unit\w*"
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    for total in totals(inspection.query):
+    for total in inspection.totals:
         for measure in [] if total.is_count else total.measures:
             if (origin := measure.origin) and (unit := _unit_of(origin)):
                 yield from _mixed(inspection, total, measure, origin, unit)
@@ -84,14 +84,15 @@ def _mixed(
     mixed = inspection.measure(rows.having(count_distinct(spelt) > 1).limit(1), select)
     if not mixed:
         return
-    is_shown = total.select is query.tree
+    passed_on = [each.query for each in query.relations(query.tree) if query.tree.is_star]
+    is_shown = any(total.select is each for each in (query.tree, *passed_on))
     select.select(column.copy(), copy=False)
     if not (select.args.get("group") and select.args["group"].args.get("all")):
         select.group_by(column.copy(), copy=False)
     yield Finding(
         f"{title(amount)} is taken across different values of {unit.name}.",
         (amount, Origin(amount.table, unit)),
-        f"Among them are {listed(mixed[0])}.",
+        f"Among them are {examples(mixed[0])}.",
         "Keeping them apart",
         draft.query if is_shown else None,
         "error" if is_money else "warning",

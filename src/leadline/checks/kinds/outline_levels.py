@@ -7,9 +7,10 @@ from itertools import combinations
 from sqlglot import exp
 
 from leadline.checks.building import Draft, count, count_distinct, rows_read, spelt_out
+from leadline.checks.counting import counted_paths
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import reads_as
-from leadline.checks.totals import Path, Total, counted_paths, stored_paths, totals
+from leadline.checks.totals import Path, Total, stored_paths
 from leadline.core.layout import OUTLINE_DEPTH
 from leadline.core.tables import Column, Table
 from leadline.query import Origin
@@ -21,7 +22,7 @@ _ROUNDING = 0.005
 
 def check(inspection: Inspection) -> Iterator[Finding]:
     query = inspection.query
-    for total in totals(query):
+    for total in inspection.totals:
         levels = {p: Origin(t, c) for p, t in stored_paths(query, total) if (c := _level(t))}
         for path in counted_paths(inspection, total, list(levels)):
             yield from _across(inspection, total, path, levels[path])

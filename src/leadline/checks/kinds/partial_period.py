@@ -11,10 +11,10 @@ from leadline.checks.building import Draft, count_distinct, count_if, named
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import may_hold_dates, title
 from leadline.checks.periods import UNITS, bare, bounds, day_of, period, unit_of
-from leadline.checks.totals import paths, select_of, totals
+from leadline.checks.totals import paths, select_of
 from leadline.dialects import dialect_named
 from leadline.query import Origin, ResolvedQuery
-from leadline.query.trees import own
+from leadline.query.trees import conjuncts, own
 
 _DAY = timedelta(days=1)
 _LEAST_MISSING = 0.1
@@ -32,36 +32,52 @@ class _Series:
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    for series in _series(inspection.query):
-        column = named(series.origin.column.name)
-        if series.origin.column.kind.has_date:
-            day: exp.Expr = exp.cast(column, "DATE")
-        else:
-            day = exp.Substring(this=column.copy(), start=exp.convert(1), length=exp.convert(10))
-        rows = inspection.rows_in(series.origin.table, *series.origin.table.column_names)
-        spanning = rows.select(
-            exp.Min(this=column.copy()), exp.Max(this=column), count_distinct(day)
-        )
-        *ends, days = inspection.fact(spanning)[0]
-        first, last = map(day_of, ends)
-        if not first or not last or last.year == last.max.year or first.year == first.min.year:
+    for series in _series(inspection):
+        column, table = named(series.origin.column.name), series.origin.table
+        ends = exp.Min(this=column.copy()), exp.Max(this=column)
+        rows = inspection.rows_in(table, *table.column_names)
+        first, last = map(day_of, inspection.fact(rows.select(*ends))[0])
+        if not first or not last or last.year == date.max.year or first.year == date.min.year:
             continue
-        filled = days / ((last - first).days + 1)
-        start, end = period(last, series.unit)
-        if _is_telling((end - last).days - 1, (end - start).days, filled):
-            yield from _late(inspection, series, first, last)
-        start, end = period(first, series.unit)
-        if _is_telling((first - start).days, (end - start).days, filled):
-            yield from _early(inspection, series, first, last)
+        if period(first, series.unit) == period(last, series.unit):
+            continue
+        for edge, find in ((last, _late), (first, _early)):
+            start, end = period(edge, series.unit)
+            missing = (end - last).days - 1 if find is _late else (first - start).days
+            if missing < _LEAST_MISSING * (end - start).days or _skips(
+                inspection.query, series, start, end
+            ):
+                continue
+            # So many days without a row must be rare, in data that is this dense.
+            filled = _days_with_rows(inspection, series.origin) / ((last - first).days + 1)
+            if math.pow(1 - filled, missing) < _BY_CHANCE:
+                yield from find(inspection, series, edge)
 
 
-def _is_telling(missing: int, length: int, filled: float) -> bool:
-    """Whether so many days without a row would be rare in data that is this dense."""
-    return missing >= _LEAST_MISSING * length and math.pow(1 - filled, missing) < _BY_CHANCE
+def _skips(query: ResolvedQuery, series: _Series, start: date, end: date) -> bool:
+    """Whether the query's filter plainly leaves out a period."""
+    return any(
+        (bound.sign in (exp.LT, exp.LTE) and bound.day < start + _DAY * (bound.sign is exp.LT))
+        or (bound.sign in (exp.GT, exp.GTE) and bound.day >= end)
+        for test in conjuncts(series.select.args.get("where"))
+        for bound in bounds(test)
+        if bound.test is test and query.origin(bare(bound.value)) == series.origin
+    )
 
 
-def _series(query: ResolvedQuery) -> Iterator[_Series]:
-    adding = [t for t in totals(query) if not isinstance(t.call, exp.Avg)]
+def _days_with_rows(inspection: Inspection, origin: Origin) -> int:
+    column = named(origin.column.name)
+    if origin.column.kind.has_date:
+        day: exp.Expr = exp.cast(column, "DATE")
+    else:
+        day = exp.Substring(this=column, start=exp.convert(1), length=exp.convert(10))
+    rows = inspection.rows_in(origin.table, *origin.table.column_names)
+    return int(inspection.fact(rows.select(count_distinct(day)))[0][0])
+
+
+def _series(inspection: Inspection) -> Iterator[_Series]:
+    query = inspection.query
+    adding = [t for t in inspection.totals if not isinstance(t.call, exp.Avg)]
     below = (relation for t in adding for path in paths(query, t.select) for relation in path)
     for select in {id(each): each for each in map(select_of, below)}.values():
         columns: dict[Origin, list[exp.Column]] = {}
@@ -95,11 +111,11 @@ def _unit_of_range(query: ResolvedQuery, select: exp.Select, origin: Origin) -> 
     )
 
 
-def _late(inspection: Inspection, series: _Series, first: date, last: date) -> Iterator[Finding]:
+def _late(inspection: Inspection, series: _Series, last: date) -> Iterator[Finding]:
     start, end = period(last, series.unit)
     is_earlier = series.column < _literal(inspection, series, start)
     without = _keeping(inspection, series, is_earlier)
-    if first >= start or not inspection.is_changed_by(without):
+    if not inspection.is_changed_by(without):
         return
     earlier = exp.case().when(is_earlier, series.column)
     ends = inspection.over_rows_read(
@@ -127,11 +143,11 @@ def _late(inspection: Inspection, series: _Series, first: date, last: date) -> I
     )
 
 
-def _early(inspection: Inspection, series: _Series, first: date, last: date) -> Iterator[Finding]:
+def _early(inspection: Inspection, series: _Series, first: date) -> Iterator[Finding]:
     start, end = period(first, series.unit)
     later = series.column >= _literal(inspection, series, end)
     without = _keeping(inspection, series, later)
-    if last >= end and inspection.is_changed_by(without):
+    if inspection.is_changed_by(without):
         has_more = inspection.over_rows_read(series.select, count_if(later))[0]
         yield Finding(
             f"The first {series.unit} of {title(series.origin)} is incomplete.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from leadline.checks.building import Draft, count_distinct, rows_read, spelt_out
-from leadline.checks.effects import listed
+from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import is_key, title
 from leadline.checks.spellings import (
@@ -46,10 +46,13 @@ def _is_label(name: str) -> bool:
 
 
 def _may_be_split(inspection: Inspection, value: exp.Expr, origin: Origin) -> bool:
+    is_cut = any(map(inspection.query.tree.args.get, ("limit", "offset", "having", "qualify")))
+    if not is_cut and (shown := inspection.shown(value)) is not None:
+        return bool(alike({each for each in shown if isinstance(each, str)}, origin))
     if (stored := few_values(inspection, value, origin)) is not None:
         return bool(alike(stored, origin))
-    rows = _spelt_twice(inspection.rows_in(origin.table), on_table(value, origin))
-    return bool(inspection.fact(rows))
+    twice = _spelt_twice(inspection.rows_in(origin.table), on_table(value, origin))
+    return bool(inspection.fact(twice))
 
 
 def _spelt_twice(rows: exp.Select, value: exp.Expr) -> exp.Select:
@@ -76,7 +79,7 @@ def _split(
         yield Finding(
             f"Values of {title(origin)} that are spelt in several ways are kept apart.",
             (origin,),
-            f"Such are {listed(groups[0])}.",
+            f"Such are {examples(groups[0])}.",
             "Merging them",
             _merging(query, select, value, merged),
         )

@@ -30,7 +30,11 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         origin = query.origin(value)
         if not origin or is_key(origin.column.name) or has_word(origin.column.name, _LABELS):
             continue
-        if not holds_text(inspection, value) or not may_be_misread(sample(inspection, origin)):
+        if not holds_text(inspection, value):
+            continue
+        # The first few rows of an order may all be placeholders, which a whole result is not.
+        shown = None if query.tree.args.get("limit") else inspection.shown(value)
+        if not may_be_misread(list(filter(None, shown or ())) or sample(inspection, origin)):
             continue
         shapes = shapes_of(inspection, value)
         dates, numbers = read_dates(value, shapes), read_numbers(value, shapes)
