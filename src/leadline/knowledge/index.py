@@ -7,7 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from leadline.catalog import TextIndex
-from leadline.core.matching import stems, tokens
+from leadline.catalog.texts import asked_terms
+from leadline.catalog.words import prose_terms
+from leadline.core.matching import tokens
 from leadline.core.progress import Progress
 from leadline.core.tables import Table
 from leadline.knowledge.entries import Entry
@@ -34,7 +36,7 @@ class EntryIndex:
 
     def named_in(self, question: str) -> Iterator[Entry]:
         """Yield the terms whose names share words with a question, the best covered first."""
-        asked = stems(question)
+        asked = asked_terms(question)
         found = {entry: named for stem in asked for entry, named in self._by_stem.get(stem, ())}
         yield from sorted(found, key=lambda e: (-len(found[e] & asked) / len(found[e]), e.place))
 
@@ -68,7 +70,7 @@ class EntryIndex:
     def _by_stem(self) -> dict[str, list[tuple[Entry, set[str]]]]:
         found = defaultdict(list)
         for entry in self.of_kind("term"):
-            for stem in (named := stems(entry["name"])):
+            for stem in (named := set(prose_terms(entry["name"]))):
                 found[stem].append((entry, named))
         return found
 
