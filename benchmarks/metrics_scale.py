@@ -8,6 +8,7 @@ compile. "Shown" counts the paraphrased questions whose metric is in the prompt.
 
 import argparse
 import json
+import re
 import tempfile
 import time
 from pathlib import Path
@@ -33,7 +34,10 @@ def measure(label, reply, database, projects, home):
         model.prompts.clear()
         wall, cpu = zip(*(timed(analyst.ask, question) for question, _ in QUESTIONS), strict=True)
     pairs = zip(QUESTIONS, model.prompts, strict=True)
-    shown = sum(f"- {name} " in prompt for (_, name), prompt in pairs)
+    shown = sum(
+        bool(re.search(rf"(?m)^(- |Other metrics:.* ){name}\b", prompt))
+        for (_, name), prompt in pairs
+    )
     print(
         f"{label}: {fmean(map(len, model.prompts)):,.0f} characters, shown {shown} of 20; median "
         f"{median(wall):.0f} ms ({median(cpu):.0f} of CPU); the first takes {first:.0f} of CPU"

@@ -123,5 +123,5 @@ def test_the_prompt_does_not_grow_with_the_project(asking, tmp_path):
         assert asking(model, project).ask("What were the sales, with tax?").status == "answered"
         return model.prompts[0]
 
-    assert "- gross_sales = " in (large := prompt(1000))
-    assert len(large) <= len(prompt(50))
+    assert "gross_sales" in (large := prompt(1000))
+    assert len(large) < 1.02 * len(prompt(50))

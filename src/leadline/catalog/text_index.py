@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,8 @@ _MOST_EMBEDDED_ON_THE_SPOT = 300
 _UNRELATED = 0.3
 """The cosine between a question and a text up to which their likeness counts for nothing."""
 _MEANING_WEIGHT = 1.5
+_ALIKE, _VARIETY = 0.6, 1.25
+"""From this cosine with an earlier text, a text falls behind at this rate."""
 
 
 class TextIndex:
@@ -44,11 +46,27 @@ class TextIndex:
             return []
         scores = self._by_words(question)
         scores /= scores.max() or 1
-        if encoder.enabled() and encoder.is_fetched() and (vectors := self._ready()) is not None:
+        if (vectors := self._ready()) is not None:
             cosines = vectors @ encoder.vector_of(question)
             scores += _MEANING_WEIGHT * np.maximum(cosines - _UNRELATED, 0) / (1 - _UNRELATED)
         best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]
         return list(zip(best.tolist(), scores[best].tolist(), strict=True))
+
+    def varied(self, question: str) -> Iterator[int]:
+        """Yield the positions of related texts, holding back those much like one before."""
+        if not self._texts or (vectors := self._ready()) is None:
+            yield from (position for position, _ in self.search(question))
+            return
+        by_words, cosines = self._by_words(question), vectors @ encoder.vector_of(question)
+        most = max(len(prose_terms(question)), 1) * rarity(1, len(self._texts))
+        scores = np.where(
+            (by_words > 0) | (cosines > _UNRELATED), by_words / most + cosines, -np.inf
+        )
+        likeness = np.full(len(scores), _ALIKE)
+        while scores[best := int(np.argmax(scores - _VARIETY * likeness))] > -np.inf:
+            yield best
+            scores[best] = -np.inf
+            likeness = np.maximum(likeness, vectors @ vectors[best])
 
     def embed(self, progress: Progress, label: str) -> None:
         """Make the vectors that are missing. A search makes them only if they are few."""
@@ -66,6 +84,8 @@ class TextIndex:
         return scores
 
     def _ready(self) -> encoder.Vectors | None:
+        if not (encoder.enabled() and encoder.is_fetched()):
+            return None
         with self._lock:
             self._store.reload()
             if len(self._store) != self._stored:

@@ -65,13 +65,18 @@ class Metrics:
         self._binding = Binding(runtime.catalog, visible)
         self._dimensions: dict[frozenset[object], tuple[MetricDimension, ...]] = {}
 
+    @property
+    def defined(self) -> int:
+        """How many definitions there are, whether the role may see them or not."""
+        return len(self._edition.listed)
+
     def __iter__(self) -> Iterator[Metric]:
         return self._shown(self._edition.listed)
 
     def search(self, question: str) -> Iterator[Metric]:
         """Yield those that the question names, and then others that relate to it, best first."""
         yield from (named := self.named_in(question))
-        related = (self._edition.listed[at] for at, _ in self._edition.index.search(question))
+        related = (self._edition.listed[at] for at in self._edition.index.varied(question))
         yield from (each for each in self._shown(related) if each not in named)
 
     def named_in(self, question: str) -> list[Metric]:

@@ -11,8 +11,8 @@ from leadline.knowledge.metrics.metrics import Metric, MetricDimension, Metrics
 
 _FEW = 30
 """A model matches a paraphrase better than a search does, so this many are all shown."""
-_BEST = 4
-_DIMENSIONS_OF_FEW, _DIMENSIONS_OF_BEST = 40, 15
+_DEFINED, _NAMED = 2, 12
+_DIMENSIONS_OF_FEW, _DIMENSIONS_OF_BEST = 40, 12
 _LONGEST_FORMULA, _LONGEST_DESCRIPTION = 400, 200
 
 
@@ -27,18 +27,18 @@ class MetricGroup:
 @dataclass(frozen=True, slots=True)
 class MetricOffer:
     groups: tuple[MetricGroup, ...] = ()
+    others: tuple[str, ...] = ()
+    """The names of the next best."""
     tables: tuple[str, ...] = ()
     """The ids of those that the likeliest metric reads."""
     can_compile: bool = False
 
 
 def offer_for(question: str, metrics: Metrics) -> MetricOffer:
-    related = list(islice(metrics.search(question), _BEST))
-    every = list(islice(metrics, _FEW + 1))
-    is_few = len(every) <= _FEW
-    shown = {each.name: each for each in chain(related, every if is_few else ())}
+    related, is_few = list(islice(metrics.search(question), _NAMED)), metrics.defined <= _FEW
+    shown = dict.fromkeys(chain(related, metrics) if is_few else related[:_DEFINED])
     alike: dict[tuple[MetricDimension, ...], list[str]] = {}
-    for metric in shown.values():
+    for metric in shown:
         alike.setdefault(metric.dimensions, []).append(_definition(metric))
     asked, described = set(prose_terms(question)), set[MetricDimension]()
     groups = []
@@ -47,7 +47,8 @@ def offer_for(question: str, metrics: Metrics) -> MetricOffer:
         names = (each.name if each in described else _described(each) for each in kept)
         groups.append(MetricGroup(tuple(names), tuple(definitions)))
         described.update(kept)
-    return MetricOffer(tuple(groups), related[0].tables if related else (), is_installed())
+    others = tuple(each.name for each in related if each not in shown)
+    return MetricOffer(tuple(groups), others, related[0].tables if related else (), is_installed())
 
 
 def _definition(metric: Metric) -> str:
