@@ -8,6 +8,7 @@ import pytest
 from leadline import Analyst
 from leadline.core.model import Profile
 from leadline.core.policy import Access, Disclosure, Limits, Policy
+from leadline.gateway.disclosure import CellBudget
 from tests.support.scripted import ScriptedModel, act, fenced
 from tests.support.shop import sqlite_file
 
@@ -193,3 +194,11 @@ def test_the_notes_of_a_restricted_table_are_withheld(tmp_path, name, text, deni
         with Analyst(sources, model, policy=Policy(access)) as analyst:
             analyst.ask("When is it due?", strategy="explore")
         assert ("771234" in model.prompts[-1], "monthly" in model.prompts[-1]) == (is_shown, True)
+
+
+def test_only_the_example_values_that_a_prompt_holds_are_reported():
+    cells = CellBudget(Disclosure())
+    assert cells.offer("values of t.name", ["O'Neil", "Ada", "Ben"], keep=0)
+    (release,) = cells.report("name = 'O''Neil', as in Adam's question")
+    assert (release["values"], release["cells"], cells.reported) == (["O'Neil"], 1, 1)
+    assert [each["values"] for each in cells.report("O'Neil or Ben")] == [["Ben"]]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from leadline.core.deadline import Deadline
-from leadline.core.display import cell_text
+from leadline.core.display import cell_text, column_texts
 from leadline.core.policy import Storage
 from leadline.core.values import as_text, jsonable, rows_of
 from leadline.results import ResultStore
@@ -98,6 +98,15 @@ def test_text(value, text):
         (1_234_567_890_123.4502, "1234567890123.45"),
         (1_234_567_890_123.0, "1234567890123"),
         (1e22, "1e+22"),
+        (35551.1, "35551.10"),
+        (4.5, "4.5"),
+        (59.9138688, "59.9138688"),
+        (1 / 3, "0.333333"),
+        (-1e7 / 3, "-3333333.33"),
+        (Decimal("7811.10000000000000"), "7811.10"),
+        (Decimal("0.000000120000"), "0.00000012"),
+        (Decimal("436.2538461538461538"), "436.254"),
+        (Decimal("1.5000"), "1.5000"),
         (float("nan"), "NaN"),
         (float("-inf"), "-Infinity"),
         (None, "NULL"),
@@ -105,3 +114,8 @@ def test_text(value, text):
 )
 def test_a_shown_float_loses_its_noise_and_keeps_its_cents(value, text):
     assert cell_text(value) == text
+
+
+def test_the_cents_of_a_column_line_up():
+    assert column_texts([35.5, 120.0, 0.25, None]) == ["35.50", "120.00", "0.25", "NULL"]
+    assert column_texts([2024.0, 4.5]) == ["2024", "4.5"]

@@ -130,6 +130,9 @@ def test_rows_are_paged_and_exact(api, home):
     path = f"/api/answers/{answer['trail_id']}"
     page = api.get(f"{path}/rows", params={"offset": 1_199}).json()
     assert page["rows"] == [["9007199254742190", "canary-1200"]]
+    page = api.get(f"{path}/rows", params={"sort": 1, "descending": True, "offset": 1}).json()
+    assert (page["rows"][0][1], len(page["rows"])) == ("canary-998", 50)
+    assert api.get(f"{path}/rows", params={"sort": 2}).status_code == 400
     assert str(home) not in json.dumps(answer)
     for stored in (home / "results").glob("*.parquet"):
         stored.unlink()

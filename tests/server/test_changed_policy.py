@@ -3,6 +3,7 @@
 import json
 from functools import partial
 
+import duckdb
 import pytest
 from mcp import Client
 
@@ -219,3 +220,13 @@ def test_the_command_line_and_training_records_follow_the_policy(shop, policy, m
     assert ("How many customers?" in records, "Oslo" in records) == (True, False)
     policy.unlink()
     assert "--policy" in run("trail", count, status=2).stderr
+
+
+def test_a_field_that_is_denied_inside_a_column_closes_what_read_it(start, policy, tmp_path):
+    with duckdb.connect(path := tmp_path / "people.duckdb") as connection:
+        connection.execute("CREATE TABLE people AS SELECT 1 AS id, {'ssn': 7, 'age': 9} AS profile")
+    queries = {"profile": 403, "profile.ssn": 403, "*": 403, "id": 200}
+    with start([path]) as api:
+        answers = [sql(api, f"SELECT {each} FROM people") for each in queries]
+        policy.write_text(OPEN + 'deny_columns = ["people.profile.ssn"]')
+        assert [reopened(api, each).status_code for each in answers] == list(queries.values())

@@ -197,3 +197,16 @@ async def test_a_warning_outlasts_rows_that_are_too_many_to_give(sheets):
     assert (reply["result"]["rows"], reply["row_count"]) == (None, 30)
     assert reply["warnings"] == reply["result"]["warnings"]
     assert "1.200" in reply["warnings"][0]["text"] and "1.200" in reply["text"]
+
+
+async def test_facts_and_failed_tests_reach_the_agent_within_its_budget(shop):
+    doubled = "SELECT SUM(c.id) FROM customers AS c JOIN orders AS o ON o.customer_id = c.id"
+    async with in_process(shop) as client:
+        described = await call(client, "describe_table", table="orders")
+        assert "2024-0" in json.dumps(described["notes"])
+        (warning,) = (await call(client, "sql", query=doubled))["warnings"]
+        assert warning["kind"] == "fan_out"
+        mended = await call(client, "sql", query=warning["suggestion"])
+        assert (mended["warnings"], "customers" in mended["reading"]) == ([], True)
+    async with in_process(shop, max_cells=0) as client:
+        assert "2024" not in json.dumps(await call(client, "describe_table", table="orders"))

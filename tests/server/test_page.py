@@ -1,13 +1,16 @@
+import re
 import shutil
+import sqlite3
 import threading
 import zipfile
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.needs import missing
 from tests.support.scripted import ScriptedModel
-from tests.support.serving import TOKEN, by_question, serving
+from tests.support.serving import ENDLESS, TOKEN, by_question, serving
 
 BY_STATUS = "SELECT status, COUNT(*) AS n FROM orders GROUP BY 1 ORDER BY 2 DESC"
 MARKUP = [
@@ -57,7 +60,7 @@ def page(browser, shop, sheets, replies):
 
 
 def ask(page, question):
-    page.get_by_label("Question").fill(question)
+    page.get_by_label("Question", exact=True).fill(question)
     page.keyboard.press("Enter")
     return newest(page)
 
@@ -66,11 +69,27 @@ def newest(page):
     return page.locator(".turn").last
 
 
-def upload(page, name, text):
+def choose(page, files):
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Upload a spreadsheet").click()
-    chooser.value.set_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
+    listed = [{"name": k, "mimeType": "text/csv", "buffer": v.encode()} for k, v in files.items()]
+    chooser.value.set_files(listed)
+
+
+def upload(page, name, text):
+    choose(page, {name: text})
     expect(page.locator("#uploads")).to_contain_text(name)
+
+
+def edit(page, query):
+    if not newest(page).get_by_label("SQL").is_visible():
+        newest(page).get_by_text("Edit and run again").click()
+    newest(page).get_by_label("SQL").fill(query)
+    page.keyboard.press("Control+Enter")
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
 
 
 def test_ask_watch_follow_up_edit_verify_and_return(page, replies, home):
@@ -93,9 +112,7 @@ def test_ask_watch_follow_up_edit_verify_and_return(page, replies, home):
     assert BY_STATUS in (home / "memory.toml").read_text()
 
     expect(ask(page, "Only the commonest?").locator("td")).to_have_text(["paid"])
-    turn.get_by_text("Edit and run again").click()
-    turn.get_by_label("SQL").fill("SELECT status FROM r1 ORDER BY n LIMIT 1")
-    page.keyboard.press("Control+Enter")
+    edit(page, "SELECT status FROM r1 ORDER BY n LIMIT 1")
     expect(turn.locator("td")).to_have_text(["refunded"])
     page.reload()
     expect(turn.locator("td")).to_have_text(["refunded"])
@@ -128,21 +145,39 @@ def test_paging_and_download_on_a_narrow_screen(page):
         turn.get_by_role("button", name="Next").press("Enter")
         expect(turn.locator("td").first).to_have_text(str(first))
     expect(turn).to_contain_text("51–60 of 1,200 rows")
+    page.route("**/rows?*", lambda route: route.abort(), times=1)
+    press(turn, "Next")
+    expect(turn.get_by_role("alert")).to_be_visible()
+    press(turn, "Next")
+    expect(turn).to_contain_text("61–70 of 1,200 rows")
+    turn.get_by_label("Page", exact=True).fill("120")
+    page.keyboard.press("Enter")
+    expect(turn.locator("td").first).to_have_text("1191")
+    turn.get_by_label("Rows on a page").select_option("50")
+    expect(turn).to_contain_text("1,151–1,200 of")
+    for first in ("1", "1200"):
+        press(turn, "id")
+        expect(turn.locator("td").first).to_have_text(first)
+    heights = page.locator("button:visible").evaluate_all("all => all.map(b => b.offsetHeight)")
+    assert min(heights) >= 44
     with page.expect_download() as download:
         turn.get_by_role("button", name="Download CSV").click()
     assert download.value.path().read_text().splitlines()[-1] == "1200,canary-1200"
     assert page.locator("#scroller").evaluate("box => box.scrollWidth <= box.clientWidth")
 
+    edit(page, "SELECT * FROM orders JOIN customers ON customers.id = customer_id")
+    expect(turn.locator(".beyond")).to_have_text(re.compile(r"\d more columns"))
+
     page.locator("#menu").click()
     page.get_by_label("Search tables").fill("paid orders")
     page.get_by_title("shop.paid_orders").click()
-    expect(page.locator(".related")).to_contain_text(["Built fromshop.orders"])
+    expect(page.locator(".related").last).to_have_text("Built fromshop.orders")
 
 
 def test_a_workbook_is_downloaded_or_the_page_says_why_not(page, replies):
     replies["Orders in cents?"] = "SELECT MAX(total) + 1234567890000 FROM orders"
     turn = ask(page, "Orders in cents?")
-    expect(turn.locator("td")).to_have_text(["1,234,567,891,200.25"])
+    expect(turn.locator("td")).to_have_text(["1234567891200.25"])
     with page.expect_download() as download:
         turn.get_by_role("button", name="Download Excel").click()
     assert download.value.suggested_filename.endswith(".xlsx")
@@ -175,12 +210,30 @@ def test_uploaded_markup_stays_text_and_ids_keep_every_digit(page, replies):
     assert not any("fetched" in url for url in requested)
 
 
-def test_a_wrong_token_is_asked_for_again(page):
-    page.goto(page.url.partition("#")[0] + "#token=wrong")
+def test_a_token_is_asked_for_again_and_the_work_is_kept(page):
+    expect(ask(page, "Orders by status?").locator("td")).to_have_count(4)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Copy link")
+    link = page.evaluate("navigator.clipboard.readText()")
+    assert link == page.url and "#answer=" in link
+
+    page.evaluate("sessionStorage.setItem('leadline-token', 'wrong')")
+    edit(page, "SELECT 41 + 1")
     expect(page.get_by_role("dialog")).to_contain_text("not accepted")
+    for _ in range(3):
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("dialog")).to_be_visible()
     page.get_by_label("Token", exact=True).fill(TOKEN)
     page.keyboard.press("Enter")
-    page.get_by_role("button", name="Count the orders by status").wait_for()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.locator(".turn")).to_have_count(2)
+    press(newest(page), "Run")
+    expect(newest(page).locator("td")).to_have_text(["42"])
+
+    other = page.context.new_page()
+    other.goto(f"{link}&token={TOKEN}")
+    expect(other.locator("td")).to_have_count(4)
+    assert "+" in TOKEN and other.url == link
 
 
 def test_an_answer_shows_only_the_notes_of_what_it_read(page, replies):
@@ -189,3 +242,88 @@ def test_an_answer_shows_only_the_notes_of_what_it_read(page, replies):
     expect(ask(page, "Total costs?").locator(".notice.warning")).to_contain_text("1.200")
     expect(ask(page, "Total visits?").locator("td")).to_have_text(["7"])
     expect(newest(page).locator(".notice")).to_have_count(0)
+
+
+def test_a_warning_runs_its_suggestion_and_figures_read_alike(page, replies):
+    replies["Delete all refunded orders"] = "SELECT SUM(total) + 33806.1 FROM orders"
+    turn = ask(page, "Delete all refunded orders")
+    expect(turn.locator(".text, td")).to_have_text(["35551.10", "35551.10"])
+    expect(turn.locator(".reading")).to_contain_text("orders")
+    expect(turn.locator(".notice")).to_contain_text("Nothing was changed or deleted")
+    edit(page, "SELECT SUM(c.id) FROM customers AS c JOIN orders AS o ON o.customer_id = c.id")
+    press(turn.locator(".notice.warning"), "Run the suggestion")
+    expect(turn).to_contain_text("Suggested SQL")
+    expect(turn.locator("td")).to_have_count(1)
+    expect(turn.locator(".notice.warning")).to_have_count(0)
+
+
+def test_an_edit_keeps_its_text_its_focus_and_its_editor(page, replies):
+    page.get_by_label("Question", exact=True).fill("Orders by status?")
+    page.get_by_role("button", name="Ask", exact=True).dblclick()
+    turn, typed = newest(page), "-- mine\nselect count(*) from orders"
+    expect(turn.locator("td")).to_have_count(4)
+    editor = turn.get_by_label("SQL")
+    for query, shown in {typed: "4", "SELECT oops FROM orders": "oops"}.items():
+        edit(page, query)
+        expect(turn.locator(".text")).to_contain_text(shown)
+        expect(editor).to_have_value(query)
+        expect(editor).to_be_focused()
+        expect(editor).to_be_in_viewport()
+
+    edit(page, ENDLESS)
+    expect(turn.locator(".patience")).to_have_text("Still running.")
+    press(page.locator(".turn").nth(1), "Run")
+    press(page.get_by_role("alertdialog"), "Keep it")
+    expect(turn).to_contain_text("Working…")
+    press(page, "Cancel")
+    expect(turn.locator(".tag")).to_have_text("Cancelled")
+    expect(editor).to_have_value(ENDLESS)
+
+
+def test_each_upload_shows_how_it_was_read_and_only_a_confirmed_act_removes_it(page):
+    choose(page, {"empty.csv": "", "fees.csv": "item,fee\nrent,1.200\n", "z.csv": "n\n1\n"})
+    cards, listed = page.locator(".upload"), page.locator("#uploads .link")
+    expect(listed).to_have_text(["fees.csv", "z.csv"])
+    expect(cards.first.get_by_role("alert")).to_contain_text("empty.csv")
+    press(cards.nth(1), "The comma marks decimals")
+    expect(cards.nth(1).locator("td")).to_have_text(["rent", "1200"])
+
+    choose(page, {"z.csv": "n\n2\n"})
+    press(page.get_by_role("alertdialog"), "Replace")
+    expect(cards.last.locator("td")).to_have_text(["2"])
+    page.get_by_role("button", name="Remove fees.csv").dblclick()
+    press(page.get_by_role("alertdialog"), "Remove")
+    expect(listed).to_have_text(["z.csv"])
+    press(page.locator("#upload-note"), "Undo")
+    expect(listed).to_have_text(["fees.csv", "z.csv"])
+
+
+def test_lists_grow_are_searched_and_show_joins_both_ways(page, shop):
+    expect(page.locator(".table")).to_have_count(8)
+    with closing(sqlite3.connect(shop)) as connection:
+        for name in (*(f"t{number}" for number in range(30)), "orders_deprecated"):
+            connection.execute(f"CREATE TABLE {name} (n INTEGER)")
+    page.reload()
+    expect(page.locator(".table")).to_have_count(30)
+    expect(page.get_by_title("shop.orders_deprecated")).to_contain_text(
+        re.compile("deprecated.*deprecated")
+    )
+    press(page, "Show more")
+    expect(page.locator(".table")).to_have_count(39)
+    page.get_by_title("shop.customers").click()
+    expect(page.locator(".related").first).to_contain_text(
+        "Joined fromshop.orderson id = orders.customer_id"
+    )
+
+    page.evaluate(
+        """async () => {
+            const { call } = await import("/static/api.js");
+            for (let n = 0; n < 52; n++)
+                await call("sql", { json: { query: `SELECT ${n} AS n${n}` } });
+        }"""
+    )
+    press(page, "History")
+    press(page, "Show more")
+    expect(page.locator(".past")).to_have_count(52)
+    page.get_by_label("Search questions").fill("N0")
+    expect(page.locator(".past .name")).to_have_text(["SELECT 0 AS n0"])

@@ -8,7 +8,7 @@ from leadline.server.tenants import Tenants
 from leadline.server.tokens import Token
 from leadline.server.web import web_app
 
-TOKEN = "a-token-for-the-tests"
+TOKEN = "a-token+for-the-tests"
 SALES, FINANCE = "the-token-of-sales", "the-token-of-finance"
 ENDLESS = (
     "WITH RECURSIVE n(i) AS (SELECT COUNT(*) FROM orders UNION ALL SELECT i + 1 FROM n) "

@@ -1,5 +1,6 @@
 """Answers one question: a single Retrieve step where that settles it, the planner where not."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -25,6 +26,13 @@ _LISTED_RULES = 5
 _WITHHELD = Note(
     "withheld", "The policy withholds some data from this role, which may be the reason."
 )
+_ASKS_FOR_A_CHANGE = re.compile(
+    r"\W*(?:please |(?:can|could|would) you )*"
+    r"(?:delete|remove|drop|erase|purge|truncate|update|insert|change|set|rename|mark|cancel"
+    r"|add(?! up| together)|create (?:a |an |the )?(?:new )?(?:table|view|index)) ",
+    re.IGNORECASE,
+)
+_UNCHANGED = Note("read_only", "Nothing was changed or deleted: Leadline only reads your data.")
 
 
 def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) -> Conclusion:
@@ -38,6 +46,8 @@ def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) ->
     if conclusion.status == "unanswered" and inquiry.gateway.policy.access.restricts:
         inquiry.linker.refuse_if_withheld(inquiry.question)
         notes += (_WITHHELD,)
+    if _ASKS_FOR_A_CHANGE.match(inquiry.question):
+        notes = (_UNCHANGED, *notes)
     written = inquiry.grounds.written.get(conclusion.rows.name, "") if conclusion.rows else ""
     return replace(conclusion, notes=(*notes, *inquiry.writer.notes), written=written)
 

@@ -126,6 +126,13 @@ class Catalog:
         """Return the ids of the tables that are built directly from this one."""
         return [reader for snapshot in self._snapshots() for reader in snapshot.downstream(id)]
 
+    def referring(self, id: str) -> Sequence[Table]:
+        """Return the tables that have a foreign key to this one."""
+        holders = (each for each in self._snapshots() if each.holds(id))
+        ids = sorted(other for each in holders for other in each.possible_referrers(id))
+        tables = filter(None, map(self.get, ids))
+        return [each for each in tables if any(key.table == id for key in each.foreign_keys)]
+
     def search(
         self,
         question: str,

@@ -162,6 +162,11 @@ class Snapshot:
         """Return the tables that are built from one of this name. `downstream` says which."""
         return self.ids(having(Tag.READS, [table_id.rpartition(".")[2].casefold()]))
 
+    def possible_referrers(self, table_id: str) -> list[str]:
+        """Return the tables whose keys may point at this one. Their `foreign_keys` say which do."""
+        offers = self.profile(number(table_id)).offers.split()
+        return self.ids(having(Tag.WANTS, offers), _MOST_TARGETS)
+
     def _namesakes(self, table_id: str) -> list[str]:
         """Return the tables of the same database whose names differ only by marks."""
         return self.ids(having(Tag.SUBJECT, [subject_of(table_id)]), _MOST_NAMESAKES)

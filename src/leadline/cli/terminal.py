@@ -44,22 +44,22 @@ def print_json(value: object) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from leadline.cli.table import TableColumn, lay_out
+    from leadline.core.display import column_texts
 
     rows, table = list(rows), []
     for index, name in enumerate(columns):
         values = [row[index] for row in rows]
         numeric = all(isinstance(value, _NUMBERS) for value in values)
-        cells = [Segment(_shown(value), _NULL if value is None else None) for value in values]
+        shown = zip(map(_shown, column_texts(values)), values, strict=True)
+        cells = [Segment(text, _NULL if value is None else None) for text, value in shown]
         table.append(TableColumn.of(_shown(name), cells, numeric))
     screen = console()
     room = screen.width if sys.stdout.isatty() else None
     screen.print(Segments(lay_out(table, room, "─" if _writes_utf8() else "-")), crop=False)
 
 
-def _shown(value: object) -> str:
-    from leadline.core.display import cell_text
-
-    text = printable(cell_text(value)).replace("\n", "\\n").replace("\t", "\\t")
+def _shown(text: str) -> str:
+    text = printable(text).replace("\n", "\\n").replace("\t", "\\t")
     return text[:_LONGEST_CELL] + "…" if len(text) > _LONGEST_CELL else text
 
 

@@ -56,10 +56,10 @@ class Storage:
     region: str = ""
     link_ttl_s: int = 900
     retention_days: float = 30
-    trail_retention_days: float = math.inf
     quota_mb: int = 10_240
     allow_hosts: tuple[str, ...] = ()
     """Hosts to which a shown link may point, besides the store's own."""
+    trail_retention_days: float = math.inf
 
 
 @dataclass(frozen=True, slots=True)

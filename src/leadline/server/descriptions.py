@@ -55,6 +55,7 @@ class TableDetail(BaseModel):
     columns: list[ColumnDetail]
     primary_key: list[str]
     joins: list[Join]
+    incoming_joins: list[Join] = Field(description="From tables whose keys point at this one.")
     upstream: list[str] = Field(description="Tables that it is built from.")
     downstream: list[str] = Field(description="Tables that are built from it.")
     metrics: list[MetricSummary] = Field(description=f"The team's first {MOST_METRICS} on it.")
@@ -100,8 +101,25 @@ def describe(table: Table, runtime: Runtime) -> TableDetail:
         columns=[ColumnDetail.model_validate(each, from_attributes=True) for each in table.columns],
         primary_key=list(table.primary_key),
         joins=[Join.model_validate(key, from_attributes=True) for key in table.foreign_keys],
+        incoming_joins=_incoming(table, runtime),
         upstream=list(table.upstream),
         metrics=summarise_metrics(islice(Metrics(runtime).of_table(table), MOST_METRICS)),
         downstream=[reader.id for reader in readers if guard.visible(reader)],
         remarks=list(catalog.remarks(table, guard.visible)) if is_stored else [],
     )
+
+
+def _incoming(table: Table, runtime: Runtime) -> list[Join]:
+    """Turn each key round, so that `columns` are this table's, as in its own joins."""
+    others = filter(None, map(runtime.guard.visible, runtime.catalog.referring(table.id)))
+    return [
+        Join(
+            columns=list(key.references),
+            table=other.id,
+            references=list(key.columns),
+            inferred=key.inferred,
+        )
+        for other in others
+        for key in other.foreign_keys
+        if key.table == table.id != other.id
+    ]

@@ -113,7 +113,7 @@ def _listed(folder: Path) -> list[UploadedFile]:
         if manifest["version"] > FORMAT_VERSION:
             raise NewerFormat(path)
         details = manifest.get("details", {})
-        entries = dict.fromkeys([*manifest["files"], *details])
+        entries = dict.fromkeys([*details, *manifest["files"]])
         return [UploadedFile(folder / entry, **details.get(entry, {})) for entry in entries]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise BadInput(

@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any, TypeVar
@@ -14,17 +15,21 @@ from leadline.analyst import Answer
 from leadline.analyst.answering import answer as run
 from leadline.analyst.answering import computed, performed
 from leadline.analyst.trail_review import Reviewer
+from leadline.checks.facts import Profiler
 from leadline.core.actions import Action, RunSql
 from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
 from leadline.core.notes import Note, warnings_of
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Outcome
 from leadline.core.policy import Disclosure
+from leadline.core.source import WORKBENCH
+from leadline.core.tables import Table
 from leadline.core.trail import Step, Trail
 from leadline.core.wording import counted
 from leadline.gateway.disclosure import CellBudget
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
+from leadline.gateway.source_notes import table_notes
 from leadline.gateway.workspace import Workspace
 from leadline.knowledge.metrics import MetricQuery, Metrics
 from leadline.server.descriptions import (
@@ -40,6 +45,8 @@ from leadline.server.outcomes import OutcomeFields
 from leadline.server.tenants import Tenant
 
 KEPT_RESULTS = 50
+_PROFILED_COLUMNS = 60
+_PROFILED_JOINS = 8
 _WITHHELD = "(The policy withholds this text from the model.)"
 _T = TypeVar("_T")
 
@@ -53,6 +60,12 @@ class FoundTables(BaseModel):
 
 class FoundMetrics(BaseModel):
     metrics: list[MetricSummary]
+
+
+class DescribedTable(TableDetail):
+    notes: list[dict[str, Any]] = Field(
+        description="How it was read, and facts measured in its data, about their `columns`."
+    )
 
 
 class NamedResult(BaseModel):
@@ -88,7 +101,7 @@ class McpSession:
         self._kept: list[KeptResult] = []
 
     def find(self, question: str, k: int, database: str | None) -> FoundTables:
-        def search(gateway: Gateway) -> FoundTables:
+        with self._looking(f"Find tables for: {question}") as gateway:
             tables = self._tenant.analyst.find(question, k, database)
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
@@ -98,24 +111,26 @@ class McpSession:
                 metrics=summarise_metrics(Metrics(gateway.runtime).near(question, tables, k)),
             )
 
-        return self._look(f"Find tables for: {question}", search)
-
-    def describe(self, name: str) -> TableDetail:
-        def read(gateway: Gateway) -> TableDetail:
-            table = gateway.table(name)
+    def describe(self, name: str) -> DescribedTable:
+        title = f"Describe {name}"
+        with self._looking(title) as gateway:
+            table, linker = gateway.table(name), SchemaLinker(gateway)
+            notes = [*table_notes(gateway.runtime, table), *_facts(gateway, linker, table)]
             gateway.trail.add("describe", f"Described {table.id}", table=table.id)
-            return describe(SchemaLinker(gateway).without_values(table), gateway.runtime)
+            detail = describe(linker.without_values(table), gateway.runtime)
 
-        return self._look(f"Describe {name}", read)
+        def with_notes(_: Answer) -> DescribedTable:
+            paid = self._cells.notes(notes, keep=self._cells.left // 2)
+            return DescribedTable(**detail.model_dump(), notes=[note.to_dict() for note in paid])
+
+        return self._release(Answer.of(gateway.trail), title, with_notes)
 
     def metrics(self, question: str, k: int) -> FoundMetrics:
-        def search(gateway: Gateway) -> FoundMetrics:
+        with self._looking(f"Find metrics for: {question}") as gateway:
             every = Metrics(gateway.runtime)
             found = list(islice(every.search(question) if question.strip() else every, k))
             gateway.trail.add("find", f"Found {counted(len(found), 'metric')}")
             return FoundMetrics(metrics=summarise_metrics(found))
-
-        return self._look(f"Find metrics for: {question}", search)
 
     def metric(self, query: MetricQuery, cancel: threading.Event) -> NamedResult:
         earlier = self._results()
@@ -138,12 +153,13 @@ class McpSession:
         answer = self._tenant.analyst.ask(question, hint=hint, on_step=on_step, cancel=cancel)
         return self._release(answer, f"{question} {hint}", self._reply)
 
-    def _look(self, title: str, look: Callable[[Gateway], _T]) -> _T:
-        """Read the catalog, which holds no cells, and leave a trail."""
+    @contextmanager
+    def _looking(self, title: str) -> Iterator[Gateway]:
+        """Read the catalog, and leave a trail."""
         try:
             earlier = self._results()
             with Gateway(self._tenant.runtime, title, earlier=earlier) as gateway:
-                return look(gateway)
+                yield gateway
         except LeadlineError as error:
             raise self._masked(error, title) from error
 
@@ -273,6 +289,18 @@ class McpSession:
         known = [trail.question, sql or "", *(name for t in stored for name in t.column_names)]
         names = list(rows.result.column_names)
         return self._cells.headings(names, " ".join(known)) == names
+
+
+def _facts(gateway: Gateway, linker: SchemaLinker, table: Table) -> list[Note]:
+    if table.source == WORKBENCH:
+        return []
+    profiler, runtime = Profiler(gateway, linker), gateway.runtime
+    facts = profiler.of_table(table, table.columns[:_PROFILED_COLUMNS])
+    for key in table.foreign_keys[:_PROFILED_JOINS]:
+        whole = runtime.catalog.get(key.table)
+        if far := whole and runtime.guard.visible(whole):
+            facts += profiler.of_join(table, key, far)
+    return facts
 
 
 def _for_client(answer: Answer) -> tuple[Note, ...]:

@@ -20,9 +20,10 @@ from leadline.core.errors import LeadlineError
 from leadline.core.trail import Step
 from leadline.gateway.probes import MOST_ROWS
 from leadline.knowledge.metrics import MetricQuery, Texts
-from leadline.server.descriptions import MOST_METRICS, TableDetail
+from leadline.server.descriptions import MOST_METRICS
 from leadline.server.mcp.session import (
     AskResult,
+    DescribedTable,
     FoundMetrics,
     FoundTables,
     McpSession,
@@ -108,8 +109,8 @@ class _Tools:
         """Search the catalog for the tables likeliest to answer a question. Start here."""
         return await self._run(call, lambda session, _: session.find(question, k, database))
 
-    async def describe_table(self, call: Call, table: TableName) -> TableDetail:
-        """Give a table's columns, types, keys, lineage and SQL dialect. It reads no rows."""
+    async def describe_table(self, call: Call, table: TableName) -> DescribedTable:
+        """Give a table's columns, types, keys, lineage, SQL dialect, and facts about its data."""
         return await self._run(call, lambda session, _: session.describe(table))
 
     async def preview(

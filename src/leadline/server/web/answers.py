@@ -3,10 +3,16 @@
 from itertools import islice
 from typing import Annotated
 
+import pyarrow as pa
 from fastapi import APIRouter, Query, Response
+from sqlglot import exp
 
 from leadline.analyst import charts
+from leadline.core.errors import BadInput
 from leadline.core.notes import notice
+from leadline.core.observations import Rows
+from leadline.core.result import Result
+from leadline.gateway.gateway import Gateway
 from leadline.server import limits
 from leadline.server.tenants import NotFound
 from leadline.server.web import views
@@ -46,10 +52,21 @@ def rows(
     tenant: Caller,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=limits.PAGE_ROWS)] = views.FIRST_ROWS,
+    sort: Annotated[int | None, Query(ge=0, description="A column's position, from 0.")] = None,
+    descending: bool = False,
 ) -> Page:
     result = views.stored_result(tenant, tenant.trail(trail_id))
-    page = tenant.runtime.store.page(result, offset, limit)
-    return Page(offset=offset, row_count=result.row_count, rows=views.exact_rows(page))
+    if sort is None:
+        page = tenant.runtime.store.page(result, offset, limit)
+    else:
+        query = (
+            _sorting(result, sort, descending).offset(min(offset, result.row_count)).limit(limit)
+        )
+        stored = Rows(_stored_name(result), result, access=tenant.runtime.policy.access)
+        gateway = Gateway(tenant.runtime, "", earlier=[stored])
+        with gateway.scan(query, kind="sample", summary="") as batches:
+            page = pa.Table.from_batches(list(batches))
+    return Page(offset=offset, row_count=result.row_count, **views.rows_view(page).model_dump())
 
 
 @router.get("/{trail_id}/chart", response_class=Response, responses={200: {"content": {_SVG: {}}}})
@@ -69,3 +86,19 @@ def chart(
 def verify(trail_id: str, tenant: Caller) -> None:
     """Save the question and its SQL, as an example for similar questions."""
     tenant.memory.verify(tenant.trail(trail_id))
+
+
+def _sorting(result: Result, column: int, descending: bool) -> exp.Select:
+    """The other columns break ties, so that no row is on two pages."""
+    if column >= len(result.columns):
+        raise BadInput(f"The result has no column {column}.", remedy="Count columns from 0.")
+    keys = [
+        exp.Ordered(this=exp.Literal.number(at + 1), desc=descending, nulls_first=False)
+        for at in dict.fromkeys([column, *range(len(result.columns))])
+    ]
+    return exp.select("*").from_(_stored_name(result)).order_by(*keys)
+
+
+def _stored_name(result: Result) -> str:
+    """A table of the same name would be read in its place."""
+    return f"result_{result.id}"

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Annotated, Any
+from typing import Annotated
 
 import anyio
 import pyarrow as pa
@@ -23,7 +23,7 @@ from leadline.server.descriptions import TableSummary, summarise
 from leadline.server.tenants import Tenant
 from leadline.server.uploads import UploadedFile, file_name
 from leadline.server.web.service import Caller, Shared
-from leadline.server.web.views import exact_rows, numeric
+from leadline.server.web.views import RowsView, rows_view
 
 router = APIRouter(prefix="/api", tags=["Uploads"])
 _FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
@@ -38,10 +38,10 @@ class Guess(BaseModel):
     choices: list[str] = Field(description="Read options that settle it, each as KEY=VALUE.")
 
 
-class TablePreview(TableSummary):
+class TablePreview(TableSummary, RowsView):
+    """A table with its first rows."""
+
     types: list[str]
-    numeric: list[bool]
-    rows: list[list[Any]] = Field(description=f"The first {_PREVIEW_ROWS} rows.")
     guesses: list[Guess]
 
 
@@ -137,9 +137,8 @@ def _table_preview(table: Table, runtime: Runtime) -> TablePreview:
         rows = pa.Table.from_batches(list(batches))
     return TablePreview(
         **summary.model_dump(),
+        **rows_view(rows).model_dump(),
         types=[column.type for column in table.columns[: len(summary.columns)]],
-        numeric=numeric(rows),
-        rows=exact_rows(rows),
         guesses=list(map(_guess, table_notes(runtime, table))),
     )
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from leadline.analyst.charts import choose_chart
+from leadline.core.display import column_texts
 from leadline.core.errors import StorageFailed
 from leadline.core.notes import Note
 from leadline.core.outcome import Status
@@ -18,13 +19,19 @@ from leadline.server.tenants import NotFound, Tenant
 
 FIRST_ROWS = 50
 _LARGEST_EXACT = 2**53 - 1
-_ROWS = "Decimals, dates, and integers that JavaScript would round are exact strings."
 
 
-class Page(BaseModel):
+class RowsView(BaseModel):
+    rows: list[list[Any]] = Field(
+        description="Decimals, dates, and integers that JavaScript would round are exact strings."
+    )
+    cells: list[list[str]] = Field(description="The same rows, as a person should read them.")
+    numeric: list[bool] = Field(description="Which of the columns hold numbers.")
+
+
+class Page(RowsView):
     offset: int
     row_count: int
-    rows: list[list[Any]] = Field(description=_ROWS)
 
 
 class PastQuestion(BaseModel):
@@ -34,9 +41,9 @@ class PastQuestion(BaseModel):
     status: Status
 
 
-class AnswerView(PastQuestion, OutcomeFields):
-    numeric: list[bool] = Field(description="Which of the columns hold numbers.")
-    rows: list[list[Any]] = Field(description=f"The first {FIRST_ROWS} rows. {_ROWS}")
+class AnswerView(PastQuestion, RowsView, OutcomeFields):
+    """An answer with its first 50 rows."""
+
     chart: str | None = Field(description="What the chart shows, if one suits the result.")
     verifiable: bool
     trail: list[dict[str, Any]] = Field(description="The steps, with what the model saw and said.")
@@ -65,16 +72,22 @@ def view(trail: Trail, result: Result | None, *notes: Note, verified: bool = Fal
     chart = choose_chart(result) if result else None
     return AnswerView(
         **outcome.to_dict() | listed(trail).model_dump() | marks,
-        numeric=numeric(result.head) if result else [],
-        rows=exact_rows(result.head.slice(0, FIRST_ROWS)) if result else [],
+        **rows_view(result.head.slice(0, FIRST_ROWS) if result else pa.table({})).model_dump(),
         chart=chart["description"] if chart else None,
         verifiable=outcome.verifiable,
         trail=[step.to_dict() for step in trail.steps],
     )
 
 
-def exact_rows(table: pa.Table) -> list[list[Any]]:
-    return [[_exact(jsonable(cell)) for cell in row] for row in rows_of(table)]
+def rows_view(table: pa.Table) -> RowsView:
+    rows = rows_of(table)
+    texts = map(column_texts, zip(*rows, strict=True))
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return RowsView(
+        rows=[[_exact(jsonable(cell)) for cell in row] for row in rows],
+        cells=list(map(list, zip(*texts, strict=True))),
+        numeric=[any(test(kind) for test in tests) for kind in table.schema.types],
+    )
 
 
 def _exact(value: object) -> object:
@@ -87,8 +100,3 @@ def _exact(value: object) -> object:
             return {key: _exact(item) for key, item in value.items()}
         case _:
             return value
-
-
-def numeric(table: pa.Table) -> list[bool]:
-    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    return [any(test(kind) for test in tests) for kind in table.schema.types]

@@ -6,22 +6,28 @@ export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
 
 export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
 
-export const fromAddress = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+/** Read `#key=value`. Unlike in a query string, a plus sign stays one: a token may hold it. */
+export function fromAddress(key) {
+  const pairs = location.hash.slice(1).replaceAll("+", "%2B");
+  return new URLSearchParams(pairs).get(key);
+}
+
+export const addressOf = (id) => `${location.origin}${location.pathname}${id ? `#answer=${id}` : ""}`;
 
 /** Take the token from the address, and keep it out of the browser's history. */
 export function adoptToken() {
   const token = fromAddress("token");
   if (token) {
     keepToken(token);
-    history.replaceState(null, "", location.pathname);
+    history.replaceState(null, "", addressOf(fromAddress("answer")));
   }
 }
 
 export async function request(path, { json, ...options } = {}) {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` };
+  const headers = { ...options.headers, Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` };
   if (json) {
     headers["Content-Type"] = "application/json";
-    Object.assign(options, { method: "POST", body: JSON.stringify(json) });
+    Object.assign(options, { method: options.method ?? "POST", body: JSON.stringify(json) });
   }
   return fetched(`/api/${path}`, { ...options, headers });
 }
@@ -32,7 +38,9 @@ export async function fetched(url, options) {
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("unauthorised"));
   const { detail } = await response.json().catch(() => ({}));
-  throw new Error(detail ?? `The server failed with status ${response.status}; see its log.`);
+  const { status } = response;
+  const error = new Error(detail ?? `The server failed with status ${status}; see its log.`);
+  throw Object.assign(error, { status });
 }
 
 export const call = async (path, options) => (await request(path, options)).json();

@@ -15,8 +15,29 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const button = (selector, label, onclick, properties = {}) =>
-  el(`button${selector}`, { type: "button", onclick, ...properties }, label);
+/** The second click of a double click is dropped, since it may land on what the first put there. */
+export const once = (act) => (event) => event.detail < 2 && act(event);
+
+export const button = (selector, label, act, properties = {}) =>
+  el(`button${selector}`, { type: "button", onclick: once(act), ...properties }, label);
+
+/** Ask before an act that loses something, and resolve to whether it may go ahead. */
+export function confirmed(question, explanation, verb) {
+  const dialog = el("dialog", { ariaLabel: question, role: "alertdialog" });
+  const choices = [
+    button("", "Keep it", () => dialog.close(), { autofocus: true }),
+    button(".primary", verb, () => dialog.close("yes")),
+  ];
+  const parts = [el("h2", {}, question), el("p", {}, explanation), el("div.actions", {}, choices)];
+  document.body.append(fill(dialog, el("div.stack", {}, parts)));
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}
 
 export const problem = (error) => el("p.problem", { role: "alert" }, error.message);
 

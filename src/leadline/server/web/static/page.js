@@ -1,15 +1,33 @@
 // The conversation, the history, and the wiring of the page.
 
-import { adoptToken, ask, call, fromAddress, hasToken, keepToken } from "./api.js";
-import { listTables, showUploads, wireCatalog } from "./catalog.js";
-import { button, byId, el, fill, problem } from "./dom.js";
+import { addressOf, adoptToken, ask, call, fromAddress, hasToken, keepToken } from "./api.js";
+import { listTables } from "./catalog.js";
+import { button, byId, confirmed, el, fill, once, problem } from "./dom.js";
+import { SearchedList } from "./lists.js";
 import { listMetrics } from "./metrics.js";
 import { statusTag, Turn } from "./turn.js";
+import { showUploads, wireUploads } from "./uploads.js";
 
 const GROUPING_COLUMN = /(^|_)(status|category|country|region|type|segment|department)$/i;
 const question = byId("question");
+const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const pastQuestions = new SearchedList({
+  path: "answers",
+  search: byId("history-search"),
+  list: byId("history"),
+  size: 50,
+  entry: (past) =>
+    el(
+      "button.past",
+      { onclick: once(() => reopen(past.trail_id)), title: past.question },
+      el("span.name", {}, past.question),
+      el("small", {}, when.format(new Date(past.created)), statusTag(past.status)),
+    ),
+  empty: (words) => (words ? "No question matches." : "No questions yet."),
+});
 let running = null;
 let lastAnswer = null;
+let isAdmitted = false;
 
 const actions = {
   ask(text, follows) {
@@ -23,45 +41,65 @@ const actions = {
     });
   },
   metric(title, json) {
-    showSide(false);
     work(title, (turn, signal) => call("metrics", { json, signal }));
   },
-  run(query, follows) {
-    work("Edited SQL", (turn, signal) => call("sql", { json: { query, follows }, signal }));
+  run(edit) {
+    const { query, follows, isTyped } = edit;
+    const produce = (turn, signal) => call("sql", { json: { query, follows }, signal });
+    work(isTyped ? "Edited SQL" : "Suggested SQL", produce, edit);
   },
 };
 
-/** Add a turn, and fill it with the answer that `produce` gives. One runs at a time. */
-async function work(title, produce) {
+/** One thing runs at a time. Resolves to whether the way is clear for another. */
+async function stopRunning() {
+  const explanation = "It has not been answered yet.";
+  if (running && !(await confirmed("Cancel the running question?", explanation, "Cancel it"))) {
+    return false;
+  }
   running?.abort();
-  const turn = new Turn(title, actions);
-  const controller = (running = new AbortController());
-  const retry = () => {
-    turn.element.remove();
-    work(title, produce);
-  };
-  byId("thread").append(turn.element);
-  turn.working();
+  return true;
+}
+
+function addTurn(element) {
+  byId("thread").append(element);
+  showSide(false);
   refresh();
+}
+
+/** Add a turn, and fill it with the answer that `produce` gives. */
+async function work(title, produce, edit) {
+  if (running && !(await stopRunning())) return;
+  const turn = new Turn(title, actions, edit);
+  const controller = (running = new AbortController());
+  const retry = async () => {
+    if (running && !(await stopRunning())) return;
+    turn.element.remove();
+    running = null;
+    work(title, produce, edit);
+  };
+  turn.working();
+  addTurn(turn.element);
   turn.element.scrollIntoView();
+  if (edit) question.focus({ preventScroll: true });
   try {
     const answer = await produce(turn, controller.signal);
     turn.show(answer, title && retry);
     follow(answer.trail_id);
   } catch (error) {
     if (controller.signal.aborted) turn.stopped("cancelled", "Stopped before an answer.", retry);
-    else turn.stopped("failed", error.message, retry);
+    else turn.stopped(error.status === 403 ? "refused" : "failed", error.message, retry);
   }
   if (running !== controller) return;
   running = null;
   refresh();
-  if (!byId("history-panel").hidden) listHistory();
+  if (edit && !question.value) turn.focusEditor();
+  if (!byId("history-panel").hidden) pastQuestions.load();
 }
 
 /** The address names the answer that the next question follows, so a reload returns to it. */
 function follow(id) {
   lastAnswer = id;
-  history.replaceState(null, "", id ? `#answer=${id}` : location.pathname);
+  history.replaceState(null, "", addressOf(id));
 }
 
 function refresh() {
@@ -69,35 +107,23 @@ function refresh() {
   byId("welcome").hidden = !isEmpty;
   byId("send").hidden = Boolean(running);
   byId("cancel").hidden = !running;
-  question.placeholder = isEmpty ? "Ask a question about your data" : "Ask a follow-up";
+  question.placeholder = lastAnswer ? "Ask a follow-up" : "Ask a question about your data";
   if (!document.activeElement.offsetParent) question.focus();
 }
 
-function startAfresh() {
-  running?.abort();
+async function startAfresh() {
+  if (!(await stopRunning())) return false;
   running = null;
   follow(null);
   fill(byId("thread"));
   showSide(false);
   refresh();
-}
-
-async function listHistory() {
-  const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-  const entry = (past) =>
-    el(
-      "button.past",
-      { onclick: () => reopen(past.trail_id) },
-      el("span.name", {}, past.question),
-      el("small", {}, when.format(new Date(past.created)), statusTag(past.status)),
-    );
-  const listed = (all) => (all.length ? all.map(entry) : el("p.empty", {}, "No questions yet."));
-  fill(byId("history"), await call("answers").then(listed, problem));
-}
-
-function reopen(id) {
-  startAfresh();
   question.focus();
+  return true;
+}
+
+async function reopen(id) {
+  if (!(await startAfresh())) return;
   work("", (turn, signal) => call(`answers/${encodeURIComponent(id)}`, { signal }));
 }
 
@@ -106,7 +132,7 @@ function showPanel(shown) {
     byId(`${name}-panel`).hidden = name !== shown;
     byId(`show-${name}`).ariaPressed = name === shown;
   }
-  if (shown === "history") listHistory();
+  if (shown === "history") pastQuestions.load();
 }
 
 /** On a narrow screen the side panel takes the conversation's place. */
@@ -130,18 +156,26 @@ function suggest(tables) {
   fill(byId("suggestions"), texts.map((text) => button("", text, () => actions.ask(text, null))));
 }
 
+/** Entering a token again comes through here too, and leaves the conversation as it is. */
 async function open() {
+  adoptToken();
   if (!hasToken()) return byId("gate").showModal();
   try {
     const overview = await call("overview");
+    isAdmitted = true;
     byId("gate").close();
     Object.assign(byId("role"), { hidden: !overview.role, textContent: `Role: ${overview.role}` });
     showUploads(overview);
-    if (fromAddress("answer")) reopen(fromAddress("answer"));
+    const named = fromAddress("answer");
+    if (named && named !== lastAnswer) reopen(named);
+    else follow(lastAnswer);
     listMetrics(actions.metric);
     suggest(await listTables());
   } catch (error) {
-    fill(byId("tables"), problem(error));
+    if (error.status === 401) return;
+    isAdmitted = true;
+    byId("gate").close();
+    fill(byId("suggestions"), problem(error));
   }
 }
 
@@ -157,6 +191,7 @@ question.onkeydown = (event) => {
   byId("composer").requestSubmit();
 };
 addEventListener("keydown", (event) => {
+  if (document.querySelector("dialog[open]")) return;
   if (event.key === "Escape") running?.abort();
   if (event.key === "/" && !event.target.matches("input, textarea")) {
     event.preventDefault();
@@ -164,11 +199,8 @@ addEventListener("keydown", (event) => {
     question.focus();
   }
 });
-byId("cancel").onclick = () => running?.abort();
-byId("fresh").onclick = () => {
-  startAfresh();
-  question.focus();
-};
+byId("cancel").onclick = once(() => running?.abort());
+byId("fresh").onclick = startAfresh;
 byId("menu").onclick = () => showSide(!document.body.classList.contains("browsing"));
 byId("show-tables").onclick = () => showPanel("tables");
 byId("show-metrics").onclick = () => showPanel("metrics");
@@ -178,14 +210,13 @@ byId("gate-form").onsubmit = (event) => {
   keepToken(byId("token").value.trim());
   open();
 };
+// Without a token the page can do nothing, so Esc does not dismiss the prompt.
+byId("gate").onclose = () => isAdmitted || byId("gate").showModal();
 addEventListener("unauthorised", () => {
+  isAdmitted = false;
   fill(byId("gate-note"), "That token is not accepted. A restarted server may have a new one.");
   if (!byId("gate").open) byId("gate").showModal();
 });
-addEventListener("hashchange", () => location.reload());
-wireCatalog(() => {
-  showPanel("tables");
-  showSide(true);
-});
-adoptToken();
+addEventListener("hashchange", open);
+wireUploads(addTurn);
 open();

@@ -2,40 +2,76 @@
 
 import { call, fetched, request } from "./api.js";
 import { button, counted, el, fill, grouped, problem } from "./dom.js";
+import { grid } from "./grid.js";
 
-const PAGE_ROWS = 10;
+const PAGE_SIZES = [10, 50, 200];
 const HELD_MS = 60_000;
 const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet", json: "JSON" };
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 export function resultTable(answer) {
-  const body = el("tbody");
+  const total = answer.row_count;
   const place = el("span", { role: "status" });
   const trouble = el("div");
-  const previous = button(".quiet", "Previous", () => turnTo(offset - PAGE_ROWS));
-  const next = button(".quiet", "Next", () => turnTo(offset + PAGE_ROWS));
-  const isPaged = answer.row_count > PAGE_ROWS;
-  let offset = 0;
+  const step = (label, pages) => {
+    const turn = () => turnTo({ offset: wanted.offset + pages * wanted.limit });
+    return el("button.quiet", { type: "button", onclick: turn }, label);
+  };
+  const [previous, next] = [step("Previous", -1), step("Next", 1)];
+  const jump = el("input", { type: "number", min: 1, ariaLabel: "Page" });
+  const pages = el("span");
+  const sizes = PAGE_SIZES.map((size) => el("option", { value: size }, `${size} rows`));
+  const size = el("select", { ariaLabel: "Rows on a page" }, sizes);
+  const part = (from, to) => ({ rows: answer.rows.slice(from, to), cells: answer.cells.slice(from, to) });
+  const table = grid(
+    { ...answer, ...part(0, PAGE_SIZES[0]) },
+    { label: "Rows", onSort: total > 1 && sortBy },
+  );
+  let shown = { offset: 0, limit: PAGE_SIZES[0], sort: null, descending: false };
+  let wanted = shown;
 
-  async function turnTo(wanted) {
-    if (wanted < 0 || (wanted > 0 && wanted >= answer.row_count)) return;
-    offset = wanted;
-    const end = Math.min(wanted + PAGE_ROWS, answer.row_count);
+  /** A column goes from ascending to descending, and then back to the query's own order. */
+  function sortBy(index) {
+    const isAgain = wanted.sort === index;
+    const sort = isAgain && wanted.descending ? null : index;
+    turnTo({ offset: 0, sort, descending: isAgain && !wanted.descending });
+  }
+
+  async function turnTo(change) {
+    const view = { ...wanted, ...change };
+    if (view.offset < 0 || view.offset >= total) return;
+    wanted = view;
     try {
-      const path = `answers/${answer.trail_id}/rows?offset=${wanted}&limit=${PAGE_ROWS}`;
-      const rows = end <= answer.rows.length ? answer.rows.slice(wanted, end) : (await call(path)).rows;
-      if (wanted !== offset) return;
-      fill(body, tableRows(rows, answer.numeric));
+      const rows = await rowsOf(view);
+      if (wanted !== view) return;
+      table.show(rows, (shown = view));
       fill(trouble);
     } catch (error) {
+      if (wanted !== view) return;
+      wanted = shown;
       fill(trouble, problem(error));
-      return;
     }
-    const total = counted(answer.row_count, "row");
-    place.textContent = isPaged ? `${grouped(wanted + 1)}–${grouped(end)} of ${total}` : total;
+    showPlace();
+  }
+
+  function rowsOf({ offset, limit, sort, descending }) {
+    const end = Math.min(offset + limit, total);
+    if (sort === null && end <= answer.rows.length) return part(offset, end);
+    const query = new URLSearchParams({ offset, limit, ...(sort !== null && { sort, descending }) });
+    return call(`answers/${answer.trail_id}/rows?${query}`);
+  }
+
+  function showPlace() {
+    const { offset, limit } = shown;
+    const end = Math.min(offset + limit, total);
+    const range = total > limit ? `${grouped(offset + 1)}–${grouped(end)} of ` : "";
+    place.textContent = range + counted(total, "row");
+    Object.assign(jump, { value: offset / limit + 1, max: Math.ceil(total / limit) });
+    pages.textContent = `of ${grouped(Math.ceil(total / limit))}`;
+    size.value = limit;
     // Not `disabled`, which would take the focus from someone paging by keyboard.
-    previous.ariaDisabled = wanted === 0;
-    next.ariaDisabled = end === answer.row_count;
+    previous.ariaDisabled = offset === 0;
+    next.ariaDisabled = end === total;
   }
 
   async function download(format) {
@@ -50,22 +86,28 @@ export function resultTable(answer) {
     }
   }
 
-  turnTo(0);
-  const headings = answer.columns.map((name, index) =>
-    el(answer.numeric[index] ? "th.number" : "th", { scope: "col" }, name),
-  );
+  jump.onchange = () => {
+    const page = Math.min(Math.max(Math.round(jump.valueAsNumber) || 1, 1), jump.max);
+    turnTo({ offset: (page - 1) * wanted.limit });
+  };
+  size.onchange = () => {
+    const limit = Number(size.value);
+    turnTo({ limit, offset: wanted.offset - (wanted.offset % limit) });
+  };
+  showPlace();
   const downloads = Object.entries(FORMATS).map(([format, label]) =>
     button(".quiet", label, () => download(format), { ariaLabel: `Download ${label}` }),
   );
-  const table = el("table", {}, el("thead", {}, el("tr", {}, headings)), body);
+  const isPaged = total > PAGE_SIZES[0];
   return el(
     "div.result",
     {},
-    el("div.grid", { tabIndex: 0, role: "region", ariaLabel: "Rows" }, table),
+    table.element,
     el(
       "div.under",
       {},
-      el("div", {}, place, isPaged && [previous, next]),
+      el("div", {}, place, isPaged && size),
+      isPaged && el("div", {}, previous, jump, pages, next),
       el("div", {}, el("span", {}, "Download"), downloads),
     ),
     trouble,
@@ -76,31 +118,6 @@ async function held(url) {
   const href = URL.createObjectURL(await (await fetched(url)).blob());
   setTimeout(() => URL.revokeObjectURL(href), HELD_MS);
   return href;
-}
-
-function tableRows(rows, numeric) {
-  const writers = numeric.map((_, index) => writerFor(rows.map((row) => row[index])));
-  const cell = (value, index) =>
-    el(
-      `td${numeric[index] ? ".number" : ""}${value === null ? ".null" : ""}`,
-      {},
-      el("div", { dir: "auto" }, value === null ? "NULL" : writers[index](value)),
-    );
-  return rows.map((row) => el("tr", {}, row.map(cell)));
-}
-
-/** Floats lose the noise in their last digits, and cents line up. Whole numbers may be ids. */
-function writerFor(values) {
-  const plain = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
-  const tidy = (value) => Number(Math.abs(value) < 1e10 ? value.toPrecision(12) : value.toFixed(2));
-  const numbers = values.filter((value) => typeof value === "number").map(tidy);
-  const hasCents =
-    numbers.some((value) => /\.\d\d$/.test(value)) &&
-    numbers.every((value) => /^-?\d+(\.\d\d?)?$/.test(value));
-  return (value) => {
-    if (typeof value !== "number") return plain(value);
-    return hasCents ? tidy(value).toLocaleString("en", { minimumFractionDigits: 2 }) : String(tidy(value));
-  };
 }
 
 /** The server draws the chart. Shown as an image, it can neither run nor fetch anything. */

@@ -11,6 +11,14 @@ const NAMES = {
   mend: "Correct",
   formula: "Calculate",
   wikipedia: "Look up",
+  check: "Test",
+  checked: "Check",
+};
+const tablesIn = (run) => counted(new Set(run.map((each) => each.summary)).size, "table");
+const RUNS = {
+  sample: (run) => `Sampled the values of ${tablesIn(run)}`,
+  profile: (run) => `Profiled ${tablesIn(run)}`,
+  check: (run) => `Ran ${counted(run.length, "test")} against the data`,
 };
 
 const nameOf = (kind) => NAMES[kind] ?? kind[0].toUpperCase() + kind.slice(1);
@@ -19,24 +27,23 @@ const line = (step) => [el("span.kind", {}, nameOf(step.kind)), el("span.said", 
 
 export const liveStep = (step) => el("li", {}, el("div.line", {}, line(step)));
 
-/** A run of samples is one step to a reader. */
+/** A run of Leadline's own small queries is one step to a reader. */
 export function shortened(steps) {
   const kept = [];
   for (const step of steps) {
-    const last = kept.at(-1);
-    if (step.kind !== "sample") {
+    const { kind } = step;
+    if (!RUNS[kind]) {
       kept.push(step);
-    } else {
-      const run = [...(last?.kind === "sample" ? kept.pop().run : []), step];
-      const tables = new Set(run.map((each) => each.summary)).size;
-      kept.push({
-        kind: "sample",
-        summary: `Sampled the values of ${counted(tables, "table")}`,
-        seconds: run.reduce((sum, each) => sum + (each.seconds ?? 0), 0),
-        detail: { code: run.map((each) => each.detail?.sql).join(";\n\n") },
-        run,
-      });
+      continue;
     }
+    const run = [...(kept.at(-1)?.kind === kind ? kept.pop().run : []), step];
+    kept.push({
+      kind,
+      summary: RUNS[kind](run),
+      seconds: run.reduce((sum, each) => sum + (each.seconds ?? 0), 0),
+      detail: { code: run.map((each) => each.detail?.sql).join(";\n\n") },
+      run,
+    });
   }
   return kept;
 }
@@ -53,7 +60,9 @@ export function trailList(steps) {
 }
 
 function details({ messages, replies, released, code, error, tables, passages, arguments: given }) {
-  const cells = released?.map((each) => `${each.what}: ${counted(each.cells, "cell")}`);
+  const cells = released?.map(
+    ({ what, cells, values }) => `${what}: ${values?.join(", ") ?? counted(cells, "cell")}`,
+  );
   const blocks = [
     ["What the model saw", messages?.map((each) => `[${each.role}]\n${each.content}`).join("\n\n")],
     ["Cells released", cells && (cells.join("\n") || "None")],
@@ -65,7 +74,7 @@ function details({ messages, replies, released, code, error, tables, passages, a
   ];
   return blocks
     .filter(([, text]) => text)
-    .flatMap(([title, text]) => [el("h4", {}, title), el("pre", { tabIndex: 0 }, text)]);
+    .flatMap(([title, text]) => [el("h3", {}, title), el("pre", { tabIndex: 0 }, text)]);
 }
 
 const duration = (seconds) =>

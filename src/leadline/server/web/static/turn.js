@@ -1,6 +1,6 @@
 // One question and what came of it.
 
-import { request } from "./api.js";
+import { addressOf, request } from "./api.js";
 import { announce, button, counted, el, fill, problem } from "./dom.js";
 import { chart, resultTable } from "./rows.js";
 import { liveStep, shortened, trailList } from "./trail.js";
@@ -16,39 +16,53 @@ const STATUS = {
 export const statusTag = (status) =>
   STATUS[status] && el(`span.tag.${status}`, {}, STATUS[status]);
 
-const isAside = (note) => note.weight === "info";
-
 export class Turn {
   #card = el("div.card");
   #heading = el("h2", { dir: "auto" });
   #actions;
+  #edit;
 
-  /** Without a `title` it takes the answer's. `actions` has `ask` and `run`. */
-  constructor(title, actions) {
+  /**
+   * Without a `title` it takes the answer's. `actions` has `ask` and `run`. An `edit` has the
+   * `query` that the person typed, and the answer that it `follows`.
+   */
+  constructor(title, actions, edit) {
     this.#actions = actions;
+    this.#edit = edit;
     this.element = el("article.turn", {}, fill(this.#heading, title), this.#card);
   }
 
   working(steps = []) {
     this.#card.ariaBusy = true;
-    const patience = el("span.patience", {}, "A local model is slow the first time, while it loads.");
-    const waiting = el("li.waiting", {}, el("div.line", {}, "Working…", patience));
+    const awaitsModel = !this.#edit && steps.length && !steps.some((step) => step.kind === "model");
+    const cause = awaitsModel ? "A local model is slow the first time." : "Still running.";
+    const waiting = el("li.waiting", {}, el("div.line", {}, "Working…", el("span.patience", {}, cause)));
     fill(this.#card, el("ol.steps", {}, shortened(steps).map(liveStep), waiting));
   }
 
   stopped(status, text, retry) {
     this.#card.ariaBusy = false;
-    fill(this.#card, statusTag(status), el("p.text.plain", {}, text), button("", "Try again", retry));
+    fill(
+      this.#card,
+      statusTag(status),
+      el("p.text.plain", {}, text),
+      this.#edit ? this.#sql(this.#edit.query, this.#edit.follows, true) : button("", "Try again", retry),
+    );
     announce(text);
   }
 
   show(answer, retry) {
     const { status, trail_id: id } = answer;
     const steps = shortened(answer.trail);
-    const sql = answer.sql ?? steps.findLast((step) => step.kind === "sql")?.detail.arguments.sql;
+    const hasFailed = status === "failed" || status === "refused";
+    const sql = this.#edit?.query ?? editable(answer, steps);
+    // A failed edit made no result, so the next try follows what this one did.
+    const follows = hasFailed && this.#edit ? this.#edit.follows : id;
     const choices = answer.options.map((option) =>
       button("", option, () => this.#actions.ask(option, id)),
     );
+    const isAside = (note) => note.weight === "info" && answer.notices.includes(note.text);
+    const notes = (keep) => answer.notes.filter(keep).map((note) => this.#note(note, id));
     this.#card.ariaBusy = false;
     this.#heading.textContent ||= answer.question;
     fill(
@@ -56,28 +70,61 @@ export class Turn {
       statusTag(status),
       el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
       answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
-      answer.notes.filter((note) => !isAside(note)).map((note) => this.#note(note, id)),
+      notes((note) => !isAside(note)),
       choices.length && el("div.choices", {}, choices),
-      status === "failed" && retry && button("", "Try again", retry),
+      status === "failed" && !this.#edit && retry && button("", "Try again", retry),
       answer.chart && chart(answer),
       answer.columns.length && resultTable(answer),
-      answer.notes.filter(isAside).map((note) => this.#note(note, id)),
-      sql && fold("SQL", "Edit and run again", editor(sql, (text) => this.#actions.run(text, id))),
+      notes(isAside),
+      sql && this.#sql(sql, follows, hasFailed || this.#edit?.isTyped),
       steps.length && fold("Trail", facts(answer, steps), trailList(steps), el("p.id", {}, id)),
-      answer.verifiable && verifier(answer),
+      el("div.footer", {}, linkCopier(id), answer.verifiable && verifier(answer)),
     );
     announce(answer.text);
   }
 
-  #note({ text, weight, suggestion }, id) {
-    const run = suggestion && button("", "Run the suggestion", () => this.#actions.run(suggestion, id));
+  /** Let whoever ran an edit go on editing. */
+  focusEditor() {
+    this.element.querySelector("[open] textarea")?.focus({ preventScroll: true });
+    if (this.#edit?.isTyped) this.element.querySelector(".editor")?.scrollIntoView({ block: "nearest" });
+  }
+
+  #sql(sql, follows, open) {
+    const run = (query) => this.#actions.run({ query, follows, isTyped: true });
+    return Object.assign(fold("SQL", "Edit and run again", editor(sql, run)), { open });
+  }
+
+  #note({ text, weight, suggestion: query }, follows) {
+    const run = query && button("", "Run the suggestion", () => this.#actions.run({ query, follows }));
     return el(weight === "info" ? "p.notice" : "p.notice.warning", {}, el("span", { dir: "auto" }, text), run);
   }
+}
+
+/** An answer's SQL runs by itself, but only the text as it was typed has the comments. */
+function editable(answer, steps) {
+  const typed = steps.findLast((step) => step.kind === "sql")?.detail.arguments.sql;
+  return !answer.model && /--|\/\*/.test(typed) ? typed : (answer.sql ?? typed);
 }
 
 function fold(title, aside, ...content) {
   const summary = el("summary", {}, el("strong", {}, title), el("span", {}, aside));
   return el("details.fold", {}, summary, content);
+}
+
+/** The link holds no token: whoever opens it needs one of the same role. */
+function linkCopier(id) {
+  const copy = button(".quiet", "Copy link", async () => {
+    try {
+      await navigator.clipboard.writeText(addressOf(id));
+      announce((copy.textContent = "Link copied"));
+    } catch {
+      // A page that is served over plain HTTP has no clipboard.
+      const field = el("input", { value: addressOf(id), readOnly: true, ariaLabel: "Link" });
+      copy.replaceWith(field);
+      field.select();
+    }
+  });
+  return copy;
 }
 
 function facts({ model, usage, agreement }, steps) {
