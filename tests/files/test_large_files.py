@@ -51,6 +51,8 @@ CASES = {
         label="{name}", total="Total {name},,,{total}\n", count=150, size=4
     ),
     "unnamed subtotals": groups(label="{name}", total=",,,{total}\n"),
+    "subtotals under a numbered group": "group,shop,n\n"
+    + "".join(f"{g},Deli,{g}\n" * 150 + f"{g},,{150 * g}\n" for g in range(1, 9)),
     "labels written once": groups(),
     "sections": groups(head="{name} SHOPS:\n", label="{name}"),
     "totals in a block": by_sex("Total"),

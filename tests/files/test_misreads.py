@@ -193,6 +193,7 @@ def test_durations_are_numbers(tmp_path, name, cells, values):
 def test_times_of_day_and_scores_are_no_durations(tmp_path):
     assert column(tmp_path, ["09:30", "14:05"])[1] == ["09:30", "14:05"]
     assert column(tmp_path, ["9:30", "14:05"])[1] == [time(9, 30), time(14, 5)]
+    assert column(tmp_path, ["1990s", "2000s", "5M"])[1] == ["1990s", "2000s", "5M"]
     assert column(tmp_path, ["45:30", "38:7"])[1] == ["45:30", "38:7"]
     assert column(tmp_path, ["09:30"], options={"type": "duration"})[1] == [9.5]
 

@@ -13,6 +13,15 @@ from leadline.core.errors import StorageFailed
 from leadline.core.folders import drafted, private_folder
 from leadline.sources.duckdb_engine import NO_EXTENSIONS, spill_folder
 
+STORAGE_ERRORS = (
+    OSError,
+    duckdb.IOException,
+    duckdb.FatalException,
+    duckdb.TransactionException,
+    duckdb.OutOfMemoryException,
+)
+"""How a full disk shows, by whether it strikes in a write, a checkpoint, a commit or a spill."""
+
 _FORMAT = 1
 _BUILD_MEMORY = "1GB"
 
@@ -42,21 +51,12 @@ def cached_database(
                 earlier = None if basis is None else next(folder.glob(f"{prefix}*.duckdb"), None)
                 _build(path, build, earlier)
                 _drop_all_but(path)
-    except (OSError, duckdb.Error) as error:
-        if not is_storage_failure(error):
-            raise
+    except STORAGE_ERRORS as error:
         raise StorageFailed(
             f"Cannot load {location} into {folder.parent}: {error}",
             remedy="Free some disk space, or set LEADLINE_HOME to a folder that you can write to.",
         ) from error
     return path
-
-
-def is_storage_failure(error: Exception) -> bool:
-    """Whether writing failed. DuckDB reports a full disk in several ways, by when it strikes."""
-    failures = (OSError, duckdb.FatalException, duckdb.TransactionException)
-    written = isinstance(error, duckdb.IOException) and "read" not in str(error).lower().split()
-    return written or isinstance(error, (*failures, duckdb.OutOfMemoryException))
 
 
 def _build(

@@ -58,7 +58,7 @@ class SpooledCells:
                 yield [held.column(index) for index in range(len(table.headings))]
             return
         firsts = np.array([row.number for row in rows])
-        lasts = np.array([row.run.last if row.run else row.number for row in rows])
+        lasts = np.array([row.last for row in rows])
         changes = [self._changes(table, rows, index) for index in range(len(table.headings))]
         for whole in self._spool:
             owners = np.searchsorted(firsts, whole.numbers, "right") - 1

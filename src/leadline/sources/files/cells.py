@@ -84,6 +84,10 @@ class Row:
         return self.run.count if self.run else 1
 
     @property
+    def last(self) -> int:
+        return self.run.last if self.run else self.number
+
+    @property
     def size(self) -> int:
         return len(self.cells) - self.cells.count("")
 

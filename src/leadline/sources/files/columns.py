@@ -31,9 +31,9 @@ _EVENT_NAME = re.compile(
     re.IGNORECASE,
 )
 _BIRTH_NAME = re.compile(r"birth|(?:\b|_)(?:dob|born)(?:\b|_)|geburt|naissance|nacimiento", re.I)
-_IN_MINUTES_NAME = re.compile(r"length|\blap|pace|\bmin|\bmm?:ss|split|track|song", re.I)
+_IN_MINUTES_NAME = re.compile(r"length|\b(?:laps?|pace|mins?|minutes?|mm?:ss|split|song)\b", re.I)
 _DURATION_NAME = re.compile(
-    r"dura|durée|dauer|duur|elapsed|spent|worked|overtime|runtime|hours|\bhrs|stunden|heures|horas"
+    r"dura[tcçz]|durée|dauer|duur|elapsed|spent|worked|overtime|runtime|hours|\bhrs|stunden|heures|horas"
     r"|\bore\b|\buren|godzin|длительн|часы|时长|時長|工时|所要時間|勤務時間",
     re.IGNORECASE,
 )
@@ -99,7 +99,7 @@ def _are_identifiers(survey: Survey) -> bool:
 
 
 def _holds_times(survey: Survey) -> bool:
-    if survey.scores or survey.durations == survey.worded_durations:
+    if survey.scores or survey.durations == survey.one_part_durations:
         return False
     plain = survey.numbers - survey.units.total()
     # Among swimmers' times, few may be over a minute. One 1:30 among prices is no such thing.

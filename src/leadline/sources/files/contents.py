@@ -13,7 +13,7 @@ from leadline.core.source import Document
 from leadline.core.tables import Column, Table
 from leadline.sources.ddl import literal
 
-FORMAT = 4
+FORMAT = 5
 """Part of the cache's key. Raise it when the same file would be read differently."""
 
 

@@ -19,6 +19,8 @@ class Duration(NamedTuple):
     first_part: str
     """`hours` or `minutes` where the spelling shows it, and otherwise empty."""
     may_be_clock: bool = False
+    one_part: bool = False
+    """Like 20s or 5M, which by themselves may be an age or an amount."""
 
 
 _COLONS = re.compile(
@@ -40,8 +42,8 @@ def parse_duration(text: str) -> Duration | None:
     if found := _WORDS.fullmatch(text):
         hours, minutes, seconds = (Decimal(part or 0) for part in found.groups())
         total = hours * 3600 + minutes * 60 + seconds
-        if any(found.groups()):
-            return Duration(total, total, "hours" if found[1] else "minutes")
+        if parts := sum(part is not None for part in found.groups()):
+            return Duration(total, total, "hours" if found[1] else "minutes", one_part=parts == 1)
     return None
 
 

@@ -195,7 +195,7 @@ def _extract(block: Block, header: Header, options: ReadOptions) -> Extract:
         "repeated headers": sorted(repeats),
         "notes": [row.number for row in (*comments, *footnotes)],
     }
-    spanned = [row.number for row in (*head, *body[:1], *body[-1:])]
+    spanned = [row.number for row in (*head, *body[:1])] + [row.last for row in body[-1:]]
     first, last = column_letters(table.columns[0]), column_letters(table.columns[-1])
     table.range = f"{first}{min(spanned)}:{last}{max(spanned)}"
     if body:

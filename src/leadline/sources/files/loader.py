@@ -16,7 +16,7 @@ from leadline.core.decoding import encoding_of
 from leadline.core.errors import BadInput
 from leadline.core.notes import Note
 from leadline.core.tables import table_id
-from leadline.sources.cache import is_storage_failure
+from leadline.sources.cache import STORAGE_ERRORS
 from leadline.sources.ddl import literal
 from leadline.sources.files import limits
 from leadline.sources.files.cells import filled_rows, readable
@@ -129,7 +129,7 @@ def load_parquet(store: Store, paths: Sequence[Path], origin: Origin, *, hive: b
         table = store.add_query(scan, origin)
         store.contents.profiles[table.id] = Profile(list(table.column_names))
     except duckdb.Error as error:
-        if is_storage_failure(error):
+        if isinstance(error, STORAGE_ERRORS) and "Could not read" not in str(error):
             raise
         raise BadInput(
             f"{origin.file} is truncated, damaged or encrypted, or is not Parquet "

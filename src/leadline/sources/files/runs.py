@@ -42,9 +42,9 @@ _MOST_SEARCHES = 24
 _MOST_FOUND = 20_000
 
 # A row's shape is one integer: these flags, and then fields that start at the bits below.
-_LONE, _MENTION, _MARKED, _RULED, _HEADER, _SURPLUS = (1 << bit for bit in range(6))
-_FLAGS = 0b111111
-_SIZE, _INDENT, _LEAD, _TABLES = 6, 19, 27, 40
+_LONE, _MENTION, _MARKED, _RULED, _HEADER, _SURPLUS, _UNLABELLED = (1 << n for n in range(7))
+_FLAGS = 0b1111111
+_SIZE, _INDENT, _LEAD, _TABLES = 7, 19, 27, 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +99,9 @@ class LargeFile:
         return squared(found, self._label, self._spool.width)
 
     def _read_head(self, options: ReadOptions) -> _Head:
+        given = options.get("header").rpartition("-")[2]
         size = max(_FEWEST_HEAD_ROWS, _HEAD_CELLS // self._spool.width)
+        size += int(given) if given.isdigit() else 0
         batch = Batch(self._spool[0].table.slice(0, size))
         gaps = np.diff(batch.numbers, prepend=0) > 1
         written = {row.number: row for row in squared(batch.rows(), self._label, self._spool.width)}
@@ -222,6 +224,7 @@ def _shapes(batch: Batch, filled: Mask, head: _Head) -> Numbers:
     for position in range(batch.width):
         if ruled.any():
             ruled &= np.isin(end_bytes(batch.column(position))[1], [0, *RULE.encode()])
+    worded = [position for position in head.labels if 0 < position < batch.width] or [0]
     named = max((row.filled[-1] + 1 for row in head.headers), default=batch.width)
     marked = np.isin(first, [mark.encode()[0] for mark in MARKS])
     if (last == ord(".")).any():
@@ -229,6 +232,7 @@ def _shapes(batch: Batch, filled: Mask, head: _Head) -> Numbers:
     shapes: Numbers = (
         (sizes == 1) * _LONE
         | mention * (_MENTION | sizes << _SIZE)
+        | ~filled[worded].any(axis=0) * _UNLABELLED
         | marked * _MARKED
         | ruled * _RULED
         | filled[named:].any(axis=0) * _SURPLUS

@@ -116,9 +116,10 @@ class _Body:
                 continue
             parts = [other.amount(index) for other in self._rows]
             count = sum(other.count for other in self._rows if other.cells[index] != "")
-            half_a_place = Decimal("0.5").scaleb(int(own.as_tuple().exponent))
-            is_mean = count > 2 and abs(own - sum(parts) / Decimal(count)) <= half_a_place
-            if is_sum(own, parts, count) or (not telling and (is_mean or own == count)):
+            places = -int(own.as_tuple().exponent)
+            off = abs(own - sum(parts) / Decimal(max(count, 1)))
+            is_mean = count > 2 and places > 0 and off <= Decimal("0.5").scaleb(-places)
+            if is_sum(own, parts, count) or (is_mean and not telling):
                 return True
         return False
 

@@ -60,8 +60,7 @@ class Survey:
 
     durations: int = 0
     """Lengths of time, among them those like `5 min`, which count as numbers too."""
-    worded_durations: int = 0
-    """Those that count as numbers too."""
+    one_part_durations: int = 0
     first_parts: Counter[str] = field(default_factory=Counter)
     clocks: Counter[int] = field(default_factory=Counter)
     """Those that could be times of day, by their length in characters."""
@@ -106,7 +105,6 @@ class Survey:
                 self.bracketed = self.bracketed or Survey()
                 self.bracketed._add(second, count)
             if number.unit and (duration := parse_duration(cell)):
-                self.worded_durations += count
                 self._add_duration(duration, cell, count)
         elif is_missing(cell):
             self.missing[cell if len(self.missing) < 20 else "other"] += count
@@ -151,6 +149,7 @@ class Survey:
 
     def _add_duration(self, duration: Duration, text: str, count: int) -> None:
         self.durations += count
+        self.one_part_durations += count * duration.one_part
         self.first_parts[duration.first_part] += count
         if duration.may_be_clock:
             self.clocks[len(text)] += count
