@@ -172,6 +172,15 @@ def test_trino(leadline, trino):
     assert leadline.rows("sql", COUNT, "-s", trino.create(new_name(), ONE_ROW)) == [[1]]
 
 
+def test_clickhouse(leadline, clickhouse):
+    url = clickhouse.create(new_name(), "CREATE TABLE orders ORDER BY id AS SELECT 7 AS id")
+    assert leadline.rows("sql", COUNT, "-s", url) == [[1]]
+
+
+def test_spark(leadline, spark):
+    assert leadline.rows("sql", COUNT, "-s", spark.create(new_name(), ONE_ROW)) == [[1]]
+
+
 def test_s3(leadline, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", seaweed.KEY)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", seaweed.SECRET)

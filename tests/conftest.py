@@ -1,5 +1,6 @@
 import os
 import signal
+from importlib import import_module
 
 import pytest
 
@@ -11,11 +12,9 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _running(kind):
+def _running(kind, module="servers"):
     # Imported here, so that a run without servers does not wait for their drivers.
-    from tests.support import servers
-
-    with getattr(servers, kind)() as server:
+    with getattr(import_module(f"tests.support.{module}"), kind)() as server:
         yield server
 
 
@@ -32,6 +31,16 @@ def mysql():
 @pytest.fixture(scope="session")
 def trino():
     yield from _running("Trino")
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    yield from _running("ClickHouse", "distributed")
+
+
+@pytest.fixture(scope="session")
+def spark():
+    yield from _running("Spark", "distributed")
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,17 @@ from types import SimpleNamespace
 import pytest
 
 from leadline.sources.servers import open_server
-from leadline.sources.servers.trino.source import TrinoSource
-from tests.support.bare import new_name
+from tests.support.bare import new_name, spelt_for
 
-DRIVER_SETTINGS = ("PG", "MYSQL_", "TRINO_USER", "TRINO_PASSWORD")
+DRIVER_SETTINGS = (
+    "PG",
+    "MYSQL_",
+    "TRINO_USER",
+    "TRINO_PASSWORD",
+    "CLICKHOUSE_",
+    "DATABRICKS_",
+    "SPARK_CONNECT_",
+)
 DIGITS = "(" + " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10)) + ")"
 
 
@@ -19,25 +26,26 @@ def no_driver_settings(monkeypatch):
             monkeypatch.delenv(name)
 
 
-@pytest.fixture(scope="session", params=["postgres", "mysql", "trino"])
+@pytest.fixture(scope="session", params=["postgres", "mysql", "trino", "clickhouse", "spark"])
 def numbers(request):
     """On each server, a database whose table `big` holds n from 0 to 99,999, and g = n mod 10."""
     server, name = request.getfixturevalue(request.param), new_name()
-    url = server.create(
-        name,
+    script = (
         f"CREATE TABLE digits AS SELECT n FROM {DIGITS} d;\n"
         "CREATE TABLE big AS SELECT a.n + 10 * b.n + 100 * c.n + 1000 * d.n + 10000 * e.n AS n,"
-        " a.n AS g FROM digits a, digits b, digits c, digits d, digits e",
+        " a.n AS g FROM digits a, digits b, digits c, digits d, digits e"
     )
-    if request.param != "trino":
+    url = server.create(name, spelt_for(request.param, script))
+    if request.param in ("postgres", "mysql"):
         server.execute("ANALYZE" if request.param == "postgres" else "ANALYZE TABLE big", name)
     return SimpleNamespace(engine=request.param, server=server, name=name, url=url)
 
 
 @pytest.fixture
-def unchanging_trino(monkeypatch):
+def unchanging_jvms(monkeypatch):
     """Spare the JVMs the check for changed tables, in tests that come by the dozen."""
-    monkeypatch.setattr(TrinoSource, "fingerprint", lambda _: "unchanged")
+    for source in ("trino.source.TrinoSource", "spark.source.SparkSource"):
+        monkeypatch.setattr(f"leadline.sources.servers.{source}.fingerprint", lambda _: "unchanged")
 
 
 @pytest.fixture

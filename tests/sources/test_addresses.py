@@ -41,7 +41,7 @@ def test_a_location_is_the_url_without_its_secrets(rest, password, location):
     assert "canary" not in repr(address)
 
 
-@pytest.mark.parametrize("scheme", ["postgresql", "mysql", "trino", "oracle"])
+@pytest.mark.parametrize("scheme", ["postgresql", "mysql", "trino", "clickhouse", "sc", "oracle"])
 @pytest.mark.parametrize(
     "rest",
     [
@@ -73,7 +73,7 @@ def test_redacted_hides_secrets_and_leaves_paths_alone():
     assert redacted("sales@2024.csv") == "sales@2024.csv"
 
 
-@pytest.mark.parametrize("scheme", ["postgres", "mariadb+pymysql", "trino"])
+@pytest.mark.parametrize("scheme", ["postgres", "mariadb+pymysql", "trino", "clickhouse+http"])
 def test_a_server_that_is_not_there_is_named_without_the_password(opened, scheme):
     source = opened(f"{scheme}://u:canary@{HOST}:{free_port()}/my.db")
 
@@ -93,7 +93,7 @@ def test_a_missing_driver_names_its_extra(monkeypatch):
         open_server("mysql://localhost/db")
 
 
-@pytest.fixture(params=["postgres", "mysql", "trino"])
+@pytest.fixture(params=["postgres", "mysql", "trino", "clickhouse"])
 def login(request):
     """Build URLs that insist on TLS. `variable` names the driver's own place for a password."""
     server = request.getfixturevalue(request.param)
@@ -101,8 +101,9 @@ def login(request):
         "postgres": ("postgresql://{}/postgres?sslmode=verify-full&sslrootcert=", "PGPASSWORD"),
         "mysql": ("mysql://{}?ssl_ca=", "MYSQL_PWD"),
         "trino": ("trino://{}?verify=", "TRINO_PASSWORD"),
+        "clickhouse": ("clickhouse://{}?ca_cert=", "CLICKHOUSE_PASSWORD"),
     }[request.param]
-    port = server.tls_port if request.param == "trino" else server.port
+    port = getattr(server, "tls_port", server.port)
 
     def url_with(password, authority=server.certificate):
         return url.format(f"{server.user}{password and ':'}{password}@{HOST}:{port}") + str(
@@ -143,6 +144,9 @@ def test_an_untrusted_certificate_is_refused(login, opened, tmp_path):
     [
         "trino://u:canary@localhost?http_scheme=http",
         "trino://u@localhost?http_scheme=http&access_token=canary",
+        "clickhouse://localhost?secure=false&access_token=canary",
+        "clickhouse://localhost?secure=yes%20please",
+        "sc://localhost/;use_ssl=on",
         "mysql://localhost?ssl_mode=sometimes",
         "mysql://localhost?ssl_ca=/no/such/file",
     ],

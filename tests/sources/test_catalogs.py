@@ -3,7 +3,7 @@ import pytest
 from leadline.core.errors import SourceUnavailable
 from leadline.core.tables import Column, ForeignKey
 from leadline.sources.servers.mysql import catalog as mysql_catalog
-from tests.support.bare import fetch, new_name, tables_by_name
+from tests.support.bare import fetch, new_name, spelt_for, tables_by_name
 from tests.support.servers import HOST
 
 POSTGRES = """
@@ -165,7 +165,7 @@ def test_trino_without_a_catalog_lists_all_but_its_own(trino, opened):
     assert not source.notices()
 
 
-@pytest.mark.parametrize("engine", ["postgres", "mysql", "trino"])
+@pytest.mark.parametrize("engine", ["postgres", "mysql", "trino", "clickhouse", "spark"])
 def test_a_database_that_does_not_exist_is_named(request, opened, engine):
     source = opened(request.getfixturevalue(engine).url("nowhere"))
 
@@ -182,19 +182,29 @@ CHANGES = {
     ],
     "mysql": ["ALTER TABLE t MODIFY b BIGINT COMMENT 'new'", "ALTER TABLE t ADD PRIMARY KEY (b)"],
     "trino": ["COMMENT ON COLUMN t.a IS 'new'", "ALTER TABLE t RENAME TO renamed"],
+    "clickhouse": ["ALTER TABLE t COMMENT COLUMN b 'new'", "ALTER TABLE t MODIFY COMMENT 'new'"],
+    "spark": ["ALTER TABLE t ALTER a COMMENT 'new'", "ALTER TABLE t ADD COLUMN b int"],
 }
 
 
 @pytest.mark.parametrize(
     ("engine", "is_large"),
-    [("postgres", True), ("mysql", False), ("mysql", True), ("trino", False)],
+    [
+        ("postgres", True),
+        ("mysql", False),
+        ("mysql", True),
+        ("trino", False),
+        ("clickhouse", True),
+        ("spark", False),
+    ],
 )
 def test_the_fingerprint_follows_the_catalog(request, monkeypatch, opened, engine, is_large):
     if is_large:
         monkeypatch.setattr(mysql_catalog, "_MOST_TABLES_TO_REREAD", 0)
     server, name = request.getfixturevalue(engine), new_name()
-    source = opened(server.create(name, "CREATE TABLE t (a int);\nCREATE VIEW v AS SELECT 1 AS n"))
-    renames = [] if engine == "trino" else ["ALTER TABLE t RENAME COLUMN a TO b"]
+    script = spelt_for(engine, "CREATE TABLE t (a int);\nCREATE VIEW v AS SELECT 1 AS n")
+    source = opened(server.create(name, script))
+    renames = [] if engine in ("trino", "spark") else ["ALTER TABLE t RENAME COLUMN a TO b"]
     seen = [source.fingerprint()]
     fetch(source, "SELECT 1")
     assert source.fingerprint() == seen[0]

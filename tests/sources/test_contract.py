@@ -1,4 +1,4 @@
-"""One set of promises, kept on all five engines through the public API. Only the model is fake."""
+"""One set of promises, kept on every engine through the public API. Only the model is fake."""
 
 import json
 import re
@@ -15,17 +15,18 @@ import pytest
 from leadline import Analyst
 from leadline.core.policy import Access, Limits, Policy
 from leadline.core.values import jsonable
-from tests.support.bare import PATIENT_S, new_name
+from tests.support.bare import PATIENT_S, new_name, spelt_for
 from tests.support.scripted import ScriptedModel, fenced
 
-pytestmark = pytest.mark.usefixtures("unchanging_trino")
+pytestmark = pytest.mark.usefixtures("unchanging_jvms")
 
 CASES = Path(__file__).parents[1] / "cases"
-SERVERS = ["postgres", "mysql", "trino"]
+SERVERS = ["postgres", "mysql", "trino", "clickhouse", "spark"]
 LEAK = re.compile(r"SSN-|\b77700\d\b")
 DENIALS = Access(deny_tables=("salaries",), deny_columns=("customers.ssn",))
 PATIENT = Policy(limits=Limits(timeout_s=PATIENT_S))
 UUID = "0b8f3c1e-5a7d-4e2b-9c6f-1d2e3f4a5b6c"
+SLOW = "SELECT max(a.n + b.n + c.n) FROM many a, many b, many c"
 SHARED = """
 CREATE VIEW people AS SELECT id, name, region FROM customers;
 CREATE VIEW pay AS SELECT amount FROM salaries;
@@ -68,6 +69,20 @@ EXACT = {
         "Doc": ("JSON", """JSON '{"a":[1,null]}'""", '{"a":[1,null]}'),
         "Wait": ("INTERVAL DAY TO SECOND", "INTERVAL '3 4:5:6.7' DAY TO SECOND", "P3DT4H5M6.7S"),
     },
+    "clickhouse": {
+        "Price": ("Decimal(9, 2)", "0.10", "0.10"),
+        "Key": ("UUID", f"'{UUID}'", UUID),
+        "Seen At": ("DateTime64(6, 'UTC')", "'2024-02-29 18:29:59.123456'", INSTANT),
+        "Parts": ("Array(Nullable(Decimal(9, 2)))", "[0.10, NULL]", ["0.10", None]),
+        "State": ("Enum('new' = 1, 'paid' = 2)", "'paid'", "paid"),
+    },
+    "spark": {
+        "Price": ("DECIMAL(9, 2)", "0.10", "0.10"),
+        "Seen At": ("TIMESTAMP", "TIMESTAMP '2024-02-29 23:59:59.123456+05:30'", INSTANT),
+        "Parts": ("ARRAY<DECIMAL(9, 2)>", "ARRAY(0.10, NULL)", ["0.10", None]),
+        "Doc": ("VARIANT", """parse_json('{"a":[1,null]}')""", '{"a":[1,null]}'),
+        "Wait": ("INTERVAL YEAR TO MONTH", "INTERVAL '1-2' YEAR TO MONTH", "P14M"),
+    },
 }
 EXACT["postgres"] = EXACT["duckdb"] | {"Parts": ("NUMERIC[]", "'{0.10,NULL}'", ["0.10", None])}
 
@@ -83,7 +98,18 @@ class Shop:
     name: str = ""
 
     def quoted(self, name):
-        return f"`{name}`" if self.engine == "mysql" else f'"{name}"'
+        return f"`{name}`" if self.engine in ("mysql", "spark") else f'"{name}"'
+
+    @property
+    def exact_table(self):
+        # Spark's own catalog allows only letters, digits and _ in a table's name.
+        return self.quoted("Exact_Values" if self.engine == "spark" else "Exact Values")
+
+    @property
+    def slow(self):
+        # A Spark task notices a cancel only between two rows of a join's first table.
+        on_spark = "SELECT max(a.n + b.n + c.id + d.id) FROM many a, many b, orders c, orders d"
+        return on_spark if self.engine == "spark" else SLOW
 
     def analyst(self, model=None, access=None, **limits):
         policy = Policy(access or Access(), limits=Limits(**{"timeout_s": PATIENT_S, **limits}))
@@ -91,13 +117,12 @@ class Shop:
 
 
 def script_for(shop):
-    script = (CASES / "guard-schema.sql").read_text() + SHARED
-    if shop.engine == "trino":
-        script = re.sub(r"'2024-", r"DATE '2024-", script.replace(" PRIMARY KEY", ""))
-    exact, table = EXACT[shop.engine], shop.quoted("Exact Values")
+    script = spelt_for(shop.engine, (CASES / "guard-schema.sql").read_text() + SHARED)
+    exact, table = EXACT[shop.engine], shop.exact_table
     columns = ", ".join(f"{shop.quoted(name)} {kind}" for name, (kind, _, _) in exact.items())
     values = ", ".join(value for _, value, _ in exact.values())
-    script += f"CREATE TABLE {table} ({columns});\nINSERT INTO {table} VALUES ({values})"
+    order = " ORDER BY ()" * (shop.engine == "clickhouse")
+    script += f"CREATE TABLE {table} ({columns}){order};\nINSERT INTO {table} VALUES ({values})"
     analyze = {"postgres": ";\nANALYZE", "mysql": ";\nANALYZE TABLE many"}
     return script + analyze.get(shop.engine, "")
 
@@ -127,11 +152,6 @@ def shops(request, tmp_path_factory):
 
 @pytest.fixture(params=["sqlite", "duckdb", *SERVERS])
 def shop(request, shops):
-    return shops(request.param)
-
-
-@pytest.fixture(params=SERVERS)
-def served_shop(request, shops):
     return shops(request.param)
 
 
@@ -189,7 +209,7 @@ def test_every_table_can_be_read_by_its_quoted_id(shop):
 def test_values_and_mixed_case_names_come_back_exact(shop):
     exact = EXACT[shop.engine]
     names = ", ".join(map(shop.quoted, exact))
-    sql = f"SELECT {names} FROM {shop.quoted('Exact Values')}"
+    sql = f"SELECT {names} FROM {shop.exact_table}"
 
     with shop.analyst() as analyst:
         inline = analyst.sql(sql)
@@ -232,7 +252,9 @@ def test_a_view_does_not_reveal_what_is_denied(shop):
 def test_the_five_probes(shop, monkeypatch, bounded):
     if bounded:
         monkeypatch.setattr("leadline.gateway.probes.SCAN_ROWS", 1_000)
-    with shop.analyst(max_scan_rows=2_000 if bounded else 10**9) as analyst:
+    # ClickHouse reads 8,192 rows at a time, and counts them all.
+    is_tight = bounded and shop.engine != "clickhouse"
+    with shop.analyst(max_scan_rows=2_000 if is_tight else 10**9) as analyst:
         preview = analyst.probe("preview", "customers", columns=["name"], where="id = 2")
         count = analyst.probe("count", "many")
         distinct = analyst.probe("distinct", "orders", column="status", limit=1)
@@ -270,12 +292,25 @@ def test_a_large_result_goes_to_the_person_only(shop):
     assert not any("2002000" in prompt for prompt in model.prompts)
 
 
-SLOW = "SELECT max(a.n + b.n + c.n + d.n) FROM many a, many b, many c, many d"
+@pytest.mark.parametrize("engine", SERVERS)
+def test_the_server_sees_the_trails_id(shops, engine):
+    shop, cancel, seen = shops(engine), threading.Event(), []
+
+    def watch():
+        while not re.search(r"leadline:\d", str(seen)):
+            seen[:] = shop.server.running()
+        cancel.set()
+
+    with shop.analyst(max_scan_rows=10**18) as analyst:
+        threading.Thread(target=watch, daemon=True).start()
+        answer = analyst.sql(shop.slow, cancel=cancel)
+
+    assert f"leadline:{answer.trail.id}" in str(seen)
 
 
 def test_a_timeout_stops_the_query(shop):
     with shop.analyst(timeout_s=3, max_scan_rows=10**18) as analyst:
-        answer = analyst.sql(SLOW)
+        answer = analyst.sql(shop.slow)
 
         assert answer.status == "failed"
         assert "limit of 3 s" in answer.text
@@ -289,15 +324,16 @@ def test_cancelling_stops_the_query(shop):
         analyst.tables()
         threading.Timer(1, cancel.set).start()
 
-        assert analyst.sql(SLOW, cancel=cancel).text == "Cancelled."
+        assert analyst.sql(shop.slow, cancel=cancel).text == "Cancelled."
         assert not shop.server or shop.server.running() == []
         assert rows(analyst.sql("SELECT 1")) == [[1]]
 
 
-def test_a_costly_query_is_refused_and_then_repaired(served_shop):
+@pytest.mark.parametrize("engine", ["postgres", "mysql", "trino"])
+def test_a_costly_query_is_refused_and_then_repaired(shops, engine):
     model = ScriptedModel(fenced(SLOW), fenced("SELECT count(*) FROM many"))
 
-    with served_shop.analyst(model) as analyst:
+    with shops(engine).analyst(model) as analyst:
         refused = analyst.sql(SLOW)
         answer = analyst.ask("How many rows has many?", strategy="direct", samples=1)
 
@@ -326,10 +362,10 @@ def test_a_restart_sends_nothing_for_repair(shops, engine):
     assert after.usage.calls == before.usage.calls
 
 
-def test_no_password_reaches_a_prompt_a_trail_or_a_file(served_shop, home):
-    url, server = served_shop.spec, served_shop.server
-    if served_shop.engine == "trino":
-        url = server.secure_url(f"memory/{served_shop.name}")
+@pytest.mark.parametrize("engine", SERVERS)
+def test_no_password_reaches_a_prompt_a_trail_or_a_file(shops, engine, home):
+    shop = shops(engine)
+    url = shop.server.secure_url(f"memory/{shop.name}") if engine == "trino" else shop.spec
     model = ScriptedModel(fenced("SELECT 1 / (count(*) - 8) FROM nowhere"), fenced("SELECT 8"))
 
     with Analyst([url], model, policy=PATIENT) as analyst:

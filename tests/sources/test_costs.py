@@ -3,11 +3,13 @@ import pytest
 from leadline.core.errors import QueryFailed
 from tests.support.bare import estimate, new_name
 
+ESTIMATING = pytest.mark.parametrize("numbers", ["postgres", "mysql", "trino"], indirect=True)
 # Trino's memory connector has few statistics; its tpch connector has them all.
 TRINO_BIG = "(SELECT custkey AS n, nationkey AS g FROM tpch.sf1.customer)"
 SMALL, WHOLE, SQUARE = (0, 20_000), (70_000, 500_000), (10**9, 10**12)
 
 
+@ESTIMATING
 @pytest.mark.parametrize(
     ("sql", "bounds"),
     [
@@ -38,6 +40,7 @@ def test_an_estimate_counts_the_rows_gone_through(numbers, opened, sql, bounds):
     assert least <= estimate(opened(numbers.url), sql.format(big)) <= most
 
 
+@ESTIMATING
 def test_a_bad_query_fails_at_its_estimate(numbers, opened):
     with pytest.raises(QueryFailed, match="nope"):
         estimate(opened(numbers.url), "SELECT nope")

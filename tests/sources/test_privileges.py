@@ -1,11 +1,8 @@
 """Accounts with few rights: what they may read works, and what is kept from them is said."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from leadline import Analyst
-from leadline.sources.servers import open_server
 from tests.support.bare import new_name
 from tests.support.servers import HOST
 
@@ -37,9 +34,8 @@ def secured(postgres, tmp_path_factory):
     name = new_name()
     postgres.create(name, SECURED.format(role=name))
     url = f"postgresql://{name}:pw@{HOST}:{postgres.port}/{name}"
-    source = open_server(url)
-    with Analyst(source, home=tmp_path_factory.mktemp("secured")) as analyst:
-        yield SimpleNamespace(sql=analyst.sql, source=source)
+    with Analyst(url, home=tmp_path_factory.mktemp("secured")) as analyst:
+        yield analyst
 
 
 @pytest.mark.parametrize("table", ["closed", "unmatched", "as_maker"])
@@ -54,10 +50,10 @@ def test_rows_that_row_security_hides_altogether_are_not_counted_as_none(secured
     ("table", "count"), [("open", 4), ("as_boss", 4), ("halved", 2), ("on_top", 2)]
 )
 def test_a_table_that_row_security_limits_has_a_note(secured, table, count):
-    notes = secured.source.notes(f"{secured.source.name}.public.{table}")
+    answer = secured.sql(f"SELECT count(*) FROM {table}")
 
-    assert secured.sql(f"SELECT count(*) FROM {table}").rows == [(count,)]
-    assert [note.kind for note in notes] == ["row_security"] * (count < 4)
+    assert answer.rows == [(count,)]
+    assert [each["kind"] for each in answer.to_dict()["warnings"]] == ["row_security"] * (count < 4)
 
 
 def test_mysql_views_need_only_select(mysql):

@@ -15,8 +15,12 @@ from leadline.sources.servers.batches import BATCH_ROWS
 from tests.support.bare import PATIENT_S, fetch, new_name, stream
 from tests.support.relay import Relay
 
-SLOW = "SELECT max(a.n + b.n + c.n) FROM {0} a, {0} b, {0} c"
+SLOW = "SELECT max(a.n + b.n * a.g % 7) FROM {0} a, {0} b"
 ENDLESS = "SELECT a.n, b.n FROM {0} a, {0} b"
+# Spark has none: it drops a query only minutes after its client has gone.
+OWN_TIME_LIMIT = pytest.mark.parametrize(
+    "numbers", ["postgres", "mysql", "trino", "clickhouse"], indirect=True
+)
 
 
 @pytest.fixture
@@ -26,7 +30,8 @@ def source(numbers, opened):
 
 @pytest.fixture
 def big(numbers):
-    return f"memory.{numbers.name}.big" if numbers.engine == "trino" else "big"
+    prefixes = {"trino": f"memory.{numbers.name}.", "spark": f"{numbers.name}."}
+    return f"{prefixes.get(numbers.engine, '')}big"
 
 
 @pytest.fixture
@@ -80,8 +85,8 @@ def test_wide_rows_make_short_batches(source, big):
 
 
 def test_an_empty_result_keeps_its_columns_and_their_types(source, big):
-    [empty] = stream(source, f"SELECT n, g AS n FROM {big} WHERE n < 0")
-    [full] = stream(source, f"SELECT n, g AS n FROM {big} WHERE n = 0")
+    [empty] = stream(source, f"SELECT n, n FROM {big} WHERE n < 0")
+    [full] = stream(source, f"SELECT n, n FROM {big} WHERE n = 0")
 
     assert empty.schema.names == ["n", "n"]
     assert (empty.num_rows, empty.schema) == (0, full.schema)
@@ -128,7 +133,11 @@ def test_ctrl_c_leaves_nothing_running(numbers, source, big):
 
 
 def test_closing_the_stream_leaves_nothing_running(numbers, source, big):
-    with closing(stream(source, ENDLESS.format(big))) as batches:
+    # Spark sends a partition's rows only once it has them all.
+    sql = f"SELECT n, g FROM {big} UNION ALL {ENDLESS.format(big)} WHERE a.n + b.n < 0"
+    with closing(
+        stream(source, sql if numbers.engine == "spark" else ENDLESS.format(big))
+    ) as batches:
         assert next(batches).num_rows
 
     assert numbers.server.running() == []
@@ -151,6 +160,7 @@ def test_a_dropped_idle_connection_is_replaced(numbers, relay, opened):
     assert fetch(source, "SELECT 2") == [[2]]
 
 
+@OWN_TIME_LIMIT
 def test_a_connection_lost_in_a_result_is_not_the_querys_fault(numbers, relay, opened, big):
     batches = stream(opened(relay.reroute(numbers.url)), ENDLESS.format(big), Deadline(15))
     next(batches)
@@ -163,6 +173,7 @@ def test_a_connection_lost_in_a_result_is_not_the_querys_fault(numbers, relay, o
         time.sleep(0.5)
 
 
+@OWN_TIME_LIMIT
 def test_a_silent_network_cannot_hold_a_query_for_ever(numbers, relay, opened, big):
     source = opened(relay.reroute(numbers.url))
     once_running(numbers.server, relay.freeze)

@@ -1,6 +1,6 @@
-"""TPC-H on a Trino cluster of two nodes."""
+"""TPC-H on a Trino cluster of two nodes, on ClickHouse and on Spark."""
 
-from pathlib import Path
+from functools import partial
 
 import pytest
 
@@ -8,28 +8,31 @@ from leadline import Analyst
 from leadline.core.policy import Limits, Policy
 from tests.support.bare import PATIENT_S
 from tests.support.scripted import ScriptedModel, fenced
+from tests.support.tpch import QUERIES, load_tpch
 
-QUERIES = (Path(__file__).parents[1] / "cases/tpch.sql").read_text().strip(";\n").split(";\n")
 POLICY = Policy(limits=Limits(timeout_s=PATIENT_S))
+# Without join_use_nulls, ClickHouse's own answer to query 13 counts orders that do not exist.
+OWN_SETTINGS = {"trino": {"catalog": "tpch"}, "clickhouse": {"join_use_nulls": 1}, "spark": {}}
 
 
-@pytest.fixture(scope="module")
-def tiny(trino, tmp_path_factory):
-    with Analyst(
-        trino.url("tpch/tiny"), policy=POLICY, home=tmp_path_factory.mktemp("tiny")
-    ) as one:
-        yield one
+@pytest.fixture(scope="module", params=OWN_SETTINGS)
+def tiny(request, tmp_path_factory):
+    """Leadline on the database, and the engine's own client."""
+    server = request.getfixturevalue(request.param)
+    url = server.url("tpch/tiny") if request.param == "trino" else load_tpch(server)
+    with Analyst(url, policy=POLICY, home=tmp_path_factory.mktemp("tiny")) as analyst:
+        yield analyst, partial(server.execute, database="tiny", **OWN_SETTINGS[request.param])
 
 
-@pytest.mark.usefixtures("unchanging_trino")
+@pytest.mark.usefixtures("unchanging_jvms")
 @pytest.mark.parametrize("number", range(1, 23))
-def test_each_shape_passes_the_guard_and_gives_trinos_own_rows(trino, tiny, number):
-    sql = QUERIES[number - 1]
+def test_each_shape_passes_the_guard_and_gives_the_engines_own_rows(tiny, number):
+    (analyst, execute), sql = tiny, QUERIES[number - 1]
 
-    answer = tiny.sql(sql)
+    answer = analyst.sql(sql)
 
     assert answer.status == "answered", answer.text
-    own = trino.execute(sql, "tiny", "tpch")
+    own = execute(sql)
     assert own
     # The nodes add up floats in no fixed order.
     assert answer.rows == [pytest.approx(tuple(row)) for row in own]

@@ -65,6 +65,45 @@ TRINO = {
     "ARRAY[ROW(true, 'a'), NULL]": [{"field": True, "field_2": "a"}, None],
     "CAST(NULL AS MAP(varchar, int))": None,
 }
+CLICKHOUSE = {
+    "toDateTime('2024-07-01 12:00:00')": "2024-07-01T12:00:00+02:00",
+    "toDateTime64('2024-07-01 12:00:00.5', 1, 'Asia/Tokyo')": "2024-07-01T12:00:00.500000+09:00",
+    "fromUnixTimestamp64Nano(123456789, 'UTC')": "1970-01-01T00:00:00.123456789+00:00",
+    "toDate32('1950-02-28')": "1950-02-28",
+    "CAST('b' AS Enum('a' = 1, 'b' = 2))": "b",
+    "toUInt64(18446744073709551615)": 18446744073709551615,
+    "toInt128('-99999999999999999999')": "-99999999999999999999",
+    f"toUInt256('{'9' * 60}')": "9" * 60,
+    f"toDecimal128('{'9' * 35}.999', 3)": "9" * 35 + ".999",
+    "toDecimal256('0.10', 2)": "0.10",
+    "toFloat32(0.1)": 0.1,
+    "toFixedString('FR', 3)": "FR",
+    "toFixedString(unhex('ff00'), 2)": "\\xff00",
+    "toLowCardinality(toNullable('x'))": "x",
+    "toIPv4('127.0.0.1')": "127.0.0.1",
+    "INTERVAL 2 QUARTER": "P6M",
+    "map(1, [toDate('2024-02-29')])": {"1": ["2024-02-29"]},
+    "CAST((1, 'a') AS Tuple(n Int8, s String))": {"n": 1, "s": "a"},
+    "CAST([(1, 'a')] AS Nested(n Int8, s String))": [{"n": 1, "s": "a"}],
+    "[(true, NULL)]": [{"field": True, "field_2": None}],
+    "CAST(3 AS SimpleAggregateFunction(sum, Int64))": 3,
+    """CAST('{"a": {"b": 1}}' AS JSON)""": '{"a": {"b": 1}}',
+    "CAST(7 AS Dynamic)": "7",
+}
+SPARK = {
+    f"{'9' * 35}.999BD": "9" * 35 + ".999",
+    "FLOAT(0.1)": 0.1,
+    "TIMESTAMP '2024-07-01 12:00:00'": "2024-07-01T12:00:00+05:30",
+    "TIMESTAMP_NTZ '2024-07-01 12:00:00'": "2024-07-01T12:00:00",
+    "INTERVAL '-14' MONTH": "P-14M",
+    "INTERVAL '3 04:05:06.7' DAY TO SECOND": "PT76H5M6.7S",
+    "X'00ff'": "\\x00ff",
+    "map(1, array(TIMESTAMP '2024-07-01'))": {"1": ["2024-07-01T00:00:00+05:30"]},
+    "named_struct('n', 1, 'day', DATE '2024-02-29')": {"n": 1, "day": "2024-02-29"},
+    "array(parse_json('[0.10]'), NULL)": '["[0.10]", null]',
+    "'${env:HOME}'": "${env:HOME}",
+    "NULL": None,
+}
 
 
 @pytest.mark.parametrize(
@@ -73,8 +112,10 @@ TRINO = {
         ("postgres", "postgres?options=-cTimeZone%3DAmerica/New_York", POSTGRES),
         ("mysql", "", MYSQL),
         ("trino", "", TRINO),
+        ("clickhouse", "?timezone=Europe/Rome", CLICKHOUSE),
+        ("spark", "default;timezone=GMT+05:30", SPARK),
     ],
-    ids=["postgres", "mysql", "trino"],
+    ids=["postgres", "mysql", "trino", "clickhouse", "spark"],
 )
 def test_values_are_exact(request, opened, engine, path, expected):
     source = opened(request.getfixturevalue(engine).url(path))

@@ -1,5 +1,6 @@
 """Talk to a source with no guard in front of it, to show what it does by itself."""
 
+import re
 import secrets
 
 import sqlglot
@@ -35,3 +36,16 @@ def tables_by_name(source):
 
 def new_name():
     return f"db_{secrets.token_hex(4)}"
+
+
+def spelt_for(engine, script):
+    """Adapt a script of standard SQL, whose statements each end a line."""
+    if engine in ("trino", "spark"):
+        script = script.replace(" PRIMARY KEY", "")
+        script = re.sub(r"'(\d{4}-\d\d-\d\d)'", r"DATE '\1'", script)
+    if engine == "clickhouse":
+        script = script.replace(" PRIMARY KEY", " NOT NULL")
+        script = re.sub(r"(VARCHAR|DECIMAL)\([\d,]+\)(?=[,)])", r"Nullable(\g<0>)", script)
+        script = re.sub(r"(CREATE TABLE \w+ \(.*\))(?=;)", r"\1 ORDER BY ()", script)
+        script = re.sub(r"(CREATE TABLE \w+) AS", r"\1 ORDER BY () AS", script)
+    return script

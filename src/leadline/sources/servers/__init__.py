@@ -17,6 +17,9 @@ _BUILT_IN = {
     "postgres": ("postgres", "postgres.source:PostgresSource"),
     "mysql": ("mysql", "mysql.source:MySqlSource"),
     "mariadb": ("mysql", "mysql.source:MySqlSource"),
+    "clickhouse": ("clickhouse", "clickhouse.source:ClickHouseSource"),
+    "clickhousedb": ("clickhouse", "clickhouse.source:ClickHouseSource"),
+    "sc": ("spark", "spark.source:SparkSource"),
     "trino": ("trino", "trino.source:TrinoSource"),
 }
 _UNSUPPORTED = {"mssql": "SQL Server", "sqlserver": "SQL Server", "redshift": "Redshift"}

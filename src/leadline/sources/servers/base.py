@@ -80,17 +80,17 @@ class MetadataReader:
     """Runs Leadline's own statements, whose results are small enough to hold."""
 
     def __init__(self, session: ServerSession, deadline: Deadline) -> None:
-        self._session = session
-        self._deadline = deadline
+        self.session = session
+        self.deadline = deadline
 
     def rows(self, sql: str) -> list[Any]:
-        batches = self._session.batches(sql, self._deadline)
+        batches = self.session.batches(sql, self.deadline)
         return [row for batch in batches for row in rows_of(batch)]
 
     def records(self, sql: str) -> list[dict[str, Any]]:
         return [
             dict(zip(batch.schema.names, row, strict=True))
-            for batch in self._session.batches(sql, self._deadline)
+            for batch in self.session.batches(sql, self.deadline)
             for row in rows_of(batch)
         ]
 
