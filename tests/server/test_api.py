@@ -258,3 +258,17 @@ def test_work_past_the_limit_is_turned_away(start, monkeypatch):
         released.set()
         assert (turned_away.status_code, first.result()["status"]) == (429, "answered")
         assert sql(api, BY_STATUS)["status"] == "answered"
+
+
+def test_each_result_of_an_answer_has_its_own_rows(start, model, monkeypatch):
+    from tests.agent.test_investigating import ABLE, QUERIES, REVIEW
+
+    monkeypatch.setattr(model, "profile", ABLE)
+    monkeypatch.setattr(model, "_replies", list(REVIEW))
+    with start() as api:
+        given = ask(api, "Review the shop")
+        assert [each["sql"] for each in given["results"]] == QUERIES
+        assert api.get(f"/api/answers/{given['trail_id']}").json() == given
+        last = given["results"][-1]["trail_id"]
+        assert api.get(f"/api/answers/{last}/rows").json()["rows"] == [[1200.25]]
+        assert len(api.get("/api/answers").json()) == 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from leadline.agent.attempts import ASSUMPTION, Attempt, Declined, Solution
 from leadline.agent.grounding import Grounder
@@ -75,6 +76,22 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
         tuple(notes),
         wording.short,
     )
+
+
+def in_parts(inquiry: Inquiry, parts: Sequence[tuple[Solution, str]], draft: Wording) -> Conclusion:
+    """Conclude with several results, each with its sentence. The first is the main one."""
+    grounder, shown = Grounder(inquiry), list[Conclusion]()
+    for solution, said in parts:
+        best, rows = solution.best, solution.best.rows
+        assert rows is not None
+        if rows.is_distorted:
+            return _withheld(inquiry, rows)
+        sentence, notes = grounder.cleared(said) or recite(rows), (*best.notes, *rows.notes)
+        shown.append(Conclusion("answered", sentence, rows, rows.code, solution.agreement, notes))
+    whole = conclude(inquiry, parts[0][0], draft)
+    # A reader who gets only the text must have every result's warnings.
+    others = (note.inherited() for part in shown[1:] for note in part.notes)
+    return replace(whole, notes=(*whole.notes, *others), parts=tuple(shown))
 
 
 def _withheld(inquiry: Inquiry, rows: Rows) -> Conclusion:

@@ -35,6 +35,11 @@ _LOOSE_DATE = re.compile(
     rf"|\b\d\d?\.? (?:de )?[^\W\d]{{3,}} (?:de )?\d{{4}}\b|\b{_MONTH} {_DAY}\b(?![,.]? ?\d)",
     re.IGNORECASE,
 )
+_OTHER_DATE = re.compile(
+    rf"\b(?:\d\d?[./-](?:\d\d?|{MONTH})[./-]|{_MONTH},? )\d{{4}}\b"
+    r"|(?<!\d)\d{4}[./年]\d\d?[./月]\d\d?(?!\d)",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(
     r"(?P<minus>(?<![^\s(])[-−][$€£¥]?)?"
     r"(?P<digits>\d{1,3}(?:[ \u00a0\u202f'’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)"
@@ -86,18 +91,24 @@ class Evidence:
     def __init__(self) -> None:
         self._amounts: set[Decimal] = set()
         self._negative: set[Decimal] = set()
+        self._percents: set[Decimal] = set()
         self._counts: set[Decimal] = set()
         self._dates: set[str] = set()
         self._names_a_scale = False
 
-    def add(self, values: Iterable[object]) -> None:
+    def add(self, values: Iterable[object], *, in_percent: bool = False) -> None:
+        """Only a value that is `in_percent`, or a fraction, supports a percentage."""
         for value in values:
             if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
                 if (number := Decimal(str(value))).is_finite():
                     self._amounts.add(abs(number))
+                    is_share = in_percent or not isinstance(value, int)
+                    self._percents.update(
+                        [abs(number) * 100] * is_share, [abs(number)] * in_percent
+                    )
                     self._negative.update([-number] if number <= 0 else ())
             elif value is not None:
-                self._add_text(as_text(value))
+                self._add_text(as_text(value), in_percent)
 
     def add_count(self, count: int | None) -> None:
         """A count of rows supports that number, but no percentage and no millions."""
@@ -118,10 +129,10 @@ class Evidence:
             if not self._holds(figure) and figure.values[0] not in _CONSTANTS
         ]
 
-    def _add_text(self, text: str) -> None:
+    def _add_text(self, text: str, in_percent: bool) -> None:
         self._names_a_scale |= bool(_SCALE_NOTE.search(text))
         dates, rest = _split_dates(text)
-        for day in dates:
+        for day in (*dates, *_iso_readings(rest)):
             # A period that stops before the first of a month ends on the day before.
             for known in (day, *_day_before(day)):
                 self._dates.update((known, known[:7], known[:4]))
@@ -133,6 +144,7 @@ class Evidence:
             values = [value * scale for value in figure.values for scale in (1, figure.scale)]
             self._amounts.update(values)
             self._negative.update(values)
+            self._percents.update(figure.values if in_percent or figure.scale < 1 else ())
 
     def _unless_known_date(self, match: re.Match[str]) -> str:
         parts = set(map(int, re.findall(r"\d+", match[0])))
@@ -146,15 +158,32 @@ class Evidence:
         return day[:4] in self._dates and day[7:] in ("", "-01", "-30", "-31")
 
     def _holds(self, figure: _Figure) -> bool:
-        amounts, is_percent = (
-            self._negative if figure.is_negative else self._amounts,
-            figure.scale < 1,
-        )
+        amounts = self._negative if figure.is_negative else self._amounts
+        if figure.scale < 1:
+            signed = (n for n in self._percents if n in amounts or n / 100 in amounts)
+            return figure.rounds(signed, Decimal(1))
         if figure.scale == 1 and any(str(value) in self._dates for value in figure.values):
             return True
-        if (is_percent or self._names_a_scale) and figure.rounds(amounts, Decimal(1)):
+        if self._names_a_scale and figure.rounds(amounts, Decimal(1)):
             return True
-        return figure.rounds(amounts if is_percent else amounts | self._counts, figure.scale)
+        return figure.rounds(amounts | self._counts, figure.scale)
+
+
+def _iso_readings(text: str) -> Iterator[str]:
+    """Yield what a date such as 3/4/2024, 15-Mar-2024 or March 2024 may be in ISO form."""
+    for found in _OTHER_DATE.finditer(text):
+        parts = [
+            int(part) if part.isdecimal() else month_number(part)
+            for part in re.findall(rf"\d+|{MONTH}", found[0], re.IGNORECASE)
+        ]
+        year = parts.pop(0 if parts[0] > 31 else -1)
+        if len(parts) == 1:
+            yield f"{year}-{parts[0]:02}"
+            continue
+        named = re.findall(MONTH, found[0], re.IGNORECASE)
+        for month, day in (parts,) if found[0].startswith(str(year)) else (parts, parts[::-1]):
+            if month <= 12 and all(month_number(name) == month for name in named):
+                yield f"{year}-{month:02}-{day:02}"
 
 
 def _day_before(day: str) -> list[str]:

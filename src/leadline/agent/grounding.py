@@ -7,20 +7,21 @@ from sqlglot import exp
 
 from leadline.agent.figures import Evidence
 from leadline.agent.inquiry import Inquiry
-from leadline.core.display import cell_text
+from leadline.agent.placeholders import PLACEHOLDER, Placeholders
 from leadline.core.errors import InvalidQuery
 from leadline.core.links import defang
 from leadline.core.observations import Failure, Rows
 from leadline.core.source import CheckedQuery
 from leadline.core.values import rows_of
 
-_PLACEHOLDER = re.compile(r"\{(?:(r\d+)(?:\.([^{}]+?))?(?:\[(\d{1,9})\])?|[^{}]*)\}")
+_PERCENT = re.compile(r"%|perc|pct|proz|porc|pourc|rate|ratio|share|margin|growth|率|比", re.I)
 
 
 def evidence_of(inquiry: Inquiry) -> Evidence:
     evidence, grounds = Evidence(), inquiry.grounds
     asked = [inquiry.question, *inquiry.hints, *(turn.question for turn in inquiry.earlier)]
     evidence.add([*asked, inquiry.today, *(note.text for note in grounds.notes)])
+    evidence.add(grounds.cells, in_percent=any("%" in str(cell) for cell in grounds.cells))
     evidence.add(text for passage in grounds.passages for text in (passage.text, passage.citation))
     for rows in grounds.results:
         result = rows.result
@@ -31,13 +32,23 @@ def evidence_of(inquiry: Inquiry) -> Evidence:
         evidence.add_count(result.row_count)
         shown = result.row_count <= inquiry.gateway.policy.disclosure.inline_rows
         # Among a thousand rows that the model never saw, an invented figure would find a match.
-        if shown:
-            evidence.add(cell for row in rows_of(result.head) for cell in row)
-        for column in () if shown else result.columns:
-            evidence.add([column.minimum, column.maximum, column.null_rate])
-            evidence.add_count(column.distinct)
+        cells = rows_of(result.head) if shown else []
+        for at, column in enumerate(result.columns):
+            values = [row[at] for row in cells] if shown else [column.minimum, column.maximum]
+            evidence.add(values, in_percent=_is_in_percent(rows, column.name))
+            if not shown:
+                evidence.add([column.null_rate])
+                evidence.add_count(column.distinct)
         evidence.add(_described_by(rows))
     return evidence
+
+
+def _is_in_percent(rows: Rows, column: str) -> bool:
+    """Whether a column's name, its code or its tables' notes say that 73 there may mean 73%."""
+    tables = rows.query.tables if rows.query else ()
+    notes = [each.description for table in tables for each in (table, *table.columns)]
+    is_scaled = "%" in " ".join(notes) or re.search(r"\* *100\b|\b100(?:\.0*)? *\*", rows.code)
+    return bool(is_scaled or _PERCENT.search(column))
 
 
 def _described_by(rows: Rows) -> Iterable[str]:
@@ -91,37 +102,23 @@ def draws_on(text: str, rows: Rows) -> bool:
     """Whether a text names a result, or states one of its first figures."""
     held = Evidence()
     held.add(cell for row in rows_of(rows.result.head.slice(0, 20)) for cell in row)
-    return f"{{{rows.name}" in text or len(held.unsupported(text)) < len(
-        Evidence().unsupported(text)
-    )
+    return bool(re.search(rf"{{[^{{}}]*\b{rows.name}\b", text)) or len(
+        held.unsupported(text)
+    ) < len(Evidence().unsupported(text))
 
 
 class Grounder:
     def __init__(self, inquiry: Inquiry) -> None:
         self._evidence = evidence_of(inquiry)
-        self._results = {
-            rows.name: rows for rows in inquiry.grounds.results if not rows.is_distorted
-        }
+        sound = {rows.name: rows for rows in inquiry.grounds.results if not rows.is_distorted}
+        self._placeholders = Placeholders(sound, self._evidence, inquiry.gateway.evaluate)
 
     def unsupported(self, text: str) -> list[str]:
-        unfilled = [match[0] for match in _PLACEHOLDER.finditer(text) if self._cell(match) is None]
-        return unfilled + self._evidence.unsupported(_PLACEHOLDER.sub(" ; ", defang(text)))
+        unfilled = [m[0] for m in PLACEHOLDER.finditer(text) if self._placeholders.value(m) is None]
+        return unfilled + self._evidence.unsupported(PLACEHOLDER.sub(" ; ", defang(text)))
 
     def cleared(self, text: str) -> str:
         """Disarm links and fill placeholders, or drop a text that has an unsupported figure."""
         if self.unsupported(text):
             return ""
-        return _PLACEHOLDER.sub(lambda match: self._cell(match) or "", defang(text)).strip()
-
-    def _cell(self, match: re.Match[str]) -> str | None:
-        rows, name, number = self._results.get(match[1]), match[2], int(match[3] or 1)
-        if rows is None:
-            return None
-        if name == "*":
-            return f"{rows.result.row_count:,}"
-        table = rows.table
-        column = table.column(name) or table.column(name.strip('"')) if name else table.columns[0]
-        if column is None or not 1 <= number <= rows.result.head.num_rows:
-            return None
-        (row,) = rows_of(rows.result.head.slice(number - 1, 1))
-        return cell_text(row[table.columns.index(column)])
+        return PLACEHOLDER.sub(lambda m: self._placeholders.value(m) or "", defang(text)).strip()

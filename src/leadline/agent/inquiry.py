@@ -19,7 +19,7 @@ from leadline.gateway.linking import SchemaLinker
 from leadline.knowledge.metrics import MetricOffer
 from leadline.knowledge.team import TeamKnowledge
 
-MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend", "facts", "checks")
+MECHANISMS = ("selector", "decomposer", "refiner", "vote", "mend", "facts", "checks", "measures")
 VERDICTS = ("supported", "refuted", "not enough information")
 
 
@@ -44,6 +44,8 @@ class Grounds:
     passages: list[Passage] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     """What was assumed, and what Leadline itself found out, such as where the data ends."""
+    cells: list[object] = field(default_factory=list)
+    """The cells of the small tables that were shown whole."""
     written: dict[str, str] = field(default_factory=dict)
     """The code behind each result, as the model wrote it."""
 
@@ -86,6 +88,8 @@ class Inquiry:
     samples: int = 1
     hint: str = ""
     is_claim: bool = False
+    may_plan: bool = False
+    """Whether the coder may hand the question to the planner."""
     correction: str = ""
     """What the person said was wrong with the last answer, if that is what they did."""
     metrics: MetricOffer = field(default_factory=MetricOffer)
@@ -123,3 +127,5 @@ class Conclusion:
     option_queries: tuple[str, ...] = ()
     written: str = ""
     """The code behind `rows` as its author wrote it."""
+    parts: tuple[Conclusion, ...] = ()
+    """Every result that it shows, if there are several."""

@@ -22,6 +22,12 @@ from leadline.knowledge.offers import standing_order
 from leadline.knowledge.rules import RULE
 
 STRATEGIES = ("auto", "direct", "explore", "plain")
+# In any other wording or language, the coder says that the question needs a plan.
+_INVESTIGATION = re.compile(
+    r"^\W*why\b|\bwhat (?:caused|drove|explains|is behind)\b|^\W*(?:review|investigate)\b"
+    r"|\b(?:two|three|four|five|several|[2-6]) (?:tables|charts)\b(?! (?:have|has|are|with)\b)",
+    re.IGNORECASE,
+)
 _LISTED_RULES = 5
 _WITHHELD = Note(
     "withheld", "The policy withholds some data from this role, which may be the reason."
@@ -59,34 +65,30 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
             f"{inquiry.planner.name} cannot plan, so it can neither explore nor check a claim.",
             remedy="Name a stronger model with --model.",
         )
-    solution = (
-        None
-        if inquiry.is_claim or strategy == "plain"
-        else recalled(inquiry) or plainly_named(inquiry)
-    )
-    if solution is None:
-        tables = candidates(inquiry)
-        may_explore = plans and strategy == "auto"
-        if (
-            inquiry.is_claim
-            or strategy == "explore"
-            or (may_explore and _must_read(inquiry, tables))
-        ):
-            return Planner(inquiry, tables).explore()
-        if not tables:
-            return Conclusion(
-                "unanswered",
-                "No table matches the question. `leadline tables` lists what there is.",
-            )
-        if strategy == "plain":
-            solution = _plain(inquiry, tables)
-        else:
-            solution = retrieve(inquiry, inquiry.question, tables)
-            if not may_explore and (found := _missing_tables(inquiry, solution, tables)):
-                solution = retrieve(inquiry, inquiry.question, [*found, *tables])
-        if may_explore and (doubt := _doubt(solution)):
-            inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
-            return Planner(inquiry, tables).explore(solution)
+    is_asked = not inquiry.is_claim and strategy != "plain"
+    solution = (recalled(inquiry) or plainly_named(inquiry)) if is_asked else None
+    return _concluded(inquiry, solution) if solution else _from_tables(inquiry, strategy)
+
+
+def _from_tables(inquiry: Inquiry, strategy: str) -> Conclusion:
+    tables, may_plan = candidates(inquiry), inquiry.planner.profile.plans and strategy == "auto"
+    if inquiry.is_claim or strategy == "explore" or (may_plan and _needs_plan(inquiry, tables)):
+        return Planner(inquiry, tables).explore()
+    if not tables:
+        text = "No table matches the question. `leadline tables` lists what there is."
+        return Conclusion("unanswered", text)
+    if strategy == "plain":
+        return _concluded(inquiry, _plain(inquiry, tables))
+    solution = retrieve(replace(inquiry, may_plan=may_plan), inquiry.question, tables)
+    if not may_plan and (found := _missing_tables(inquiry, solution, tables)):
+        solution = retrieve(inquiry, inquiry.question, [*found, *tables])
+    if may_plan and (doubt := _doubt(solution)):
+        inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
+        return Planner(inquiry, tables).explore(solution)
+    return _concluded(inquiry, solution)
+
+
+def _concluded(inquiry: Inquiry, solution: Solution) -> Conclusion:
     adopt(inquiry, solution.best)
     return conclude(inquiry, solution)
 
@@ -116,8 +118,10 @@ def _missing_tables(inquiry: Inquiry, solution: Solution, shown: Sequence[Table]
     return [hit.table for hit in inquiry.linker.find(outcome.reason, 3) if hit.table not in shown]
 
 
-def _must_read(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
-    """Documents may hold the answer or a part of it, and only the planner reads them."""
+def _needs_plan(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
+    """Only the planner gives several results, looks into a change, or reads documents."""
+    if _INVESTIGATION.search(inquiry.question):
+        return True
     return inquiry.linker.documents_mention(inquiry.question) or (
         not tables and bool(inquiry.linker.document_names())
     )
@@ -126,7 +130,7 @@ def _must_read(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
 def _doubt(solution: Solution) -> str:
     best, agreement = solution.best, solution.agreement
     if isinstance(best.outcome, Declined):
-        return "" if best.outcome.options else "a table seems to be missing"
+        return "" if best.outcome.options else "a table is missing, or one query will not do"
     if best.rows is None:
         return "" if best.is_forbidden else "no query ran"
     if best.found_nothing:

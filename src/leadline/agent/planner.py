@@ -1,68 +1,40 @@
 """MACT's loop: the planner picks one action at a time, by vote, until it can finish."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from leadline.agent.attempts import ASSUMPTION, Attempt, Declined, Solution
+from leadline.agent.briefing import KnownTables
 from leadline.agent.calculate import calculate
-from leadline.agent.conclude import adopt, conclude, declined, qualifications
+from leadline.agent.conclude import adopt, conclude, declined, in_parts, qualifications
 from leadline.agent.grounding import draws_on
 from leadline.agent.inquiry import VERDICTS, Conclusion, Inquiry
+from leadline.agent.moves import Move, read_move
 from leadline.agent.narrate import Wording, narrate
 from leadline.agent.prompting import fitted, render, reply_room
-from leadline.agent.replies import json_objects, labelled
-from leadline.agent.retrieve import briefed, outline, retrieve
+from leadline.agent.retrieve import outline, retrieve
 from leadline.agent.review import corrected
 from leadline.agent.selector import names_table
+from leadline.agent.series import shapes
+from leadline.agent.sql_task import SqlTask
 from leadline.agent.vote import SAMPLING_TEMPERATURE, commonest
 from leadline.core.actions import LookUp, Probe, TextSearch, action_from
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed, Refused
 from leadline.core.links import defang
-from leadline.core.matching import is_filler, tokens, words
-from leadline.core.model import Message
+from leadline.core.matching import words
+from leadline.core.model import Message, Reply
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Passage, Passages, Rows
 from leadline.core.tables import Table
 from leadline.gateway.disclosure import Released
 from leadline.gateway.gateway import BudgetSpent
 
-_REPLY_TOKENS = 1_000
-_MOST_TABLES = 14
+_REPLY_TOKENS = 2_000
+_MOST_QUERIES = 6
 _UNREADABLE_REPLIES = 2
-
-
-@dataclass(frozen=True, slots=True)
-class _Move:
-    intent: str
-    arguments: dict[str, Any]
-    thought: str = ""
-
-    def text(self, name: str) -> str:
-        value = self.arguments.get(name)
-        return "" if value is None else str(value)
-
-    def items(self, name: str) -> tuple[str, ...]:
-        value = self.arguments.get(name)
-        values = value if isinstance(value, list) else [value]
-        return tuple(str(item) for item in values if item is not None)
-
-    @property
-    def meaning(self) -> tuple[str, str]:
-        """What the vote compares, so that case, order and rewording do not split it."""
-        if self.intent == "finish":
-            gist = self.items("verdict") or self.items("short") or self.items("answer")
-            return self.intent, " ".join(tokens(" ".join(gist)))
-        if self.intent in ("retrieve", "find", "read"):
-            said = tokens(self.text("instruction") + self.text("query"))
-            return self.intent, " ".join(
-                word for word in said if not (word.isalpha() and is_filler(word))
-            )
-        arguments = json.dumps(self.arguments, sort_keys=True, ensure_ascii=False)
-        return self.intent, "".join(arguments.casefold().split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +53,7 @@ class Planner:
     def __init__(self, inquiry: Inquiry, tables: Sequence[Table]) -> None:
         self._inquiry = inquiry
         self._gateway = inquiry.gateway
-        self._tables = list(tables)
-        self._shown = self._brief(tables)
+        self._known = KnownTables(inquiry, tables)
         self._memory: list[_Memory] = []
         self._solutions: list[Solution] = []
         self._was_warned = False
@@ -90,7 +61,7 @@ class Planner:
     def explore(self, first: Solution | None = None) -> Conclusion:
         """Work towards an answer. `first` is a direct attempt that did not settle the question."""
         if first:
-            self._note(_Move("retrieve", {"instruction": self._inquiry.question}), first)
+            self._note(Move("retrieve", {"instruction": self._inquiry.question}), first)
         limit, unreadable = self._gateway.policy.limits.max_steps, 0
         try:
             for step in range(limit):
@@ -112,11 +83,7 @@ class Planner:
             f"The limit of {limit} steps was reached.", "Raise limits.max_steps in the policy."
         )
 
-    def _brief(self, tables: Sequence[Table]) -> tuple[ShownTable, ...]:
-        inquiry = self._inquiry
-        return briefed(inquiry, inquiry.question, outline(inquiry, inquiry.question, tables))
-
-    def _next_move(self, steps_left: int) -> _Move | None:
+    def _next_move(self, steps_left: int) -> Move | None:
         inquiry, model = self._inquiry, self._inquiry.planner
         room = reply_room(model, _REPLY_TOKENS)
 
@@ -125,8 +92,8 @@ class Planner:
                 "plan",
                 inquiry=inquiry,
                 tables=tables,
-                dialect=inquiry.linker.shared_dialect(self._tables),
-                conventions=inquiry.linker.conventions(self._tables),
+                dialect=inquiry.linker.shared_dialect(self._known.tables),
+                conventions=inquiry.linker.conventions(self._known.tables),
                 documents=inquiry.linker.document_names(),
                 may_search=self._gateway.policy.disclosure.allow_search,
                 inline_rows=self._gateway.policy.disclosure.inline_rows,
@@ -137,12 +104,12 @@ class Planner:
         replies = self._gateway.call_model(
             model,
             "plan",
-            fitted(model, self._shown, prompt, room),
+            fitted(model, self._known.shown(), prompt, room),
             n=inquiry.samples,
             temperature=SAMPLING_TEMPERATURE if inquiry.samples > 1 else 0.0,
             max_tokens=room,
         )
-        moves = [move for each in replies if not each.truncated and (move := _read_move(each.text))]
+        moves = [move for each in replies if not each.truncated and (move := read_move(each.text))]
         if not moves:
             return None
         winners = commonest(moves, lambda move: move.meaning)
@@ -156,7 +123,7 @@ class Planner:
         )
         return winners[0]
 
-    def _make(self, move: _Move) -> Conclusion | None:
+    def _make(self, move: Move) -> Conclusion | None:
         match move.intent:
             case "finish":
                 return self._finish(move)
@@ -166,6 +133,8 @@ class Planner:
                 self._remember(move, remark='Give two or more readings in "options".')
             case "retrieve":
                 return self._retrieve(move)
+            case "sql" if move.items("query") or move.items("queries"):
+                return self._query(move)
             case "calculate":
                 self._note(move, calculate(self._inquiry, move.text("instruction")))
             case "find":
@@ -185,18 +154,20 @@ class Planner:
             case "preview" | "count" | "distinct" | "aggregate" | "read":
                 return self._observe(move, move.intent)
             case _:
-                remark = f"There is no action {move.intent!r}. To have SQL run, use retrieve."
+                remark = f"There is no action {move.intent!r}. To run SQL, give sql a query."
                 self._remember(move, remark=remark)
         return None
 
-    def _retrieve(self, move: _Move) -> Conclusion | None:
+    def _retrieve(self, move: Move) -> Conclusion | None:
         inquiry = self._inquiry
         results = [rows.table for rows in inquiry.grounds.results]
         task = move.text("instruction") or inquiry.question
-        known = outline(inquiry, task, [*self._tables, *results])
+        known = outline(inquiry, task, [*self._known.tables, *results])
         named = [s.table for s in known if any(names_table(n, s) for n in move.items("tables"))]
         mentioned = [table for table in results if table.id in words(task)]
-        solution = retrieve(inquiry, task, list(dict.fromkeys((named or self._tables) + mentioned)))
+        solution = retrieve(
+            inquiry, task, list(dict.fromkeys((named or self._known.tables) + mentioned))
+        )
         if solution.best.is_forbidden:
             return conclude(inquiry, solution)
         self._note(move, solution)
@@ -208,15 +179,29 @@ class Planner:
             return conclude(inquiry, solution)
         return None
 
-    def _find(self, move: _Move) -> None:
+    def _query(self, move: Move) -> Conclusion | None:
+        """Run the planner's own SQL as a coder's would be: mended, ruled, and tested."""
+        inquiry = self._inquiry
+        for sql in (*move.items("query"), *move.items("queries"))[:_MOST_QUERIES]:
+            steps = [rows.table for rows in inquiry.grounds.results]
+            task = SqlTask(
+                inquiry, inquiry.question, self._known.shown(), self._known.tables + steps
+            )
+            solution = Solution(corrected(inquiry, task.attempt(Reply(f"```sql\n{sql}\n```"))))
+            if solution.best.is_forbidden:
+                return conclude(inquiry, solution)
+            # Its text is shown once, as the code that ran.
+            self._note(Move("sql", {}, move.thought), solution)
+            move = replace(move, thought="")
+        return None
+
+    def _find(self, move: Move) -> None:
         found = [hit.table for hit in self._inquiry.linker.find(move.text("query"))]
-        new = [table for table in found if table not in self._tables]
-        self._tables = (new + self._tables)[:_MOST_TABLES]
-        self._shown = (self._brief(new) + self._shown)[:_MOST_TABLES]
+        new = self._known.add(found)
         names = ", ".join(table.id for table in new)
         self._remember(move, remark=f"Now in the schema: {names}." if new else "No other table.")
 
-    def _observe(self, move: _Move, intent: str) -> Conclusion | None:
+    def _observe(self, move: Move, intent: str) -> Conclusion | None:
         try:
             action = action_from(intent, move.arguments)
         except Refused as error:
@@ -236,7 +221,7 @@ class Planner:
             self._note(move, solution)
         return None
 
-    def _note(self, move: _Move, solution: Solution) -> None:
+    def _note(self, move: Move, solution: Solution) -> None:
         best, cells = solution.best, self._gateway.cells
         match best.outcome:
             case Declined(reason):
@@ -252,13 +237,17 @@ class Planner:
                 if (agreement := solution.agreement) and not agreement.is_majority:
                     remark += f" Only {agreement.votes} of {agreement.total} candidates agree."
                 released = cells.rows(best.outcome)
+                if 0 < self._gateway.policy.disclosure.inline_rows < released.row_count:
+                    shape = cells.notes(shapes(best.outcome.result))
+                    self._inquiry.grounds.notes += shape
+                    released = replace(released, notes=(*released.notes, *shape))
                 self._remember(move, code=best.code, released=released, remark=remark.strip())
 
-    def _remember(self, move: _Move, **seen: Any) -> None:
+    def _remember(self, move: Move, **seen: Any) -> None:
         action = json.dumps({"intent": move.intent, **move.arguments}, ensure_ascii=False)
         self._memory.append(_Memory(action, move.thought, **seen))
 
-    def _finish(self, move: _Move) -> Conclusion | None:
+    def _finish(self, move: Move) -> Conclusion | None:
         inquiry, grounds = self._inquiry, self._inquiry.grounds
         verdict = move.text("verdict").lower().strip(" .") if inquiry.is_claim else None
         if verdict is not None and verdict not in VERDICTS:
@@ -272,7 +261,12 @@ class Planner:
             self._remember(move, remark="Only results and passages are evidence: get one first.")
             return None
         draft = Wording(move.text("answer"), move.items("short"))
-        if not gave_up and (solution := self._chosen(move.text("result"), draft.text)):
+        by_name = {each.best.rows.name: each for each in self._solutions if each.best.rows}
+        named = {name: said for name, said in move.results().items() if name in by_name}
+        if not gave_up and len(named) > 1:
+            parts = [(by_name[name], said) for name, said in named.items()]
+            return replace(in_parts(inquiry, parts, draft), verdict=verdict)
+        if not gave_up and (solution := self._chosen(next(iter(named), ""), draft.text)):
             return replace(conclude(inquiry, solution, draft), verdict=verdict)
         wording = narrate(inquiry, draft)
         answered = not gave_up and bool(wording.text or verdict)
@@ -302,7 +296,7 @@ class Planner:
             return Conclusion(
                 "unanswered", "The model gave no readable plan for checking the claim."
             )
-        solution = first or retrieve(self._inquiry, self._inquiry.question, self._tables)
+        solution = first or retrieve(self._inquiry, self._inquiry.question, self._known.tables)
         if first is None:
             adopt(self._inquiry, solution.best)
         return conclude(self._inquiry, solution)
@@ -318,19 +312,3 @@ class Planner:
             rows.code if rows else "",
             notes=tuple(qualifications(self._inquiry, rows)),
         )
-
-
-def _read_move(text: str) -> _Move | None:
-    """Read an action, whether its intent is a key, a word before the object, or one level up."""
-    leading = re.match(r"\w*", labelled(text, "Action") or "")
-    for found in json_objects(text):
-        fields = dict(found)
-        for wrapper in ("action", "arguments", "args", "parameters"):
-            if isinstance(fields.get(wrapper), dict):
-                fields.update(fields.pop(wrapper))
-        intent = (
-            fields.pop("intent", None) or fields.pop("action", None) or (leading and leading[0])
-        )
-        if intent and isinstance(intent, str):
-            return _Move(intent.strip().lower(), fields, labelled(text, "Thought") or "")
-    return None

@@ -64,7 +64,10 @@ def fitted(
 
 def _ever_smaller(tables: Sequence[ShownTable]) -> Iterator[Sequence[ShownTable]]:
     yield tables
-    bare = [replace(shown, columns=tuple(map(_bare, shown.columns)), facts=()) for shown in tables]
+    bare = [
+        replace(shown, columns=tuple(map(_bare, shown.columns)), facts=(), rows=())
+        for shown in tables
+    ]
     for count in range(len(bare), 0, -1):
         yield bare[:count]
     for width in (20, 10, 5):

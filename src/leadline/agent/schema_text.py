@@ -1,5 +1,6 @@
 """Tables as a capable model reads them: typed, quoted, with example values and joins."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
@@ -46,6 +47,9 @@ def _table_lines(shown: ShownTable, shared: str | None) -> Iterator[str]:
         yield _commented(
             declared, _column_facts(each, _about(shown, (table.id,), each.column.name))
         )
+    if shown.rows:
+        yield "  All its rows:"
+        yield from (f"    {json.dumps(row, ensure_ascii=False)}" for row in shown.rows)
 
 
 def _about(shown: ShownTable, tables: tuple[str, ...], *columns: str) -> dict[str, str]:

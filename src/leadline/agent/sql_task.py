@@ -190,5 +190,5 @@ def declined_in(text: str) -> Declined | None:
         question, *options = (part.strip() for part in asked.split("|"))
         if len(options) > 1:
             return Declined(question, tuple(options))
-    missing = labelled(text, "Missing")
+    missing = labelled(text, "Missing") or labelled(text, "Plan")
     return Declined(missing) if missing else None

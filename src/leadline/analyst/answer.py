@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,12 +35,13 @@ class Answer(Outcome):
     link: str | None = None
     """The path or signed URL of a result too large to hold inline."""
     error: LeadlineError | None = field(default=None, repr=False)
-    step: Rows | None = field(default=None, repr=False)
+    steps: Mapping[str, Rows] = field(default_factory=dict, repr=False)
+    """Its results, by their names among the question's steps."""
     store: ResultStore | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, trail: Trail, **held: Any) -> Answer:
-        """Give a trail's outcome, with what is `held` of it: `step`, `store`, `link`, `error`."""
+        """Give a trail's outcome, with what is `held` of it: `steps`, `store`, `link`, `error`."""
         outcome = {each.name: getattr(trail.outcome, each.name) for each in fields(Outcome)}
         return cls(**outcome, trail=trail, **held)
 
@@ -51,6 +53,17 @@ class Answer(Outcome):
     @property
     def trail_id(self) -> str:
         return self.trail.id
+
+    @property
+    def step(self) -> Rows | None:
+        return self.steps.get(self.name or "")
+
+    @property
+    def results(self) -> list[Answer]:
+        """Every result that it shows, the main one first, each as an answer of its own."""
+        if not self.parts:
+            return [self] if self.step else []
+        return [Answer.of(each, steps=self.steps, store=self.store) for each in self.trail.results]
 
     @property
     def rows(self) -> list[tuple[object, ...]]:
@@ -67,9 +80,9 @@ class Answer(Outcome):
             step["detail"] = {k: v for k, v in step["detail"].items() if k not in _MODEL_TEXT}
         return {
             **super().to_dict(),
-            "rows": [[jsonable(cell) for cell in row] for row in self.rows],
+            **self._rows_and_id(),
+            "results": [each.to_result() | each._rows_and_id() for each in self.results],
             "link": self.link,
-            "trail_id": self.trail_id,
             "trail": steps,
         }
 
@@ -90,9 +103,13 @@ class Answer(Outcome):
         return pl.DataFrame(self._distinctly_named())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write every row as CSV, Parquet, JSON or xlsx, by the file's suffix."""
+        """Write every row as CSV, Parquet, JSON or xlsx, by the file's suffix.
+
+        A workbook gets a sheet for each result. Any other file holds the main one.
+        """
         store, rows = self._held()
-        export(store.batches(rows.result), Path(path))
+        others = [store.batches(each._held()[1].result) for each in self.results[1:]]
+        export(store.batches(rows.result), Path(path), further_sheets=others)
 
     def chart(self) -> dict[str, Any] | None:
         """Return a Vega-Lite chart of the rows, if one suits their shape."""
@@ -108,10 +125,14 @@ class Answer(Outcome):
         charts.save_chart(spec, Path(path))
 
     def _repr_html_(self) -> str:
-        return to_html(self, self.trail, self.rows, self.chart)
+        return to_html(self, self.trail, [(each, each.rows, each.chart) for each in self.results])
 
     def __str__(self) -> str:
         return self.text
+
+    def _rows_and_id(self) -> dict[str, Any]:
+        rows = [[jsonable(cell) for cell in row] for row in self.rows]
+        return {"rows": rows, "trail_id": self.trail_id}
 
     def _distinctly_named(self) -> pa.Table:
         return self.to_arrow().rename_columns(distinct_names(self.columns))

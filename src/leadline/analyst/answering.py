@@ -36,15 +36,16 @@ _NOT_STANDALONE = Note(
 
 def answer(gateway: Gateway, task: Callable[[Gateway], Conclusion]) -> Answer:
     """Run a task. A refusal or a failure is the answer's status, and the trail is saved."""
-    rows, link, trail = None, None, gateway.trail
+    steps, link, trail = dict[str, Rows](), None, gateway.trail
     try:
         with gateway:
             conclusion = task(gateway)
-            outcome = _outcome(gateway, conclusion)
-            if rows := conclusion.rows:
-                link, notes = _link(gateway, rows)
+            outcome, store = _outcome(gateway, conclusion), gateway.runtime.store
+            if conclusion.rows:
+                link, notes = _link(gateway, conclusion.rows)
                 outcome = replace(outcome, notes=(*outcome.notes, *notes))
-                rows = replace(rows, result=gateway.runtime.store.keep(rows.result))
+            for rows in filter(None, (each.rows for each in conclusion.parts or [conclusion])):
+                steps[rows.name] = replace(rows, result=store.keep(rows.result))
             trail.outcome = outcome
     except LeadlineError as error:
         if trail.outcome.sentence == str(error):
@@ -52,7 +53,7 @@ def answer(gateway: Gateway, task: Callable[[Gateway], Conclusion]) -> Answer:
         # Only the trail could not be saved.
         notes = (*trail.outcome.notes, notice("storage", str(error)))
         trail.outcome = replace(trail.outcome, notes=notes)
-    return Answer.of(trail, step=rows, store=gateway.runtime.store, link=link)
+    return Answer.of(trail, steps=steps, store=gateway.runtime.store, link=link)
 
 
 def performed(gateway: Gateway, action: Action) -> Conclusion:
@@ -102,7 +103,8 @@ def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:
         result=rows.result.id if rows else None,
         name=rows.name if rows else None,
         written=conclusion.written,
-        verifiable=was_asked and is_standalone and is_live,
+        verifiable=was_asked and is_standalone and is_live and not conclusion.parts,
+        parts=tuple(replace(_outcome(gateway, p), verifiable=False) for p in conclusion.parts),
     )
 
 

@@ -16,12 +16,11 @@ from leadline.core.trail import Trail
 _SHOWN_ROWS = 20
 
 
-def to_html(
-    answer: Outcome,
-    trail: Trail,
-    rows: Sequence[Sequence[object]],
-    choose_chart: Callable[[], dict[str, Any] | None],
-) -> str:
+Shown = tuple[Outcome, Sequence[Sequence[object]], Callable[[], dict[str, Any] | None]]
+"""A result, its first rows, and the way to choose its chart."""
+
+
+def to_html(answer: Outcome, trail: Trail, results: Sequence[Shown]) -> str:
     environment = Environment(
         loader=PackageLoader("leadline.analyst", "."),
         autoescape=True,
@@ -30,12 +29,14 @@ def to_html(
     )
     environment.filters["cell"] = cell_text
     environment.tests["numeric"] = lambda value: isinstance(value, int | float | Decimal)
-    chart = choose_chart() if find_spec("vl_convert") else None
-    svg = draw_svg({**chart, "background": "white", "padding": 12}) if chart else ""
-    return environment.get_template("answer.html.j2").render(
-        answer=answer,
-        trail=trail,
-        rows=rows[:_SHOWN_ROWS],
-        chart=chart,
-        svg=b64encode(svg.encode()).decode(),
-    )
+    shown = [(result, rows[:_SHOWN_ROWS], *_drawn(chart)) for result, rows, chart in results]
+    template = environment.get_template("answer.html.j2")
+    return template.render(answer=answer, trail=trail, results=shown)
+
+
+def _drawn(choose_chart: Callable[[], dict[str, Any] | None]) -> tuple[str, str]:
+    """Give a chart's description and its SVG in base 64, or nothing."""
+    if not find_spec("vl_convert") or not (chart := choose_chart()):
+        return "", ""
+    svg = draw_svg({**chart, "background": "white", "padding": 12})
+    return chart["description"], b64encode(svg.encode()).decode()

@@ -38,7 +38,7 @@ def replay(
         # Python's own queries take new names; each step must see the names that it was written for.
         gateway = Gateway(runtime, trail.question, earlier=[*earlier, *made])
         now = gateway.perform(action_from(then["intent"], then["arguments"]))
-        gateway.workspace.discard(keep=now.result.id if isinstance(now, Rows) else None)
+        gateway.workspace.discard(keep=[now.result.id] if isinstance(now, Rows) else ())
         step = Replayed(then["name"], then["code"], False, then["rows"])
         if isinstance(now, Rows):
             made.append(replace(now, name=step.name))

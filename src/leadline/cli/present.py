@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 from leadline.cli.command import unexpected
 from leadline.cli.options import AsJson, DataOptions, ModelOptions, analyst_arguments
 from leadline.core.errors import BadInput, Cancelled, LeadlineError
-from leadline.core.notes import notice
+from leadline.core.notes import Note, notice
 from leadline.core.wording import counted
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def explained(raised: Exception | KeyboardInterrupt) -> LeadlineError:
 
 
 def show(answer: "Answer") -> None:
-    from leadline.cli.terminal import print_table, say
+    from leadline.cli.terminal import say
 
     if answer.status in ("refused", "failed"):
         say(f"{'Refused: ' * (answer.status == 'refused')}{answer.text}", "red", stderr=True)
@@ -116,32 +116,46 @@ def show(answer: "Answer") -> None:
     if answer.verdict:
         say(answer.verdict.capitalize(), "bold")
     say(answer.sentence, "bold")
+    _show_notes(answer.own_notes)
+    for number, option in enumerate(answer.options, 1):
+        say(f"  {number}. {option}")
+    for result in answer.results:
+        if answer.parts:
+            say()
+            say(result.sentence, "bold")
+            _show_notes(result.notes)
+        _show_rows(result)
+        if answer.parts and result.sql:
+            say(result.sql, "cyan")
+    if answer.model:
+        _show_working(answer)
     for note in answer.notes:
+        if note.is_notice and note.weight == "info":
+            say(note.text, "yellow", stderr=True)
+
+
+def _show_notes(notes: Sequence[Note]) -> None:
+    from leadline.cli.terminal import say
+
+    for note in notes:
         if note.weight != "info":
             say(f"Warning: {note.text}", "yellow")
             if note.suggestion:
                 say(indent(note.suggestion, "  "), "cyan")
         elif not note.is_notice:
             say(note.text)
-    for number, option in enumerate(answer.options, 1):
-        say(f"  {number}. {option}")
-    if answer.columns:
-        say()
-        print_table(answer.columns, answer.rows[:_SHOWN_ROWS])
-        if answer.row_count > _SHOWN_ROWS:
-            rest = counted(answer.row_count - _SHOWN_ROWS, "more row")
-            say(
-                f"… and {rest}. All are in {answer.link}" if answer.link else f"… and {rest}.",
-                "dim",
-            )
-    if answer.reading:
-        say()
-        say(answer.reading, "dim")
-    if answer.model:
-        _show_working(answer)
-    for note in answer.notes:
-        if note.is_notice and note.weight == "info":
-            say(note.text, "yellow", stderr=True)
+
+
+def _show_rows(result: "Answer") -> None:
+    from leadline.cli.terminal import print_table, say
+
+    say()
+    print_table(result.columns, result.rows[:_SHOWN_ROWS])
+    if result.row_count > _SHOWN_ROWS:
+        rest = counted(result.row_count - _SHOWN_ROWS, "more row")
+        say(f"… and {rest}. All are in {result.link}" if result.link else f"… and {rest}.", "dim")
+    say()
+    say(result.reading, "dim")
 
 
 def show_step(step: "Step") -> None:
@@ -162,6 +176,8 @@ def _with_files(answer: "Answer", output: OutputOptions) -> "Answer":
     if output.out:
         answer.save(output.out)
         say(f"Wrote {counted(answer.row_count, 'row')} to {output.out}.", stderr=True)
+        if answer.parts and output.out.suffix.lower() in (".csv", ".json", ".parquet"):
+            say("That is the first result. An .xlsx gets a sheet for each.", stderr=True)
     return _with_chart(answer, output.chart) if output.chart else answer
 
 
@@ -178,7 +194,7 @@ def _with_chart(answer: "Answer", path: Path) -> "Answer":
 def _show_working(answer: "Answer") -> None:
     from leadline.cli.terminal import say
 
-    if answer.sql:
+    if answer.sql and not answer.parts:
         say()
         say(answer.sql, "cyan")
     say()

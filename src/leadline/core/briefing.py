@@ -30,6 +30,8 @@ class ShownTable:
     """What the catalog knows about choosing it, such as being deprecated."""
     dialect: str = ""
     """Its source's dialect. A result has none."""
+    rows: tuple[tuple[object, ...], ...] = ()
+    """Every row, if it is small enough to be shown whole."""
     rules: tuple[Rule, ...] = ()
     facts: tuple[Note, ...] = ()
     """What was measured of it, of a column, or of a join, which names the other table too."""

@@ -12,6 +12,7 @@ from leadline.core.notes import Note, notice, warnings_of
 from leadline.core.rules import Rule
 
 Status = Literal["answered", "unanswered", "needs_clarification", "refused", "failed"]
+_OF_A_RESULT = ("sentence", "notes", "warnings", "sql", "reading", "columns", "row_count")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,18 @@ class Outcome:
     written: str = field(default="", repr=False)
     """Their code as its author wrote it. A correction may hold values that a model never saw."""
     verifiable: bool = field(default=False, repr=False)
+    parts: tuple[Outcome, ...] = field(default=(), repr=False)
+    """Every result that it shows, the main one first, if there are several."""
+
+    @property
+    def result_ids(self) -> set[str]:
+        return {each.result for each in (self, *self.parts) if each.result}
+
+    @property
+    def own_notes(self) -> list[Note]:
+        """The notes that do not belong under one of its parts."""
+        placed = {note.text for part in self.parts for note in part.notes}
+        return [note for note in self.notes if note.text not in placed]
 
     @property
     def text(self) -> str:
@@ -106,8 +119,18 @@ class Outcome:
             "usage": asdict(self.usage),
         }
 
+    def to_result(self) -> dict[str, Any]:
+        """Give the keys of an entry of `results`, to which a face adds the rows."""
+        whole = Outcome.to_dict(self)
+        return {key: whole[key] for key in _OF_A_RESULT}
+
     def to_record(self) -> dict[str, Any]:
-        return {**asdict(self), "text": self.text, "notices": self.notices}
+        return {
+            **asdict(self),
+            "text": self.text,
+            "notices": self.notices,
+            "parts": [part.to_record() for part in self.parts],
+        }
 
     @staticmethod
     def from_record(record: Mapping[str, Any]) -> Outcome:
@@ -121,6 +144,7 @@ class Outcome:
             "sentence": record["text"],
             **_known(Outcome, record),
             "notes": tuple(notes),
+            "parts": tuple(map(Outcome.from_record, record.get("parts", ()))),
             "usage": Usage(**_known(Usage, record["usage"])),
             "agreement": record["agreement"] and Agreement(**record["agreement"]),
         }

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -72,6 +72,14 @@ class Trail:
     @property
     def standalone_question(self) -> str:
         return self.setup.standalone or self.question
+
+    @property
+    def results(self) -> list["Trail"]:
+        """Give each result that it shows as a trail of its own. A part's id ends in its number."""
+        if not self.outcome.parts:
+            return [self] if self.outcome.result else []
+        numbered = enumerate(self.outcome.parts, 1)
+        return [replace(self, id=f"{self.id}-{number}", outcome=part) for number, part in numbered]
 
     @property
     def has_question(self) -> bool:

@@ -38,7 +38,8 @@ class Candidate:
         self._asking: dict[str, Any] = {
             "strategy": method.strategy,
             "samples": method.samples,
-            "without": method.without,
+            # Scoring by execution counts a list wrong if it shows what it was ranked by.
+            "without": (*method.without, "measures"),
         }
         cells = Disclosure() if method.max_cells is None else Disclosure(method.max_cells)
         self._opening: dict[str, Any] = {

@@ -103,13 +103,13 @@ class CellBudget:
         ]
         notes = self.notes(found.notes)
         if result.row_count <= min(self._rules.inline_rows, result.head.num_rows):
-            rows = tuple(tuple(map(_clipped, row)) for row in rows_of(result.head))
+            rows = tuple(tuple(map(clipped, row)) for row in rows_of(result.head))
             if self.spend(f"rows of {found.name}", [cell for row in rows for cell in row]):
                 return Released(found.name, result.row_count, tuple(columns), rows, notes)
             notes += (Note("withheld", "The policy withholds these values from the model."),)
         for column, summary in zip(columns, result.columns, strict=True):
             column.update(null_rate=round(summary.null_rate, 4), distinct=summary.distinct)
-            ends = [_clipped(summary.minimum), _clipped(summary.maximum)]
+            ends = [clipped(summary.minimum), clipped(summary.maximum)]
             # Of text, the ends say little and are often someone's name.
             if ends[0] is not None and not isinstance(summary.minimum, str | bytes):  # noqa: SIM102
                 if self.spend(f"range of {found.name}.{column['name']}", ends):
@@ -192,7 +192,7 @@ def _text(cell: object) -> str:
     return cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False, default=str)
 
 
-def _clipped(value: object) -> object:
+def clipped(value: object) -> object:
     plain = jsonable(value)
     text = _text(plain)
     return plain if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + "…"

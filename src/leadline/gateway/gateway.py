@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
+from decimal import Decimal
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, Self
@@ -116,7 +117,7 @@ class Gateway:
         trail.outcome = replace(trail.outcome, usage=self.usage, model=" and ".join(models) or None)
         if self.policy is self._first_policy:
             trail.setup = replace(trail.setup, access=self.policy.access)
-        self.workspace.discard(keep=trail.outcome.result)
+        self.workspace.discard(keep=trail.outcome.result_ids)
         try:
             self.runtime.trails.save(trail)
         except StorageFailed:
@@ -280,6 +281,10 @@ class Gateway:
         found = self.check(exp.select("1").from_(reference), None).tables[0]
         return self.runtime.guard.visible(found) or found
 
+    def evaluate(self, formula: str) -> Decimal | None:
+        """Work out a formula without making a step of it. Raises QueryFailed."""
+        return evaluate_formula(formula)
+
     def is_formula(self, text: str) -> bool:
         try:
             return evaluate_formula(text) is not None
@@ -327,7 +332,8 @@ class Gateway:
     def _dispatch(self, action: Action) -> Observation:
         match action:
             case RunSql():
-                return self._run(self.check(action.sql, action.dialect))
+                query = self.check(action.sql, action.dialect)
+                return self._run_on_source(query) or self._run(query)
             case RunNative():
                 return self._run_native(action)
             case RunPython():
@@ -349,6 +355,18 @@ class Gateway:
                 batches, query.display_sql, query=query, notes=verdict.notes, inputs=inputs
             )
         return self.workspace.update(replace(rows, units=verdict.units))
+
+    def _run_on_source(self, query: CheckedQuery) -> Rows | None:
+        """Join a step to its own source's tables there, rather than fetch those tables."""
+        sql = self.workspace.for_source(query)
+        try:
+            rows = self._run(self.check(sql, None)) if sql else None
+        except (InvalidQuery, QueryFailed):
+            return None  # It needs something that only the workbench has.
+        steps = (self.workspace[table.id] for table in query.tables if table.id in self.workspace)
+        # The checks will find again whatever they found in those steps.
+        told = (n.inherited() for s in steps for n in s.notes if n not in (s.findings or ()))
+        return rows and self.workspace.annotate(rows, told)
 
     def _run_native(self, action: RunNative) -> Rows:
         source = native_source(self.runtime, action.language)

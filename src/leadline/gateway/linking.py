@@ -18,6 +18,7 @@ from leadline.core.source import WORKBENCH
 from leadline.core.tables import Column, Hit, Table
 from leadline.core.text import spaced_at_humps
 from leadline.gateway import probes
+from leadline.gateway.disclosure import clipped
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.samples import SAMPLE_CELLS, SAMPLE_ROWS, ColumnSample, sample_columns
 
@@ -171,6 +172,26 @@ class SchemaLinker:
             replace(shown, columns=tuple(exemplified(shown, *pair) for pair in pairs))
             for shown, pairs in zip(tables, first, strict=True)
         )
+
+    def small_table(self, shown: ShownTable, most_cells: int) -> tuple[tuple[object, ...], ...]:
+        """Release every row of a table, if a result of its size would be shown whole."""
+        table, cells, names = shown.table, self._gateway.cells, shown.table.column_names
+        most = min(self._gateway.policy.disclosure.inline_rows, most_cells // max(len(names), 1))
+        # A rule's filter would not bind a figure that is read straight off the rows.
+        is_plain = len(shown.columns) == len(names) and not any(rule.filter for rule in shown.rules)
+        is_small = table.source != WORKBENCH and 0 < (table.row_estimate or 0) <= most
+        if not (is_plain and is_small and cells.left) or any(
+            c.kind.is_bulky for c in table.columns
+        ):
+            return ()
+        query, summary = probes.first_rows(table, list(names), most + 1), f"Sampled {table.id}"
+        with suppress(*_UNSAMPLED):
+            found = self._gateway.measure(query, kind="sample", summary=summary, cached=True)
+            rows = tuple(tuple(map(clipped, row)) for row in found)
+            flat = [cell for row in rows for cell in row]
+            if len(rows) <= most and cells.spend(f"rows of {table.id}", flat, keep=cells.left // 2):
+                return rows
+        return ()
 
     def stored_values(self, table: Table, name: str) -> Sequence[str]:
         """Return sampled values for local use. They are not released: keep them out of prompts."""

@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 _STORED_AS = {"owner": "seat"}
 _TIME = len("20250131-235959")
 """How much of an id is its time."""
+_PART = re.compile(r"(\d{8}-\d{6}-[0-9a-f]+)-\d+")
 _DAY_S = 86_400
 _EXPIRE_EVERY_S = 3_600
 
@@ -44,6 +45,10 @@ class TrailStore:
 
     def load(self, wanted: str) -> Trail:
         """Open a trail by its id, by a part of it that only one has, or as `last`."""
+        if part := _PART.fullmatch(wanted):
+            for result in self.load(part[1]).results:
+                if result.id == wanted:
+                    return result
         if wanted == "last":
             found = [self._folder / f"{trail.id}.json" for trail in self.recent(1)]
         elif re.fullmatch(r"[0-9a-f-]{4,40}", wanted):
@@ -70,9 +75,8 @@ class TrailStore:
 
     def delete(self, trail: Trail) -> None:
         """Delete a trail, and the local copy of its rows."""
-        rows = trail.outcome.result or ""
         try:
-            if rows.isalnum():
+            for rows in filter(str.isalnum, trail.outcome.result_ids):
                 (self._results / f"{rows}.parquet").unlink(missing_ok=True)
             (self._folder / f"{Path(trail.id).name}.json").unlink(missing_ok=True)
         except OSError as error:

@@ -1,6 +1,6 @@
 """The named steps of a question or a session. Any of them can be spelt as one query."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import sqlglot
@@ -54,10 +54,10 @@ class Workspace(Mapping[str, Rows]):
         """Add notes to a step. The steps that read it from now on carry them too."""
         return self.update(replace(rows, notes=tuple(dict.fromkeys([*rows.notes, *notes]))))
 
-    def discard(self, *, keep: str | None = None) -> None:
-        """Remove the stored results of the steps added here, but for the one with this id."""
+    def discard(self, *, keep: Collection[str] = ()) -> None:
+        """Remove the stored results of the steps added here, but for those with these ids."""
         for name, rows in self.items():
-            if name not in self._earlier and rows.result.id != keep:
+            if name not in self._earlier and rows.result.id not in keep:
                 self._runtime.store.discard(rows.result)
 
     def dialect(self, rows: Rows) -> str:
@@ -74,6 +74,20 @@ class Workspace(Mapping[str, Rows]):
         """Write a query that has yet to run, with these steps as CTEs."""
         dialect = self._runtime.dialect_of(query.source)
         return self._with_steps(sqlglot.parse_one(query.display_sql, dialect), steps, dialect)
+
+    def for_source(self, query: CheckedQuery) -> str | None:
+        """Write a query of steps and stored tables for their one source, if it can run it all."""
+        read = (self[table.id] for table in query.tables if table.source == WORKBENCH)
+        steps = {step.name: step for rows in read for step in lineage(rows)}.values()
+        sources = {table.source for table in query.tables} - {WORKBENCH}
+        if not steps or len(sources) != 1 or any(_is_local(step, sources) for step in steps):
+            return None
+        dialect, local = map(self._runtime.dialect_of, (*sources, WORKBENCH))
+        try:
+            tree = sqlglot.parse_one(translate(query.display_sql, local, dialect), dialect)
+            return self._with_steps(tree, steps, dialect)
+        except InvalidQuery:
+            return None
 
     def _with_steps(self, tree: exp.Expr, steps: Iterable[Rows], dialect: str) -> str:
         ctes = [_cte(step, self._tree(step, dialect)) for step in steps]
@@ -100,6 +114,10 @@ def lineage(rows: Rows) -> list[Rows]:
 def sources_read(rows: Rows) -> set[str]:
     queries = (step.query for step in lineage(rows) if step.query)
     return {table.source for query in queries for table in query.tables} - {WORKBENCH}
+
+
+def _is_local(step: Rows, sources: set[str]) -> bool:
+    return step.query is None or step.query.source not in sources or step.is_distorted
 
 
 def _cte(rows: Rows, query: exp.Expr) -> exp.CTE:

@@ -46,25 +46,39 @@ def check_export_path(path: Path) -> None:
         raise BadInput(f"You may not write to {path.parent}.", remedy="Choose another folder.")
 
 
-def export(batches: Iterable[pa.RecordBatch], path: Path, *, for_excel: bool = False) -> None:
+def export(
+    batches: Iterable[pa.RecordBatch],
+    path: Path,
+    *,
+    for_excel: bool = False,
+    further_sheets: Iterable[Iterable[pa.RecordBatch]] = (),
+) -> None:
     """Write at least one batch, all of one schema, in the format that the suffix names.
 
     With `for_excel`, CSV gets the byte-order mark without which Excel does not take it for UTF-8.
+    Only a workbook has room for `further_sheets`.
     """
     check_export_path(path)
     write = _WRITERS[path.suffix.lower()]
     if for_excel and write is _write_csv:
         write = partial(_write_csv, encoding="utf-8-sig")
-    stream = regrouped(map(plain, batches), _BATCH_ROWS, _BATCH_BYTES)
-    first = next(stream)
+    if write is write_workbook:
+        write = partial(write_workbook, further=map(_stream, further_sheets))
+    schema, stream = _stream(batches)
     try:
         with drafted(path.resolve()) as draft:
-            write(first.schema, chain([first], stream), draft)
+            write(schema, stream, draft)
     except OSError as error:
         raise StorageFailed(
             f"Cannot write {path}: {error.strerror or error}.",
             remedy="Free some disk space, close the file if it is open, or choose another path.",
         ) from error
+
+
+def _stream(batches: Iterable[pa.RecordBatch]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    stream = regrouped(map(plain, batches), _BATCH_ROWS, _BATCH_BYTES)
+    first = next(stream)
+    return first.schema, chain([first], stream)
 
 
 def _write_csv(

@@ -1,7 +1,7 @@
 """A result as an Excel sheet, in which text stays text and no digit is lost."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -23,25 +23,34 @@ _WIDTHS = (10, 60)
 _MEASURED_ROWS = 200
 
 
-def write_workbook(schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path) -> None:
+def write_workbook(
+    schema: pa.Schema,
+    batches: Iterator[pa.RecordBatch],
+    path: Path,
+    further: Iterable[tuple[pa.Schema, Iterator[pa.RecordBatch]]] = (),
+) -> None:
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
-    if len(schema) > _MOST_COLUMNS:
-        raise _too_large(f"{_MOST_COLUMNS:,} columns")
+    sheets = [(schema, batches), *further]
     with tempfile.TemporaryDirectory(prefix="leadline-") as scratch:
         # The rows wait here, so that too many are refused before minutes go into writing them.
-        spool = Path(scratch, "rows.arrow")
-        _spool(schema, batches, spool)
+        for number, sheet in enumerate(sheets, 1):
+            _spool(*sheet, Path(scratch, f"{number}.arrow"))
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         try:
-            with xlsxwriter.Workbook(str(path), options) as book, spool.open("rb") as file:
-                _Sheet(book).fill(schema.names, pa.ipc.open_stream(file))
+            with xlsxwriter.Workbook(str(path), options) as book:
+                for number, (each, _) in enumerate(sheets, 1):
+                    name = f"Result {number}" if sheets[1:] else "Result"
+                    with Path(scratch, f"{number}.arrow").open("rb") as file:
+                        _Sheet(book, name).fill(each.names, pa.ipc.open_stream(file))
         except FileCreateError as error:
             raise error.args[0] from error
 
 
 def _spool(schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path) -> None:
+    if len(schema) > _MOST_COLUMNS:
+        raise _too_large(f"{_MOST_COLUMNS:,} columns")
     rows = 0
     with path.open("wb") as file, pa.ipc.new_stream(file, schema) as stream:
         for batch in batches:
@@ -52,9 +61,9 @@ def _spool(schema: pa.Schema, batches: Iterator[pa.RecordBatch], path: Path) -> 
 
 
 class _Sheet:
-    def __init__(self, book: Any) -> None:
+    def __init__(self, book: Any, name: str) -> None:
         self._book = book
-        self._sheet = book.add_worksheet("Result")
+        self._sheet = book.add_worksheet(name)
         self._formats: dict[str, object] = {}
 
     def fill(self, names: list[str], batches: Iterator[pa.RecordBatch]) -> None:

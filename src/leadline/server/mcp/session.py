@@ -85,6 +85,7 @@ class NamedResult(BaseModel):
 class AskResult(OutcomeFields):
     options: list[str] = Field(description="If the question is ambiguous, ask again with one.")
     result: NamedResult | None
+    results: list["AskResult"] = Field([], description="Each result, if it has several.")
     trail_id: str
 
 
@@ -260,9 +261,15 @@ class McpSession:
         if sql is None:  # A reading and a suggestion quote its literals.
             unsuggested = tuple(replace(note, suggestion="") for note in answer.notes)
             answer = replace(answer, reading="", notes=unsuggested)
-        result = self._named(answer) if rows and self._may_name(rows, sql, answer.trail) else None
+        parts = list(map(self._reply, answer.results)) if answer.parts else []
+        if parts:
+            result = parts[0].result
+        else:
+            is_named = rows and self._may_name(rows, sql, answer.trail)
+            result = self._named(answer) if is_named else None
         # The text may recite the rows, so it goes only where they do.
-        if rows and (result is None or result.rows is None):
+        given = [part.result for part in parts] or [result]
+        if rows and not all(each and each.rows is not None for each in given):
             sentence = f"The result has {counted(answer.row_count, 'row')}."
         else:
             is_paid = cells.spend("the answer", [answer.sentence])
@@ -281,7 +288,7 @@ class McpSession:
             agreement=answer.agreement,
             options=answer.options if cells.spend("the readings", list(answer.options)) else (),
         )
-        return AskResult(**told.to_dict(), result=result, trail_id=answer.trail.id)
+        return AskResult(**told.to_dict(), result=result, results=parts, trail_id=answer.trail.id)
 
     def _may_name(self, rows: Rows, sql: str | None, trail: Trail) -> bool:
         tables = rows.query.tables if rows.query else ()

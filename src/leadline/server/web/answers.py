@@ -40,10 +40,10 @@ def answer(trail_id: str, tenant: Caller) -> AnswerView:
     trail = tenant.trail(trail_id)
     verified = trail.id in tenant.memory.verified_trails()
     try:
-        result = views.stored_result(tenant, trail) if trail.outcome.result else None
+        results = [views.stored_result(tenant, each) for each in trail.results]
     except NotFound as error:
-        return views.view(trail, None, notice("storage", str(error)), verified=verified)
-    return views.view(trail, result, verified=verified)
+        return views.view(trail, (), notice("storage", str(error)), verified=verified)
+    return views.view(trail, results, verified=verified)
 
 
 @router.get("/{trail_id}/rows")

@@ -119,7 +119,7 @@ def _answer(
 def answer_view(tenant: Tenant, answer: Answer) -> AnswerView:
     """The policy may have changed while the question ran."""
     trail = Reviewer(tenant.runtime).required(answer.trail) if answer.trail.steps else answer.trail
-    return view(trail, answer.step.result if answer.step else None)
+    return view(trail, [each.step.result for each in answer.results if each.step])
 
 
 async def while_connected(request: Request, answer: "asyncio.Future[AnswerView]") -> AnswerView:

@@ -51,13 +51,15 @@ async def download(
     (tenant,) = signers
 
     def exported(cancel: object) -> FileResponse:
-        result = stored_result(tenant, tenant.trail(trail_id))
+        trail = tenant.trail(trail_id)
+        results = [stored_result(tenant, each) for each in trail.results or [trail]]
         if expires > time.time() + tenant.runtime.policy.storage.link_ttl_s:
             raise HTTPException(403, _EXPIRED)
         response = _PassingFile(
             tenant.runtime.home / "downloads", f"leadline-{trail_id[:15]}.{format}"
         )
-        export(tenant.runtime.store.batches(result), Path(response.path), for_excel=True)
+        first, *further = map(tenant.runtime.store.batches, results)
+        export(first, Path(response.path), for_excel=True, further_sheets=further)
         return response
 
     return await service.workers.start(exported)

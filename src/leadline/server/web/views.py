@@ -1,5 +1,6 @@
 """Answers as the API gives them. A new one and a stored one are read from their trail alike."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,6 +46,9 @@ class AnswerView(PastQuestion, RowsView, OutcomeFields):
     """An answer with its first 50 rows."""
 
     chart: str | None = Field(description="What the chart shows, if one suits the result.")
+    results: list[dict[str, Any]] = Field(
+        description="Every result that it shows. Each has a `trail_id` for its rows and chart."
+    )
     verifiable: bool
     trail: list[dict[str, Any]] = Field(description="The steps, with what the model saw and said.")
 
@@ -65,15 +69,21 @@ def listed(trail: Trail) -> PastQuestion:
     )
 
 
-def view(trail: Trail, result: Result | None, *notes: Note, verified: bool = False) -> AnswerView:
+def view(
+    trail: Trail, results: Sequence[Result], *notes: Note, verified: bool = False
+) -> AnswerView:
+    """`results` are the rows of `trail.results`, or none once they have expired."""
     outcome = replace(trail.outcome, notes=(*trail.outcome.notes, *notes))
-    outcome = replace(outcome, columns=outcome.columns if result else ())
+    outcome = replace(outcome, columns=outcome.columns if results else ())
     marks: dict[str, Any] = {"verified": verified or outcome.verified}
-    chart = choose_chart(result) if result else None
+    shown = [_rows_and_chart(result) for result in results]
     return AnswerView(
         **outcome.to_dict() | listed(trail).model_dump() | marks,
-        **rows_view(result.head.slice(0, FIRST_ROWS) if result else pa.table({})).model_dump(),
-        chart=chart["description"] if chart else None,
+        **(shown[0] if shown else {**rows_view(pa.table({})).model_dump(), "chart": None}),
+        results=[
+            part.outcome.to_result() | rows | {"trail_id": part.id}
+            for part, rows in zip(trail.results, shown, strict=False)
+        ],
         verifiable=outcome.verifiable,
         trail=[step.to_dict() for step in trail.steps],
     )
@@ -100,3 +110,9 @@ def _exact(value: object) -> object:
             return {key: _exact(item) for key, item in value.items()}
         case _:
             return value
+
+
+def _rows_and_chart(result: Result) -> dict[str, Any]:
+    chart = choose_chart(result)
+    rows = rows_view(result.head.slice(0, FIRST_ROWS)).model_dump()
+    return {**rows, "chart": chart["description"] if chart else None}

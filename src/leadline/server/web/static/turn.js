@@ -62,21 +62,25 @@ export class Turn {
       button("", option, () => this.#actions.ask(option, id)),
     );
     const isAside = (note) => note.weight === "info" && answer.notices.includes(note.text);
-    const notes = (keep) => answer.notes.filter(keep).map((note) => this.#note(note, id));
+    const parts = answer.results.length > 1 ? answer.results : [];
+    const placed = new Set(parts.flatMap((part) => part.notes.map((note) => note.text)));
+    const own = answer.notes.filter((note) => !placed.has(note.text));
+    const notes = (keep) => own.filter(keep).map((note) => this.#note(note, id));
     this.#card.ariaBusy = false;
     this.#heading.textContent ||= answer.question;
     fill(
       this.#card,
       statusTag(status),
       el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
-      answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
+      !parts.length && answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
       notes((note) => !isAside(note)),
       choices.length && el("div.choices", {}, choices),
       status === "failed" && !this.#edit && retry && button("", "Try again", retry),
-      answer.chart && chart(answer),
-      answer.columns.length && resultTable(answer),
+      parts.map((part) => this.#part(part, id)),
+      !parts.length && answer.chart && chart(answer),
+      !parts.length && answer.columns.length && resultTable(answer),
       notes(isAside),
-      sql && this.#sql(sql, follows, hasFailed || this.#edit?.isTyped),
+      !parts.length && sql && this.#sql(sql, follows, hasFailed || this.#edit?.isTyped),
       steps.length && fold("Trail", facts(answer, steps), trailList(steps), el("p.id", {}, id)),
       el("div.footer", {}, linkCopier(id), answer.verifiable && verifier(answer)),
     );
@@ -87,6 +91,20 @@ export class Turn {
   focusEditor() {
     this.element.querySelector("[open] textarea")?.focus({ preventScroll: true });
     if (this.#edit?.isTyped) this.element.querySelector(".editor")?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** One of several results. Its own `trail_id` gives its rows, chart and downloads. */
+  #part(part, follows) {
+    return el(
+      "section.part",
+      {},
+      el("h3", { dir: "auto" }, part.sentence),
+      el("p.reading", { dir: "auto" }, part.reading),
+      part.notes.map((note) => this.#note(note, follows)),
+      part.chart && chart(part),
+      resultTable(part),
+      part.sql && this.#sql(part.sql, follows, false),
+    );
   }
 
   #sql(sql, follows, open) {
