@@ -123,9 +123,9 @@ def test_an_engine_without_a_median_says_so(shop_in_sqlite):
         assert "has no median" in analyst.metric("median_order").text
 
 
-@pytest.fixture
-def plain(shop):
-    with Analyst([shop], dbt=[tea_shop.PROJECT]) as opened:
+@pytest.fixture(scope="module")
+def plain(shop, tmp_path_factory):
+    with Analyst([shop], dbt=[tea_shop.PROJECT], home=tmp_path_factory.mktemp("home")) as opened:
         yield opened
 
 
@@ -168,6 +168,7 @@ def test_a_mistake_gets_a_remedy(plain, arguments, told):
 def test_names_and_times_are_checked(plain):
     assert "Try one of: revenue" in plain.metric("reveune").text
     assert "no metric named refund_count" in plain.metric("refund_count").text
+    assert "no metric named" in plain.metric("cost_without_goods").text
     assert "Group it by metric_time" in plain.metric("revenue_growth").text
 
 

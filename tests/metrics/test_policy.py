@@ -59,6 +59,11 @@ def test_a_denied_column_is_no_dimension(under):
     assert analyst.metric("order_count", by="segment").status == "answered"
 
 
+def test_a_description_that_names_what_is_denied_is_left_out(under):
+    told = {m.name: m.description for m in under(deny_columns=("orders.tax",)).metrics()}
+    assert (told["revenue"], told["net_revenue"]) == ("", "Revenue less refunds.")
+
+
 def test_a_row_filter_holds(under):
     filtered = under(row_filters={"orders": "channel = 'app'"}).metric("revenue", by="year")
     assert filtered.rows == under().metric("revenue", by="year", where="channel = 'app'").rows

@@ -1,6 +1,7 @@
 """Answers by the team's metrics: those that a model picks, or that a question plainly names."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -14,6 +15,9 @@ from leadline.core.errors import InvalidQuery
 from leadline.core.notes import Note
 from leadline.core.observations import Failure
 from leadline.knowledge.metrics import METRIC, MetricQuery, Metrics, plain_query, run_metrics
+
+_ROW_COUNT = re.compile(r"(?:COUNT|SUM)\(1\) of \S+")
+"""Such a metric is often named like its table, and its definition tells nothing new."""
 
 
 def metric_attempt(inquiry: Inquiry, reply: str) -> Attempt | None:
@@ -39,11 +43,15 @@ def plainly_named(inquiry: Inquiry) -> Solution | None:
 def unused_metrics(inquiry: Inquiry, conclusion: Conclusion) -> Iterator[Note]:
     """Tell of a metric that the question names, if a figure came about in another way."""
     rows = conclusion.rows
-    if not inquiry.metrics.groups or any(note.kind == METRIC for note in conclusion.notes):
+    if not inquiry.metrics.groups or any(
+        note.kind in (METRIC, "verified") for note in conclusion.notes
+    ):
         return
     if rows and rows.query and not rows.query.tree.find(exp.AggFunc):
         return
     for metric in Metrics(inquiry.gateway.runtime).named_in(inquiry.question)[:2]:
+        if _ROW_COUNT.fullmatch(metric.formula):
+            continue
         unlike = "This answer was not compiled from it, so it may differ from" if rows else "See"
         text = f"The team has a definition: {metric} {unlike} `leadline metric {metric.name}`."
         yield Note("unused_metric", text, "warning" if rows else "info", metric.tables)

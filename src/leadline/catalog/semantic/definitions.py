@@ -64,7 +64,7 @@ class SemanticModel:
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class SemanticMeasure:
     name: str
     model: SemanticModel
     expr: str
@@ -84,7 +84,7 @@ class Operand:
     """What a metric is computed from: a measure, or else the metric of this name."""
 
     name: str
-    measure: Measure | None = None
+    measure: SemanticMeasure | None = None
     alias: str = ""
     filters: tuple[str, ...] = ()
     offset: str = ""
@@ -136,7 +136,7 @@ class Definitions:
     def __init__(self, manifest: Spec, origin: str = "") -> None:
         self._origin = origin
         self.models = _by_name([self._model(each) for each in manifest["semantic_models"]])
-        self._measures: dict[str, Measure] = {}
+        self._measures: dict[str, SemanticMeasure] = {}
         for model in self.models.values():
             for spec in model.spec.get("measures") or ():
                 measure = _measure(spec["name"], model, spec.get("expr"), spec)
@@ -157,9 +157,9 @@ class Definitions:
                 waiting += found[name].needs
         return list(found.values())
 
-    def measures(self, metric: Definition) -> list[Measure]:
+    def measures(self, metric: Definition) -> list[SemanticMeasure]:
         """Return the measures that a metric's value is made of."""
-        found: dict[str, Measure] = {}
+        found: dict[str, SemanticMeasure] = {}
         for operand in metric.operands:
             parts = (
                 [operand.measure] if operand.measure else self.measures(self.metrics[operand.name])
@@ -278,17 +278,17 @@ def _element(spec: Spec) -> Element:
     )
 
 
-def _measure(name: str, model: SemanticModel, expr: str | None, spec: Spec) -> Measure:
+def _measure(name: str, model: SemanticModel, expr: str | None, spec: Spec) -> SemanticMeasure:
     times = {each.name: each for each in model.dimensions if each.kind == "time"}
     default = (model.spec.get("defaults") or {}).get("agg_time_dimension")
     named = (spec.get("agg_time_dimension") or default or "").lower()
     if named and named not in times:
         raise _unknown(spec.get("place", model.place), "time dimension", named, list(times))
     only = next(iter(times.values())) if len(times) == 1 else None
-    return Measure(name.lower(), model, expr or name, times.get(named, only), spec)
+    return SemanticMeasure(name.lower(), model, expr or name, times.get(named, only), spec)
 
 
-def _operand(spec: Spec, measure: Measure | None) -> Operand:
+def _operand(spec: Spec, measure: SemanticMeasure | None) -> Operand:
     offset = ""
     if window := spec.get("offset_window"):
         offset = f"{span(window)} earlier"

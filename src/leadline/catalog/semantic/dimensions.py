@@ -9,7 +9,7 @@ from leadline.catalog.semantic.definitions import (
     Definition,
     Definitions,
     Element,
-    Measure,
+    SemanticMeasure,
     SemanticModel,
 )
 
@@ -29,7 +29,7 @@ class Dimension:
     """The keys of the joins that lead to it, and its own expression."""
 
 
-class Graph:
+class JoinGraph:
     """The joins between semantic models."""
 
     def __init__(self, definitions: Definitions) -> None:
@@ -59,7 +59,7 @@ class Graph:
             }
         return first
 
-    def of_measure(self, measure: Measure) -> dict[str, Dimension]:
+    def of_measure(self, measure: SemanticMeasure) -> dict[str, Dimension]:
         if measure.time is None:
             return self._of_model(measure.model)
         element = replace(measure.time, name=METRIC_TIME, description="")

@@ -52,7 +52,8 @@ class ProjectFiles:
             ) from error
 
     def _edited_after(self, manifest: Path) -> Path | None:
-        later = (p for p in _yaml_files(self.root) if p.stat().st_mtime > manifest.stat().st_mtime)
+        built, files = manifest.stat().st_mtime, filter(Path.is_file, _yaml_files(self.root))
+        later = (path for path in files if path.stat().st_mtime > built)
         return next((path for path in later if _mentions(_RELEVANT, _content(path))), None)
 
     def _cached(self, folder: Path) -> Spec:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from leadline.catalog.lineage import fits
 from leadline.catalog.names import subject
 from leadline.catalog.semantic.definitions import Element, SemanticModel
-from leadline.catalog.semantic.dimensions import Graph
+from leadline.catalog.semantic.dimensions import JoinGraph
 from leadline.core.tables import ForeignKey, Table, table_id
 
 _COLUMN = re.compile(r"""[^\W\d]\w*|"[^"]+"|`[^`]+`""")
@@ -28,7 +28,7 @@ def may_hold(table: Table, model: SemanticModel) -> bool:
     return 2 * sum(found) >= len(found) if len(model.relation) == 1 else all(found)
 
 
-def entity_keys(table: Table, model: SemanticModel, graph: Graph) -> Iterator[ForeignKey]:
+def entity_keys(table: Table, model: SemanticModel, graph: JoinGraph) -> Iterator[ForeignKey]:
     parts = 2 if fits(table_id(*model.relation[-2:]), table) else 1
     for entity in model.entities:
         if column := table.column(_column_of(entity.expr) or ""):
@@ -38,7 +38,7 @@ def entity_keys(table: Table, model: SemanticModel, graph: Graph) -> Iterator[Fo
                     yield ForeignKey((column.name,), path, (referred,))
 
 
-def _targets(entity: Element, graph: Graph) -> Sequence[tuple[SemanticModel, Element]]:
+def _targets(entity: Element, graph: JoinGraph) -> Sequence[tuple[SemanticModel, Element]]:
     """Of the models that share a key, the one that is named after it is the one referred to."""
     owners = graph.owners(entity.name)
     namesakes = [each for each in owners if subject(entity.name).startswith(subject(each[0].name))]

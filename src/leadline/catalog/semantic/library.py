@@ -9,7 +9,7 @@ from pathlib import Path
 
 from leadline.catalog.entries import Entry, number
 from leadline.catalog.semantic.definitions import Definition, Definitions, SemanticModel
-from leadline.catalog.semantic.dimensions import Graph
+from leadline.catalog.semantic.dimensions import JoinGraph
 from leadline.catalog.semantic.files import ProjectFiles
 from leadline.catalog.semantic.joins import entity_keys, may_hold
 from leadline.catalog.text_index import TextIndex
@@ -19,12 +19,12 @@ from leadline.core.tables import table_id
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Member:
+class ProjectMetric:
     """A metric, with the project to which its names refer."""
 
     definition: Definition
     project: Definitions
-    graph: Graph
+    graph: JoinGraph
 
 
 class Edition:
@@ -32,16 +32,16 @@ class Edition:
 
     def __init__(self, projects: Sequence[Definitions], vectors: Path) -> None:
         self._vectors = vectors
-        self.members: dict[str, Member] = {}
-        self.models: dict[str, list[tuple[SemanticModel, Graph]]] = defaultdict(list)
+        self.members: dict[str, ProjectMetric] = {}
+        self.models: dict[str, list[tuple[SemanticModel, JoinGraph]]] = defaultdict(list)
         """By the lower-case name of their table."""
         for project in projects:
-            graph = Graph(project)
+            graph = JoinGraph(project)
             for model in project.models.values():
                 self.models[table_id(model.relation[-1]).casefold()].append((model, graph))
             for name, definition in project.metrics.items():
                 if not definition.parameters.get("is_private"):
-                    self.members.setdefault(name.lower(), Member(definition, project, graph))
+                    self.members.setdefault(name.lower(), ProjectMetric(definition, project, graph))
         self.listed = list(self.members.values())
 
     @cached_property
@@ -49,7 +49,7 @@ class Edition:
         return TextIndex([_text(each.definition) for each in self.listed], self._vectors)
 
     @cached_property
-    def by_model(self) -> dict[SemanticModel, list[Member]]:
+    def by_model(self) -> dict[SemanticModel, list[ProjectMetric]]:
         found = defaultdict(list)
         for member in self.listed:
             for model in {each.model for each in member.project.measures(member.definition)}:
@@ -57,7 +57,7 @@ class Edition:
         return found
 
     @cached_property
-    def by_terms(self) -> dict[tuple[str, ...], list[Member]]:
+    def by_terms(self) -> dict[tuple[str, ...], list[ProjectMetric]]:
         """By the terms of their name, and of their label."""
         found = defaultdict(list)
         for member in self.listed:

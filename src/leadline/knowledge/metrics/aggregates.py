@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leadline.catalog.semantic.definitions import REFERENCE, Definition, Measure
+from leadline.catalog.semantic.definitions import REFERENCE, Definition, SemanticMeasure
 from leadline.core.errors import BadInput
 from leadline.core.tables import Table
 from leadline.knowledge.metrics.formulas import substituted
@@ -49,7 +49,7 @@ def _sql(scope: MetricScope, metric: Definition, filters: Sequence[str]) -> str:
     return substituted(metric, parts) if metric.kind == "derived" else parts[0]
 
 
-def _over_columns(template: str, scope: MetricScope, measure: Measure) -> str:
+def _over_columns(template: str, scope: MetricScope, measure: SemanticMeasure) -> str:
     def column(reference: re.Match[str]) -> str:
         dimension = scope.graph.of_measure(measure).get(referred(reference))
         if dimension is None or dimension.element.grain or arguments(reference):

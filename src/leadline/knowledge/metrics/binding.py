@@ -13,7 +13,7 @@ from leadline.catalog.snapshot import Visible
 from leadline.core.tables import Table, TableLookup, table_id
 
 
-class Binding:
+class TableBinding:
     """Holds for one state of the catalog and the policy."""
 
     def __init__(self, lookup: TableLookup, visible: Visible | None) -> None:

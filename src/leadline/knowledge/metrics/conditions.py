@@ -8,7 +8,13 @@ from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 
 from leadline.catalog.semantic.definitions import GRAINS, REFERENCE
-from leadline.knowledge.metrics.queries import Choice, Names, arguments, mistake, referred
+from leadline.knowledge.metrics.queries import (
+    ChosenDimension,
+    DimensionNames,
+    arguments,
+    mistake,
+    referred,
+)
 
 _LONGEST = 10_000
 _LITERAL_OR_REFERENCE = re.compile(rf"'(?:[^']|'')*'|{REFERENCE.pattern}")
@@ -18,14 +24,14 @@ _EXAMPLE = "Write one SQL condition over dimensions, such as metric_time >= '202
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class MetricCondition:
     template: str
-    choices: tuple[Choice, ...]
+    choices: tuple[ChosenDimension, ...]
     metrics: tuple[str, ...]
     """Those that it names, as in `{{ Metric('orders', group_by=['customer']) }} > 1`."""
 
 
-def read_condition(written: str, names: Names, dialect: str) -> Condition:
+def read_condition(written: str, names: DimensionNames, dialect: str) -> MetricCondition:
     """Dimensions may be bare names, or MetricFlow's `{{ Dimension('...') }}`."""
     if len(written) > _LONGEST:
         raise mistake(f"The condition is over {_LONGEST:,} characters.", "Shorten it.")
@@ -46,10 +52,10 @@ def read_condition(written: str, names: Names, dialect: str) -> Condition:
             templates.append(choices[-1].template)
     sql = _TEMPLATE_START.sub("{{ '{' }}", tree.sql(dialect, comments=False))
     template = re.sub(rf"{mark}(\d+)", lambda found: templates[int(found[1])], sql)
-    return Condition(template, tuple(choices), tuple(each["name"] for each in metrics))
+    return MetricCondition(template, tuple(choices), tuple(each["name"] for each in metrics))
 
 
-def _bare(found: re.Match[str], names: Names) -> str:
+def _bare(found: re.Match[str], names: DimensionNames) -> str:
     if not found["call"]:
         return found[0]
     grain = [each for each in arguments(found) if each in names.grains]
@@ -66,7 +72,7 @@ def _parsed(sql: str, dialect: str) -> exp.Expr:
     return tree
 
 
-def _at_grain_of_literals(choice: Choice, column: exp.Column) -> Choice:
+def _at_grain_of_literals(choice: ChosenDimension, column: exp.Column) -> ChosenDimension:
     """A time that is compared with `2025` or `'2025-03'` is meant as that whole year or month."""
     if choice.grain not in GRAINS or not isinstance(test := column.parent, exp.Predicate):
         return choice

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 
 from leadline.catalog.semantic.definitions import ENTITY_KINDS, REFERENCE
-from leadline.catalog.semantic.library import Member
-from leadline.catalog.words import prose_terms
+from leadline.catalog.semantic.library import ProjectMetric
+from leadline.catalog.words import prose_terms, words
 from leadline.core.errors import BadInput
 from leadline.core.tables import Table
 from leadline.gateway.runtime import Runtime
 from leadline.knowledge.metrics.aggregates import MetricAggregate, aggregate_of
-from leadline.knowledge.metrics.binding import Binding
+from leadline.knowledge.metrics.binding import TableBinding
 from leadline.knowledge.metrics.formulas import formula
 from leadline.knowledge.metrics.queries import MetricQuery, mistake, nearest
 from leadline.knowledge.metrics.scope import MetricScope
@@ -61,8 +61,9 @@ class Metrics:
         self._edition = runtime.catalog.metrics.edition
         self._dialects = {name: source.dialect for name, source in runtime.sources.items()}
         self._is_restricted = runtime.policy.access.restricts
+        self._is_harmless = runtime.names_nothing_denied
         visible = runtime.guard.visible if self._is_restricted else None
-        self._binding = Binding(runtime.catalog, visible)
+        self._binding = TableBinding(runtime.catalog, visible)
         self._dimensions: dict[frozenset[object], tuple[MetricDimension, ...]] = {}
 
     @property
@@ -128,10 +129,8 @@ class Metrics:
             raise mistake(f"Name 1 to {_MOST_METRICS} metrics.", "`leadline metric` lists them.")
         return MetricScope(list(dict.fromkeys(map(self._member, names))), self._binding)
 
-    def _member(self, name: str) -> Member:
-        member = self._edition.members.get(name.strip().lower())
-        labelled = self._edition.by_terms.get(tuple(prose_terms(name)), []) if not member else []
-        if member := member or (labelled[0] if len(labelled) == 1 else None):
+    def _member(self, name: str) -> ProjectMetric:
+        if member := self._edition.members.get(name.lower()) or self._labelled(name):
             scope = MetricScope([member], self._binding)
             if scope.is_allowed:
                 return member
@@ -147,6 +146,14 @@ class Metrics:
         names = ", ".join(each.name for each in islice(self._shown(near), 5))
         raise mistake(f"There is no metric named {name}.", names and f"Try one of: {names}.")
 
+    def _labelled(self, label: str) -> ProjectMetric | None:
+        alike = self._edition.by_terms.get(tuple(prose_terms(label)), ())
+        found = [each for each in alike if words(each.definition.label) == words(label)]
+        return found[0] if len(found) == 1 else None
+
+    def _told(self, description: str) -> str:
+        return description if not self._is_restricted or self._is_harmless(description) else ""
+
     def _unbound(self, scope: MetricScope) -> BadInput:
         model = next(each for each, _ in scope.reads if self._binding.table(each) is None)
         path, found = ".".join(model.relation), self._binding.tables(model)
@@ -160,7 +167,7 @@ class Metrics:
             remedy="Build it with dbt, or name its database with -s.",
         )
 
-    def _shown(self, members: Iterable[Member]) -> Iterator[Metric]:
+    def _shown(self, members: Iterable[ProjectMetric]) -> Iterator[Metric]:
         for member in members:
             scope, metric = MetricScope([member], self._binding), member.definition
             if scope.is_allowed:
@@ -168,7 +175,7 @@ class Metrics:
                     name=metric.name,
                     label=metric.label,
                     kind=metric.kind,
-                    description=metric.description,
+                    description=self._told(metric.description),
                     formula=formula(metric),
                     tables=tuple(table.id for table in scope.tables()),
                     dimensions=self._dimension_names(scope),
@@ -179,7 +186,9 @@ class Metrics:
         if key not in self._dimensions:
             named = {scope.names.shortest(each): each.element for each in scope.dimensions.values()}
             self._dimensions[key] = tuple(
-                MetricDimension(name, "entity" if e.kind in ENTITY_KINDS else e.kind, e.description)
+                MetricDimension(
+                    name, "entity" if e.kind in ENTITY_KINDS else e.kind, self._told(e.description)
+                )
                 for name, e in named.items()
             )
         return self._dimensions[key]

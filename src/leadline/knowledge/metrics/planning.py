@@ -8,7 +8,7 @@ from leadline.dialects import WORKBENCH_DIALECT, dialect_named
 from leadline.knowledge.metrics import time_spine
 from leadline.knowledge.metrics.compiling import Excerpt, compiled
 from leadline.knowledge.metrics.conditions import read_condition
-from leadline.knowledge.metrics.queries import Choice, MetricQuery, mistake
+from leadline.knowledge.metrics.queries import ChosenDimension, MetricQuery, mistake
 from leadline.knowledge.metrics.scope import MetricScope
 
 
@@ -48,7 +48,7 @@ def sql_of(scope: MetricScope, query: MetricQuery, dialects: Mapping[str, str]) 
     )
 
 
-def _check_time(scope: MetricScope, groups: Sequence[Choice]) -> None:
+def _check_time(scope: MetricScope, groups: Sequence[ChosenDimension]) -> None:
     """Say in a line what MetricFlow says in a page."""
     if any(each.grain for each in groups):
         return
@@ -62,7 +62,9 @@ def _check_time(scope: MetricScope, groups: Sequence[Choice]) -> None:
             )
 
 
-def _order(scope: MetricScope, order: Sequence[str], groups: Sequence[Choice]) -> tuple[str, ...]:
+def _order(
+    scope: MetricScope, order: Sequence[str], groups: Sequence[ChosenDimension]
+) -> tuple[str, ...]:
     """The groups break ties, so that the rows always come in one order."""
     metrics = {each.name.lower(): each.name for each in scope.metrics}
     keys: dict[str, str] = {}

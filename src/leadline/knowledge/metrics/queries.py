@@ -68,7 +68,7 @@ def _names(given: object) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ChosenDimension:
     dimension: Dimension
     grain: str = ""
 
@@ -116,7 +116,7 @@ def referred(reference: re.Match[str]) -> str:
     return "__".join([*re.findall(r"\w+", path[1] if path else ""), reference["name"]]).lower()
 
 
-class Names:
+class DimensionNames:
     """The dimensions that one query may use."""
 
     def __init__(self, dimensions: Mapping[str, Dimension], grains: Collection[str]) -> None:
@@ -134,7 +134,7 @@ class Names:
             {each.reads: each for each in reversed(ending) if len(each.reads) == fewest}.values()
         )
 
-    def choose(self, written: str, default_grain: str = "day") -> Choice:
+    def choose(self, written: str, default_grain: str = "day") -> ChosenDimension:
         name = re.sub(r"[.:]", "__", written.strip().lower()).replace(" ", "_")
         head, _, last = name.rpartition("__")
         grain = last if last in self.grains and not self.fitting(name) else ""
@@ -158,7 +158,7 @@ class Names:
             )
         if own and not grain:
             grain = max(own, default_grain, key=GRAINS.index)
-        return Choice(found[0], grain)
+        return ChosenDimension(found[0], grain)
 
     def shortest(self, dimension: Dimension) -> str:
         parts = dimension.name.split("__")

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from leadline.catalog.semantic.definitions import GRAINS, Definition, Measure
+from leadline.catalog.semantic.definitions import GRAINS, Definition, SemanticMeasure
 from leadline.catalog.semantic.dimensions import Dimension, Read
-from leadline.catalog.semantic.library import Member
+from leadline.catalog.semantic.library import ProjectMetric
 from leadline.core.tables import Table
-from leadline.knowledge.metrics.binding import Binding
-from leadline.knowledge.metrics.queries import Names, arguments, mistake, referred
+from leadline.knowledge.metrics.binding import TableBinding
+from leadline.knowledge.metrics.queries import DimensionNames, arguments, mistake, referred
 
 
 class MetricScope:
-    def __init__(self, members: Sequence[Member], binding: Binding) -> None:
+    def __init__(self, members: Sequence[ProjectMetric], binding: TableBinding) -> None:
         if any(each.project is not members[0].project for each in members):
             raise mistake("These metrics belong to different projects.", "Ask for them one by one.")
         self.project, self.graph = members[0].project, members[0].graph
@@ -21,7 +21,7 @@ class MetricScope:
         self.binding = binding
 
     @cached_property
-    def measures(self) -> list[Measure]:
+    def measures(self) -> list[SemanticMeasure]:
         return [each for metric in self.metrics for each in self.project.measures(metric)]
 
     @cached_property
@@ -47,12 +47,12 @@ class MetricScope:
         return {name: each for name, each in shared.items() if self.binding.allows(each.reads)}
 
     @cached_property
-    def names(self) -> Names:
+    def names(self) -> DimensionNames:
         spines = (each.spec for each in self.project.time_spines)
         custom = [
             each["name"] for spec in spines for each in spec.get("custom_granularities") or ()
         ]
-        return Names(self.dimensions, (*GRAINS, *custom))
+        return DimensionNames(self.dimensions, (*GRAINS, *custom))
 
     def _reads(self, metric: Definition) -> Iterator[Read]:
         conversion = metric.parameters.get("conversion_type_params") or {}
@@ -77,7 +77,7 @@ class MetricScope:
             for reference in metric.references:
                 yield from self._filter_reads(reference, measure)
 
-    def _filter_reads(self, reference: re.Match[str], measure: Measure) -> Iterator[Read]:
+    def _filter_reads(self, reference: re.Match[str], measure: SemanticMeasure) -> Iterator[Read]:
         if reference["call"] == "Metric":
             sides = (measure, *self.project.measures(self.project.metrics[reference["name"]]))
             names = arguments(reference)
