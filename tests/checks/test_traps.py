@@ -27,13 +27,6 @@ KINDS = {
 }
 
 
-@pytest.fixture(scope="module")
-def shop_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("traps") / "shop.duckdb"
-    traps.build(str(path))
-    return path
-
-
 def without_keys(shop_file):
     path = shop_file.with_suffix(".sqlite")
     with (

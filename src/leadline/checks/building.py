@@ -53,6 +53,10 @@ def spelt_out(query: ResolvedQuery, expression: exp.Expr) -> exp.Expr:
     return copy
 
 
+def group_values(query: ResolvedQuery, select: exp.Select) -> list[exp.Expr]:
+    return [spelt_out(query, key) for key in query.group_keys(select) if key.find(exp.Column)]
+
+
 def rows_read(query: ResolvedQuery, select: exp.Select, *despite: exp.Expr) -> exp.Select:
     """Start a query of the rows that a SELECT reads, before it groups, sorts or cuts them.
 

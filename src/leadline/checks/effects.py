@@ -18,7 +18,7 @@ _MOST_LISTED = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Returned:
     row_count: int
     rows: list[Row] | None
     """None if there are too many to hold."""
@@ -29,7 +29,7 @@ def same_rows(ours: list[Row], theirs: list[Row], *, in_order: bool = False) -> 
     return left == right if in_order else Counter(left) == Counter(right)
 
 
-def difference(old: Outcome, new: Outcome) -> str:
+def difference(old: Returned, new: Returned) -> str:
     """Finish the sentence `Counting each order once gives ...`."""
     if old.row_count != new.row_count:
         return f"{counted(new.row_count, 'row')} instead of {old.row_count:,}"

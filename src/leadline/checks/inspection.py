@@ -6,7 +6,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from leadline.checks.building import is_null, named, rows_read, unqualified, with_ctes
-from leadline.checks.effects import Outcome, same_rows
+from leadline.checks.effects import Returned, same_rows
 from leadline.checks.meter import Meter, Row
 from leadline.checks.totals import Total, totals
 from leadline.core.notes import Weight
@@ -40,7 +40,7 @@ class Finding:
 @dataclass(frozen=True)
 class Inspection:
     query: ResolvedQuery
-    result: Outcome
+    result: Returned
     question: str
     meter: Meter
 
@@ -93,15 +93,15 @@ class Inspection:
         rows = self.rows_in(origin.table, origin.column.name).select("1")
         return bool(self.fact(rows.where(is_null(named(origin.column.name))).limit(1)))
 
-    def result_of(self, other: ResolvedQuery) -> Outcome:
+    def result_of(self, other: ResolvedQuery) -> Returned:
         if self.result.rows is not None:
             limited = (
                 other.tree if other.tree.args.get("limit") else other.tree.limit(HEAD_ROWS + 1)
             )
             if len(rows := self.meter.rows(replace(other, tree=limited))) <= HEAD_ROWS:
-                return Outcome(len(rows), rows)
+                return Returned(len(rows), rows)
         counting = exp.select(exp.Count(this=exp.Star())).from_(other.tree.subquery("result"))
-        return Outcome(int(self.meter.rows(replace(other, tree=counting))[0][0]), None)
+        return Returned(int(self.meter.rows(replace(other, tree=counting))[0][0]), None)
 
     def is_changed_by(self, other: ResolvedQuery, *, in_order: bool = False) -> bool:
         ours, theirs = self.result, self.result_of(other)

@@ -15,7 +15,7 @@ from leadline.checks.effects import shown
 from leadline.checks.inspection import Inspection
 from leadline.core.kinds import ColumnKind
 from leadline.dialects import dialect_named
-from leadline.query import Origin
+from leadline.query import Origin, ResolvedQuery
 from leadline.query.kinds import kind_of
 
 _SAMPLED = 200
@@ -154,6 +154,13 @@ def read_dates(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
             value.like(exp.convert(shape.pattern.replace("9", "_"))), _iso(value, found, order)
         )
     return Reading(shapes, odd, cleaned.else_(value) if len(matches) == len(odd) else None)
+
+
+def sort_blanks_last(query: ResolvedQuery, shapes: Sequence[Shape]) -> None:
+    """What stood for no value has become NULL, which some engines would rank lowest."""
+    if any("9" not in shape.pattern for shape in shapes):
+        for key in query.tree.find_all(exp.Ordered):
+            key.set("nulls_first", False)
 
 
 def _iso(value: exp.Expr, found: re.Match[str], order: Sequence[int]) -> exp.Expr:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from leadline.checks.effects import Outcome, difference
+from leadline.checks.effects import Returned, difference
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.kinds import (
     deleted_rows,
@@ -90,7 +90,7 @@ def run_checks(
     result = rows.result
     held = rows_of(result.head) if result.head.num_rows == result.row_count else None
     with closing(Meter(gateway, budget)) as meter:
-        outcome = Outcome(result.row_count, held)
+        outcome = Returned(result.row_count, held)
         return _run_all(Inspection(query.settled(), outcome, question, meter))
 
 

@@ -78,7 +78,10 @@ def alike(values: Iterable[str], origin: Origin) -> list[list[str]]:
     groups: dict[str, list[str]] = {}
     for value in values:
         key = _folded(value)
-        groups.setdefault(codes.get(key, key), []).append(value)
+        key = codes.get(key, key)
+        if key.endswith(("elled", "elling")):
+            key = key.replace("ell", "el")  # Cancelled is canceled.
+        groups.setdefault(key, []).append(value)
     return [group for group in groups.values() if group[1:]]
 
 

@@ -8,6 +8,7 @@ from leadline.checks.building import is_null, named
 from leadline.checks.counting import counted_paths
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import Link, conditions, is_joining, links, looks_up, readers
+from leadline.checks.names import has_word
 from leadline.checks.rejoining import rejoined
 from leadline.checks.totals import paths, select_of, whole_table
 from leadline.query import Origin, Relation, ResolvedQuery
@@ -57,7 +58,12 @@ def _strays(
 ) -> Iterator[Finding]:
     query, one, (many,) = inspection.query, tie.relation, tie.others
     # A figure for each customer is not asked of the orders that have none.
-    keys = [key for key in query.group_keys(select) if key.name.lower() == tie.column.lower()]
+    is_each = has_word(inspection.question, "each|every")
+    keys = [
+        key
+        for key in query.group_keys(select)
+        if key.name.lower() == tie.column.lower() or (is_each and has_word(key.name, "name|title"))
+    ]
     if any(one in readers(query, key, select) for key in keys) or not (ends := _ends(query, tie)):
         return
     if _has_strays(inspection, *ends) and looks_up(inspection, select, one, many):

@@ -1,6 +1,7 @@
 """A total over a table into which some rows were loaded twice."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -12,115 +13,146 @@ from leadline.checks.meter import Row
 from leadline.checks.names import has_word, is_key, may_hold_dates, own_key, parts, reads_as
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
+from leadline.core.wording import listed
 from leadline.query import Relation
 
-_LOADING = (
-    r"etl|elt|load(ed)?|ingest(ed|ion)?|sync(ed)?|batch|extract(ed)?|import(ed)?|inserted|dbt"
-)
+_LOADING = r"etl|elt|dbt|batch|inserted|(load|ingest|sync|extract|import)(ed|ion)?"
 _ROW_NUMBER = r"(row|record)_?(id|no|num|number)|(source_)?file(_?name)?"
 _LINE_NUMBER = r"(line|item|seq|sequence)_(no|nr|number)"
-_FRACTIONS = (ColumnKind.DECIMAL, ColumnKind.FLOAT)
+_GIVEN_KEY = r"(external|source|txn|transaction|idempotency)_(id|key|ref)|ref|reference|uuid"
 _FIRST_ROWS = 100
 _SAMPLED_KEYS = 60
 _MOST_UNLIKE = 0.2
 
 
+@dataclass(frozen=True, slots=True)
+class _Key:
+    """Columns that should tell a table's rows apart, and those in which copies must agree."""
+
+    names: Sequence[str]
+    content: Sequence[str]
+    is_identifier: bool = False
+    is_timed: bool = False
+    """Whether it rests on its first column's having times of day."""
+
+    def columns(self) -> list[exp.Column]:
+        return [named(name) for name in dict.fromkeys([*self.names, *self.content])]
+
+
 def check(inspection: Inspection) -> Iterator[Finding]:
-    for relation, table in counted_tables(inspection, _key, distinct=False):
-        yield from _copies(inspection, relation, table)
+    for relation, table in counted_tables(inspection, _keys, distinct=False):
+        for key in _keys(table):
+            yield from _copies(inspection, relation, table, key)
 
 
-def _is_bookkeeping(table: Table, column: Column) -> bool:
-    """Whether a column tells when or how a row was loaded, and so may differ between copies."""
-    name = column.name
-    is_ours = name.startswith("_") or reads_as(name, _ROW_NUMBER) or (name,) == table.primary_key
-    is_stamp = may_hold_dates(column) or is_key(name) or len(parts(name)) == 1
-    return is_ours or (has_word(name, _LOADING) and is_stamp and column.kind not in _FRACTIONS)
-
-
-def _key(table: Table) -> list[str]:
-    """Name what should tell the rows apart. Without a key, equal rows may be two real events."""
-    columns = tuple(column for column in table.columns if not _is_bookkeeping(table, column))
-    if own := own_key(Table(table.id, columns)):
-        return [own.name]
-    if table.primary_key:
-        return []
-    referring = {name for key in table.foreign_keys for name in key.columns}
-    keys = [column.name for column in columns if is_key(column.name)]
-    times = [c.name for c in columns if may_hold_dates(c) and c.kind is not ColumnKind.DATE]
-    if keys and keys[0] == columns[0].name and keys[0] not in referring:
-        return keys[:1]
-    is_stamped = len(columns) < len(table.columns)
+def _keys(table: Table) -> list[_Key]:
+    """Without a key or a time of day, two equal rows may well be two real events."""
+    columns = [c for c in table.columns if not (_tells_of_loading(c) or c.kind.is_bulky)]
+    found = []
+    if (first := own_key(Table(table.id, tuple(columns)))) and not table.primary_key:
+        found.append(_Key([first.name], [c.name for c in columns], is_identifier=True))
+    if first or table.primary_key:
+        # A database may number each copy afresh, while the row's own reference stays.
+        numbers = table.primary_key or [key.names[0] for key in found]
+        rest = tuple(column for column in columns if column.name not in numbers)
+        given = own_key(Table(table.id, rest))
+        if given := given or next((c for c in rest if reads_as(c.name, _GIVEN_KEY)), None):
+            found.append(
+                _Key(
+                    [given.name],
+                    [c.name for c in rest],
+                    own_key(Table(table.id, (given,))) is not None,
+                )
+            )
+        return found
+    names = [column.name for column in columns]
+    keys = list(filter(is_key, names))
+    times = [column.name for column in columns if _has_time(column)]
+    if keys and names[1:] and keys[0] == names[0] and keys[0] not in table.key_columns:
+        found.append(_Key(keys[:1], names))
     is_numbered = any(reads_as(name, _LINE_NUMBER) for name in keys[1:])
-    return [*keys, *times[:1]] if times or (keys and is_stamped) or is_numbered else []
+    if is_numbered or (keys and any(map(_tells_of_loading, table.columns))):
+        found.append(_Key([*keys, *times[:1]], names))
+    elif times:
+        found.append(
+            _Key(list(dict.fromkeys([times[0], *(keys or names[:2])])), names, is_timed=True)
+        )
+    return found
 
 
-def _copies(inspection: Inspection, relation: Relation, table: Table) -> Iterator[Finding]:
-    query, key = inspection.query, _key(table)
-    read = [origin for origin in query.columns_read() if origin.table == table]
-    if any(
-        _is_bookkeeping(table, o.column) and o.column.name not in table.primary_key for o in read
-    ):
-        return
-    compared = [c.name for c in table.columns if not (_is_bookkeeping(table, c) or c.kind.is_bulky)]
-    content = list(dict.fromkeys([*key, *compared]))
-    is_own = own_key(Table(table.id, tuple(filter(None, map(table.column, key))))) is not None
-    # Most columns that only look like keys give themselves away at once.
-    first_rows = inspection.rows_in(table, *table.column_names).limit(_FIRST_ROWS)
-    if not (
-        is_own or _are_alike(inspection.fact(first_rows.select(*map(named, content))), len(key))
-    ):
-        return
-    if len(content) == len(key) or is_unique(inspection, relation, key):
-        return
-    if not _are_alike(_sharing_keys(inspection, table, key, content), len(key)):
-        return
+def _has_time(column: Column) -> bool:
+    return may_hold_dates(column) and column.kind is not ColumnKind.DATE
+
+
+def _tells_of_loading(column: Column) -> bool:
+    name = column.name
+    is_stamp = may_hold_dates(column) or is_key(name) or len(parts(name)) == 1
+    is_figure = column.kind in (ColumnKind.DECIMAL, ColumnKind.FLOAT)
+    is_named = has_word(name, _LOADING) and is_stamp and not is_figure
+    return is_named or name.startswith("_") or reads_as(name, _ROW_NUMBER)
+
+
+def _copies(
+    inspection: Inspection, relation: Relation, table: Table, key: _Key
+) -> Iterator[Finding]:
+    read = [origin for origin in inspection.query.columns_read() if origin.table == table]
+    if any(_tells_of_loading(origin.column) for origin in read):
+        return  # The query picks among the copies itself.
     rows = inspection.rows_in(table)
-    once = rows.select(*map(named, content)).distinct()
-    every, distinct = (
-        inspection.fact(counting)[0][0]
-        for counting in (rows.select(count()), exp.select(count()).from_(once.subquery("once")))
+    # Most columns that only look like keys give themselves away at once.
+    if not key.is_identifier:
+        whole = inspection.rows_in(table, *table.column_names).select(*key.columns())
+        first = inspection.fact(whole.limit(_FIRST_ROWS))
+        has_times = any(str(row[0])[11:19].strip("0:") for row in first)
+        if _varying(first, key) or (key.is_timed and not has_times):
+            return
+    if is_unique(inspection, relation, key.names):
+        return
+    varying = _varying(inspection.fact(_sharing_keys(rows, key)), key)
+    stamps = {column.name for column in table.columns if _has_time(column)}
+    if varying and not (key.is_identifier and varying <= stamps):
+        return
+    same = [name for name in key.content if name not in varying]
+    others = [exp.Min(this=named(c.name)).as_(c.name, True) for _, c in read if c.name not in same]
+    once = exp.select(*map(named, same), *others).group_by(*map(named, same))
+    distinct = rows.select(*map(named, same)).distinct().subquery("once")
+    every, kept = (
+        inspection.fact(counting.select(count()))[0][0]
+        for counting in (rows, exp.Select().from_(distinct))
     )
     # Rows that look alike may differ in a column that the policy hides.
-    is_proven = is_own and inspection.meter.gateway.runtime.is_unrestricted(table.id)
-    kept = exp.select(*map(named, compared))
-    if surrogate := [o.column.name for o in read if o.column.name not in content]:
-        kept = kept.select(*(exp.Min(this=named(n)).as_(n) for n in surrogate)).group_by(
-            *map(named, content)
-        )
+    is_seen_whole = inspection.meter.gateway.runtime.is_unrestricted(table.id)
+    is_proven = key.is_identifier and is_seen_whole and not varying
     yield Finding(
-        f"Some rows of {table.name} are there more than once, with the same {' and '.join(key)}.",
+        f"Some rows of {table.name} are there more than once, with the same {listed(key.names)}.",
         tuple(read),
-        f"{every - distinct:,} of {every:,} rows are copies.",
+        f"{every - kept:,} of {every:,} rows are copies.",
         "Taking each once",
-        Draft(query).read_instead(relation, kept if surrogate else kept.distinct()),
+        Draft(inspection.query).read_instead(relation, once),
         "error" if is_proven else "warning",
         certain=is_proven,
     )
 
 
-def _sharing_keys(
-    inspection: Inspection, table: Table, key: Sequence[str], content: Sequence[str]
-) -> list[Row]:
-    """Fetch the rows of some keys that repeat, with the key first."""
-    rows, names = inspection.rows_in(table), [named(name) for name in key]
+def _sharing_keys(rows: exp.Select, key: _Key) -> exp.Select:
+    """Select the rows of some keys that repeat."""
+    names = [named(name) for name in key.names]
     repeated = rows.select(*names).where(*map(not_null, names)).group_by(*names).having(count() > 1)
-    same = exp.and_(
-        *(exp.column(n, "t", quoted=True).eq(exp.column(n, "k", quoted=True)) for n in key)
-    )
-    pairs = exp.select(*(exp.column(name, "t", quoted=True) for name in content))
-    pairs = pairs.from_(rows.select(*map(named, content)).subquery(exp.to_identifier("t", True)))
-    pairs = pairs.join(
-        repeated.limit(_SAMPLED_KEYS).subquery(exp.to_identifier("k", True)), on=same
-    )
-    return inspection.fact(pairs.limit(20 * _SAMPLED_KEYS))
+    some = repeated.limit(_SAMPLED_KEYS).subquery("repeated")
+    pairs = exp.select(*key.columns()).from_(rows.select(*key.columns()).subquery("every_row"))
+    return pairs.join(some, using=[name.this for name in names]).limit(20 * _SAMPLED_KEYS)
 
 
-def _are_alike(rows: Sequence[Row], width: int) -> bool:
-    """Whether rows that share a key agree in everything else, unlike the lines of one order."""
-    versions: dict[Row, list[Row]] = {}
+def _varying(rows: Sequence[Row], key: _Key) -> set[str]:
+    """Name the columns in which rows that share a key tend to differ, as an order's lines do."""
+    width, versions = len(key.names), dict[Row, list[Row]]()
     for row in rows:
         if None not in row[:width]:
             versions.setdefault(row[:width], []).append(row)
-    unlike = [len(set(each)) > 1 for each in versions.values() if each[1:]]
-    return sum(unlike) <= _MOST_UNLIKE * len(unlike)
+    repeated = [each for each in versions.values() if each[1:]]
+    return {
+        column.name
+        for at, column in enumerate(key.columns())
+        if sum(len({row[at] for row in each}) > 1 for each in repeated)
+        > _MOST_UNLIKE * len(repeated)
+    }

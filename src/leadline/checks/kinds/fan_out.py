@@ -5,26 +5,32 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count, count_distinct, not_null, rows_read, spelt_out
+from leadline.checks.building import (
+    Draft,
+    count,
+    group_values,
+    not_null,
+    rows_read,
+    spelt_out,
+)
 from leadline.checks.counting import said_to_count
 from leadline.checks.inspection import Finding, Inspection
-from leadline.checks.joins import is_unique, links, row_key, unsettled
-from leadline.checks.names import has_word
-from leadline.checks.totals import Path, Total, select_of
+from leadline.checks.joins import is_unique, links, unsettled
+from leadline.checks.names import has_word, parts, reads_as
+from leadline.checks.once_each import once_each, row_identity
+from leadline.checks.totals import Measure, Path, Total, select_of
 from leadline.query import Relation, ResolvedQuery
-from leadline.query.trees import clause, lies_in, quoted
 
-_RATE = (
-    r"\w*(price|cost|rate)|fee|unit|mrr|msrp|duration|length|weight|credit|point|calory"
-    r"|\w*second|minute|hour"
-)
+_PRICE = r"\w*(price|cost|rate)|mrr|msrp"
+_EXTENT = r"fee|duration|length|weight|credit|point|calory|\w*second|minute|hour"
 _WHOLE = r"\w*total\w*|amount|amt|revenue|balance|budget|freight|shipping|salary|population|paid"
 _DEAL = (
     r"\w*(order|item|line|invoice)|sale|purchase|booking|reservation|subscription|transaction"
     r"|payment|rental|ticket|shipment|enroll?ment|registration|play|stream|usage|visit|appointment"
 )
+_CATALOG = "product|item|article|plan|tariff|rate|price|menu|room|service|course|track|film"
+_LABEL = r"(\w+_)?(name|title|label|sku)"
 _ROWS_PER_GROUP = 1.2
-_JOINED = "joined"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,8 @@ class _Repeat:
     by: Relation
     times: float
     is_proven: bool
+    """Whether no reading of the query wants the repeats."""
+    is_likely: bool
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -56,9 +64,11 @@ def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _R
     repeaters = _repeaters(inspection, total, homes)
     if not repeaters or _is_rate(total, repeaters) or _is_shared_out(inspection.query, total):
         return None
+    if _is_weighted(inspection, total, repeaters):
+        return None
     draft = Draft(inspection.query)
-    identity, select = _identity(inspection, draft, homes), draft[total.select]
-    keys = [spelt_out(draft.query, key) for key in _keys(draft.query, select)]
+    identity, select = row_identity(inspection, draft, homes), draft[total.select]
+    keys = group_values(draft.query, select)
     rows = rows_read(draft.query, select).select(count().as_("copies")).group_by(*keys, *identity)
     rows.where(not_null(identity[0]), copy=False)
     if total.value:
@@ -69,18 +79,15 @@ def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _R
         return None
     if total.is_count and keys:
         groups = rows_read(draft.query, select).select("1 AS one").group_by(*keys).subquery("g")
-        if (
-            distinct
-            < _ROWS_PER_GROUP * inspection.measure(exp.select(count()).from_(groups), select)[0][0]
-        ):
+        ((group_count,),) = inspection.measure(exp.select(count()).from_(groups), select)
+        if distinct < _ROWS_PER_GROUP * group_count:
             return None  # Each group is one such row, so it is the joined rows that are counted.
-    return _Repeat(
-        total, homes, repeaters[0], float(taken) / distinct, _is_proven(inspection, total)
-    )
-
-
-def _keys(query: ResolvedQuery, select: exp.Select) -> list[exp.Expr]:
-    return [key for key in query.group_keys(select) if key.find(exp.Column)]
+    # An average may be weighted on purpose.
+    is_sum = not (total.is_count or total.is_distinct or isinstance(total.call, exp.Avg))
+    is_proven = is_sum and all(_is_whole(inspection, measure) for measure in total.measures)
+    starts_at_home = homes[0][0] == inspection.query.relations(total.select)[0]
+    is_likely = is_sum and starts_at_home and not any(map(_is_per_unit, total.measures))
+    return _Repeat(total, homes, repeaters[0], float(taken) / distinct, is_proven, is_likely)
 
 
 def _repeaters(inspection: Inspection, total: Total, homes: Sequence[Path]) -> list[Relation]:
@@ -93,13 +100,40 @@ def _repeaters(inspection: Inspection, total: Total, homes: Sequence[Path]) -> l
 
 
 def _is_rate(total: Total, repeaters: Sequence[Relation]) -> bool:
-    """A product's price is rightly added once for each sale."""
+    """A product's price is rightly added once for each sale, unlike a repair's for each part."""
+    homes = [measure.path[-1] for measure in total.measures]
+    owned = {(*parts(home.title)[-1:], part) for home in homes for part in ("item", "line")}
     return (
         not total.is_count
-        and all(has_word(m.name, _RATE) and not has_word(m.name, _WHOLE) for m in total.measures)
-        and not any(has_word(measure.path[-1].title, _DEAL) for measure in total.measures)
-        and all(has_word(relation.title, _DEAL) for relation in repeaters)
+        and all(map(_is_per_unit, total.measures))
+        and all(has_word(r.title, _DEAL) and parts(r.title)[-2:] not in owned for r in repeaters)
     )
+
+
+def _is_per_unit(measure: Measure) -> bool:
+    home = measure.path[-1]
+    words = f"{_PRICE}|{_EXTENT}" if has_word(home.title, _CATALOG) else _PRICE
+    return (
+        _is_catalog(home) and has_word(measure.name, words) and not has_word(measure.name, _WHOLE)
+    )
+
+
+def _is_catalog(relation: Relation) -> bool:
+    """Whether a table lists things that have names, rather than events."""
+    names = relation.table.column_names if relation.table else ()
+    if any(reads_as(name, "quantity|qty") for name in names):
+        return False
+    is_named = any(reads_as(name, _LABEL) for name in names)
+    is_event = has_word(relation.title, _DEAL) and parts(relation.title) != ("item",)
+    return not is_event and (is_named or has_word(relation.title, _CATALOG))
+
+
+def _is_weighted(inspection: Inspection, total: Total, repeaters: Sequence[Relation]) -> bool:
+    """Whether an average looks a figure up for each row, in a table that the question ignores."""
+    first = inspection.query.relations(total.select)[0]
+    homes = {part for measure in total.measures for part in parts(measure.path[-1].title)}
+    is_unasked = bool(inspection.question) and homes.isdisjoint(parts(inspection.question))
+    return isinstance(total.call, exp.Avg) and first in repeaters and is_unasked
 
 
 def _is_shared_out(query: ResolvedQuery, total: Total) -> bool:
@@ -108,18 +142,6 @@ def _is_shared_out(query: ResolvedQuery, total: Total) -> bool:
     divisions = value.find_all(exp.Div) if isinstance(value, exp.Expr) else ()
     divisors = (query.trace(each) for d in divisions for each in d.right.walk())
     return any(isinstance(divisor, exp.Count | exp.Window) for divisor in divisors)
-
-
-def _identity(inspection: Inspection, draft: Draft, homes: Sequence[Path]) -> list[exp.Expr]:
-    """Make the columns that tell the rows of these relations apart reachable from the top."""
-    found: list[exp.Expr] = []
-    for path in homes:
-        home = path[-1]
-        names = row_key(inspection, home)
-        if not names:
-            names = [draft.number_rows(home)]
-        found += [draft.reach(path, name) for name in names]
-    return found
 
 
 def _finding(inspection: Inspection, select: exp.Select, repeats: Sequence[_Repeat]) -> Finding:
@@ -137,92 +159,16 @@ def _finding(inspection: Inspection, select: exp.Select, repeats: Sequence[_Repe
         tuple(o for repeat in repeats for m in repeat.total.measures if (o := m.origin)),
         f"Each row comes {worst.times:,.{1 if worst.times >= 1.1 else 3}f} times on average.",
         f"Once per row of {home}",
-        _once_each(inspection, select, repeats),
-        "error" if worst.is_proven else "warning",
+        once_each(inspection, select, [(each.total, each.homes) for each in repeats]),
+        "error" if worst.is_proven or worst.is_likely else "warning",
         certain=all(repeat.is_proven for repeat in repeats),
     )
 
 
-def _is_proven(inspection: Inspection, total: Total) -> bool:
-    """An average may be weighted on purpose, and a figure that is looked up may be a rate."""
-    if total.is_count or total.is_distinct or isinstance(total.call, exp.Avg):
-        return False
-    for measure in total.measures:
-        home = measure.path[-1]
-        ties = [
-            tie.column for tie in links(inspection.query, select_of(home)) if tie.relation == home
-        ]
-        is_whole = has_word(measure.name, _WHOLE) or has_word(home.title, _DEAL)
-        if not is_whole and (not ties or is_unique(inspection, home, ties)):
-            return False
-    return True
-
-
-def _once_each(
-    inspection: Inspection, select: exp.Select, repeats: Sequence[_Repeat]
-) -> ResolvedQuery | None:
-    """Number the copies of each row within its group, and take only the first."""
-    if select.find(exp.Rollup, exp.Cube, exp.GroupingSets):
-        return None
-    draft = Draft(inspection.query)
-    twin = draft[select]
-    keys = [spelt_out(draft.query, key) for key in _keys(draft.query, twin)]
-    copies: list[exp.Expr] = []
-    for repeat in repeats:
-        total, call = repeat.total, draft[repeat.total.call]
-        identity = _identity(inspection, draft, repeat.homes)
-        is_plain = total.value is None or total.value.name == identity[0].name
-        if isinstance(call, exp.Count) and len(identity) == 1 and is_plain:
-            call.replace(count_distinct(identity[0]))
-            continue
-        value = draft[total.value] if total.value else exp.Literal.number(1)
-        # A CASE or a FILTER may pass over the first copy of a row, and take a later one.
-        varying = (
-            [] if isinstance(value, exp.Column | exp.Literal) else [spelt_out(draft.query, value)]
-        )
-        if isinstance(call.parent, exp.Filter):
-            varying.append(exp.case().when(call.parent.expression.this, "1"))
-        copy = exp.Window(
-            this=exp.RowNumber(),
-            partition_by=[each.copy() for each in (*keys, *identity, *varying)],
-            order=exp.Order(expressions=[identity[0].copy()]),
-            over="OVER",
-        )
-        copies += [] if copy in copies else [copy]
-        first = exp.column(f"copy_{copies.index(copy) + 1}", _JOINED).eq(1)
-        once = exp.case().when(first, value)
-        call.set(*(("expressions", [once]) if isinstance(call, exp.Anonymous) else ("this", once)))
-    if copies:
-        _push_down(draft.query, twin, copies)
-    return draft.query
-
-
-def _push_down(query: ResolvedQuery, select: exp.Select, copies: Sequence[exp.Expr]) -> None:
-    """Move a SELECT's tables and filter into a subquery, which numbers the copies."""
-    below = ("from_", "joins", "laterals", "where")
-    moved = [each for each in select.iter_expressions() if each.arg_key in below]
-    if where := select.args.get("where"):
-        where.set("this", spelt_out(query, where.this))
-    needed = [
-        (column, owners[0])
-        for column in select.find_all(exp.Column)
-        if not any(lies_in(column, part) for part in moved)
-        and query.meaning(column) is column
-        and (owners := query.owners(column))
-        and select_of(owners[0]) is select
-    ]
-    names: dict[tuple[Relation, str], str] = {}
-    inner = exp.Select()
-    for column, owner in needed:
-        if (key := (owner, column.name.lower())) not in names:
-            is_taken = column.name.lower() in map(str.lower, names.values())
-            names[key] = f"{owner.name}_{column.name}" if is_taken else column.name
-            inner.select(column.as_(quoted(names[key])), copy=False)
-        outer: exp.Expr = exp.Column(this=quoted(names[key]), table=exp.to_identifier(_JOINED))
-        is_renamed = clause(column) is column and names[key] != column.name
-        column.replace(outer.as_(column.this) if is_renamed else outer)
-    inner.select(*(copy.as_(f"copy_{n}") for n, copy in enumerate(copies, 1)), copy=False)
-    for key_name in below:
-        inner.set(key_name, select.args.get(key_name))
-        select.set(key_name, None)
-    select.from_(inner.subquery(_JOINED, copy=False), copy=False)
+def _is_whole(inspection: Inspection, measure: Measure) -> bool:
+    """Whether a figure belongs to its own row, and cannot be a rate that others look up."""
+    home = measure.path[-1]
+    if has_word(measure.name, _WHOLE) or (has_word(home.title, _DEAL) and not _is_catalog(home)):
+        return True
+    ties = [tie.column for tie in links(inspection.query, select_of(home)) if tie.relation == home]
+    return bool(ties) and not is_unique(inspection, home, ties)

@@ -1,7 +1,7 @@
 """A table of versions, joined without the dates between which each version held."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from sqlglot import exp
@@ -23,6 +23,8 @@ _CURRENT = r"(is_)?(current|latest)(_(flag|row|record|version|ind))*"
 _AUDIT = r"updated|modified|deleted|load(ed)?|synced|ingested|etl|birth|due|expected"
 _SAMPLED_KEYS = 40
 _LEAST_CHAINED = 0.9
+
+_Moment = tuple[Path, Column]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,57 +55,62 @@ def _history(path: Path, table: Table) -> _History | None:
 
 def _unbounded(inspection: Inspection, history: _History) -> Iterator[Finding]:
     query, table = inspection.query, history.table
-    read = {origin.column for origin in query.columns_read() if origin.table == table}
-    if read & {history.start, history.end} or any(reads_as(c.name, _CURRENT) for c in read):
+    if _picks_versions(query, history):
         return
     for depth, joined in enumerate(history.path):
         select = select_of(joined)
         ties = [t for t in links(query, select) if t.relation == joined and len(t.others) == 1]
-        if not ties:
-            continue
-        (other,) = ties[0].others
-        ties = [tie for tie in ties if tie.others == {other}]
+        ties = [tie for tie in ties if tie.others == ties[0].others]
         key = [tie.column for tie in ties if table.column(tie.column)]
         if not key or is_unique(inspection, history.path[-1], key):
             continue
         if (gap := _gap(inspection, history, key)) is None:
             continue
-        is_entity = is_unique(inspection, other, [tie.other_column for tie in ties])
-        moments = [] if is_entity else _moments(query, select, other)
-        draft = Draft(query)
-        start, end = (
-            draft.reach(history.path[depth:], each.name) for each in (history.start, history.end)
-        )
-        moment: exp.Expr = exp.CurrentDate()
-        if moments:
-            path, column = moments[0]
-            moment = draft.reach(path, column.name)
-            moment = (
-                exp.cast(moment, "DATE") if gap and column.kind is not ColumnKind.DATE else moment
-            )
-        held = exp.and_(
-            start <= moment, exp.or_(is_null(end), moment <= end if gap else moment < end)
-        )
-        if joined.join and joined.join.side and joined.join.args.get("on"):
-            draft[joined.join].on(held, copy=False)
-        else:
-            draft[select].where(
-                exp.or_(is_null(start), held) if _has_outer(select) else held, copy=False
-            )
+        (other,) = ties[0].others
+        is_subject = is_unique(inspection, other, [tie.other_column for tie in ties])
+        moment = _moment(query, select, other, [joined, *[other] * is_subject])
         yield Finding(
-            f"{table.name} keeps several versions of a row, and the join takes them all: it does "
-            f"not test {history.start.name} and {history.end.name}.",
+            f"{table.name} keeps several versions of a row, and the join does not pick one by "
+            f"{history.start.name} and {history.end.name}.",
             (Origin(table, history.start), Origin(table, history.end)),
-            remedy=f"Taking the version that held at {moments[0][1].name}"
-            if moments
-            else "Taking today's version",
-            suggestion=draft.query,
-            weight="error" if moments and has_word(history.end.name, _VALIDITY) else "warning",
+            remedy=f"Taking the version that held {f'at {moment[1].name}' if moment else 'today'}",
+            suggestion=_bounded(query, replace(history, path=history.path[depth:]), moment, gap),
+            weight="error" if moment and has_word(history.end.name, _VALIDITY) else "warning",
         )
 
 
-def _has_outer(select: exp.Select) -> bool:
-    return any(join.side for join in select.args.get("joins") or ())
+def _picks_versions(query: ResolvedQuery, history: _History) -> bool:
+    """To compare only its start with another date is not enough to pick one version."""
+    read = {origin.column for origin in query.columns_read() if origin.table == history.table}
+    starts = (
+        column.parent
+        for column in query.tree.find_all(exp.Column)
+        if query.origin(column) == (history.table, history.start)
+    )
+    return (
+        history.end in read
+        or any(reads_as(column.name, _CURRENT) for column in read)
+        or not all(isinstance(use, exp.LT | exp.LTE | exp.GT | exp.GTE) for use in starts)
+    )
+
+
+def _bounded(
+    query: ResolvedQuery, history: _History, moment: _Moment | None, gap: int
+) -> ResolvedQuery:
+    draft, joined = Draft(query), history.path[0]
+    start, end = (draft.reach(history.path, each.name) for each in (history.start, history.end))
+    at: exp.Expr = draft.reach(moment[0], moment[1].name) if moment else exp.CurrentDate()
+    if gap and moment and moment[1].kind is not ColumnKind.DATE:
+        at = exp.cast(at, "DATE")
+    held = exp.and_(start <= at, exp.or_(is_null(end), at <= end if gap else at < end))
+    select = draft[select_of(joined)]
+    if joined.join and joined.join.side and joined.join.args.get("on"):
+        draft[joined.join].on(held, copy=False)
+    elif any(join.side for join in select.args.get("joins") or ()):
+        select.where(exp.or_(is_null(start), held), copy=False)
+    else:
+        select.where(held, copy=False)
+    return draft.query
 
 
 def _gap(inspection: Inspection, history: _History, key: Sequence[str]) -> int | None:
@@ -130,16 +137,20 @@ def _gap(inspection: Inspection, history: _History, key: Sequence[str]) -> int |
     return int(chained.count(1) > chained.count(0))
 
 
-def _moments(
-    query: ResolvedQuery, select: exp.Select, other: Relation
-) -> list[tuple[Path, Column]]:
-    """List the dates of the rows joined to the history, first those that the query uses."""
+def _moment(
+    query: ResolvedQuery, select: exp.Select, near: Relation, timeless: Sequence[Relation]
+) -> _Moment | None:
+    """Find when the joined rows happened: best in the nearest table, by a date that is used."""
     read = query.columns_read()
     found = [
-        (path, column)
+        (
+            path,
+            column,
+            (path[0] != near, (table, column) not in read, has_word(column.name, "created")),
+        )
         for path in paths(query, select)
-        if path[0] == other and path[-1].table
-        for column in path[-1].table.columns
+        if path[0] not in timeless and (table := path[-1].table)
+        for column in table.columns
         if may_hold_dates(column) and not has_word(column.name, _AUDIT)
     ]
-    return sorted(found, key=lambda each: (each[0][-1].table, each[1]) not in read)
+    return min(found, key=lambda each: each[2])[:2] if found else None

@@ -8,7 +8,7 @@ from sqlglot import exp
 from leadline.checks.building import Draft
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
-from leadline.checks.readings import holds_text, read_numbers, shapes_of
+from leadline.checks.readings import holds_text, read_numbers, shapes_of, sort_blanks_last
 from leadline.core.kinds import ColumnKind
 from leadline.query.kinds import kind_of
 from leadline.query.trees import ARITHMETIC, branches, function_name
@@ -62,12 +62,14 @@ def _of_text(inspection: Inspection, value: exp.Expr, cast: exp.Cast | None) -> 
         number = type(cast)(this=reading.cleaned, to=cast.to.copy())
     # What stands for a missing value may have been meant to count as nought.
     is_proven = any("9" in shape.pattern for shape in reading.odd)
+    suggestion = Draft(query).replace(cast or value, number)
+    sort_blanks_last(suggestion, reading.shapes)
     yield Finding(
         gist,
         about,
         reading.size(),
         "Reading them as they are written",
-        Draft(query).replace(cast or value, number),
+        suggestion,
         "error" if is_proven else "warning",
         certain=is_proven,
     )

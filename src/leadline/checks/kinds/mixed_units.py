@@ -4,14 +4,21 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count_distinct, not_null, rows_read, spelt_out
+from leadline.checks.building import (
+    Draft,
+    count_distinct,
+    group_values,
+    not_null,
+    rows_read,
+    spelt_out,
+)
 from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import MONEY, has_word, parts, reads_as, title
 from leadline.checks.spellings import tidied
-from leadline.checks.totals import Measure, Total
+from leadline.checks.totals import Path, Total, stored_paths
 from leadline.core.kinds import ColumnKind
-from leadline.core.tables import Column
+from leadline.core.tables import Column, Table
 from leadline.query import Origin
 
 _CURRENCY = r"(\w+_)?(currency|ccy|curr)(_(code|iso|id))*"
@@ -26,43 +33,35 @@ _OF_BUSINESS = r"(business|org\w*|admin\w*|housing|storage)_unit\w*"
 def check(inspection: Inspection) -> Iterator[Finding]:
     for total in inspection.totals:
         for measure in [] if total.is_count else total.measures:
-            if (origin := measure.origin) and (unit := _unit_of(origin)):
-                yield from _mixed(inspection, total, measure, origin, unit)
+            if not (amount := measure.origin) or has_word(measure.name, _CONVERTED):
+                continue
+            # An order's currency is that of its lines too.
+            places = [(measure.path, amount.table), *stored_paths(inspection.query, total)]
+            for path, table in places:
+                if unit := _unit_of(amount, table):
+                    yield from _mixed(inspection, total, path, amount, unit)
+                    break
 
 
-def _unit_of(amount: Origin) -> Column | None:
+def _unit_of(amount: Origin, table: Table) -> Column | None:
     """Find the column that says what an amount is in: `fee_currency` before `currency`."""
     name = amount.column.name
-    if has_word(name, _CONVERTED):
-        return None
-    found = [
-        column
-        for column in amount.table.columns
-        if (reads_as(column.name, _CURRENCY) and has_word(name, MONEY))
-        or (
-            reads_as(column.name, _UNIT)
-            and not reads_as(column.name, _OF_BUSINESS)
-            and column.kind in (ColumnKind.TEXT, ColumnKind.UNKNOWN)
-            and has_word(name, _MEASURED)
-            and not any(
-                reads_as(c.name, _CURRENCY) and has_word(name, "amount|value")
-                for c in amount.table.columns
-            )
-        )
-    ]
-    others = {
-        part
-        for c in amount.table.columns
-        if c.kind.is_number and c.name != name
-        for part in parts(c.name)
-    }
-    ours = [c for c in found if set(parts(c.name)) & set(parts(name))]
-    general = [c for c in found if len(parts(c.name)) == 1 or parts(c.name)[0] not in others]
-    return next(iter(ours or general), None) if len(ours or general) == 1 else None
+    found = [c for c in table.columns if reads_as(c.name, _CURRENCY) and has_word(name, MONEY)]
+    if not found and table == amount.table and has_word(name, _MEASURED):
+        found = [column for column in table.columns if _is_unit(column)]
+    ours = [column for column in found if set(parts(column.name)) & set(parts(name))]
+    figures = {part for c in table.columns if c.kind.is_number for part in parts(c.name)}
+    general = [c for c in found if not parts(c.name)[1:] or parts(c.name)[0] not in figures]
+    return (ours or general)[0] if len(ours or general) == 1 else None
+
+
+def _is_unit(column: Column) -> bool:
+    is_label = column.kind in (ColumnKind.TEXT, ColumnKind.UNKNOWN)
+    return is_label and reads_as(column.name, _UNIT) and not reads_as(column.name, _OF_BUSINESS)
 
 
 def _mixed(
-    inspection: Inspection, total: Total, measure: Measure, amount: Origin, unit: Column
+    inspection: Inspection, total: Total, path: Path, amount: Origin, unit: Column
 ) -> Iterator[Finding]:
     query = inspection.query
     assert total.value is not None
@@ -74,9 +73,9 @@ def _mixed(
     if len(total.measures) > 1 and not is_money:
         return
     draft = Draft(query)
-    column = draft.reach(measure.path, unit.name)
+    column = draft.reach(path, unit.name)
     select, value = draft[total.select], draft[total.value]
-    keys = [spelt_out(draft.query, key) for key in draft.query.group_keys(select)]
+    keys = group_values(draft.query, select)
     rows = rows_read(draft.query, select).where(not_null(spelt_out(draft.query, value)))
     rows = rows.select(exp.Min(this=column.copy()), exp.Max(this=column.copy()))
     spelt = tidied(column) if unit.kind is ColumnKind.TEXT else column
@@ -91,9 +90,9 @@ def _mixed(
         select.group_by(column.copy(), copy=False)
     yield Finding(
         f"{title(amount)} is taken across different values of {unit.name}.",
-        (amount, Origin(amount.table, unit)),
+        (amount,),
         f"Among them are {examples(mixed[0])}.",
         "Keeping them apart",
         draft.query if is_shown else None,
-        "error" if is_money else "warning",
+        "error" if is_money and unit in amount.table.columns else "warning",
     )

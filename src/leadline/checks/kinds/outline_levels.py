@@ -6,7 +6,13 @@ from itertools import combinations
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count, count_distinct, rows_read, spelt_out
+from leadline.checks.building import (
+    Draft,
+    count,
+    count_distinct,
+    group_values,
+    rows_read,
+)
 from leadline.checks.counting import counted_paths
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import reads_as
@@ -42,7 +48,7 @@ def _across(inspection: Inspection, total: Total, path: Path, level: Origin) -> 
     own = path[-1].column(level.column.name)
     column, select = draft.reach(path, level.column.name), draft[total.select]
     rows = rows_read(draft.query, select)
-    keys = [spelt_out(draft.query, key) for key in draft.query.group_keys(select)]
+    keys = group_values(draft.query, select)
     mixing = rows.select(count()).having(count_distinct(column) > 1)
     if not inspection.measure((mixing.group_by(*keys) if keys else mixing).limit(1), select):
         return

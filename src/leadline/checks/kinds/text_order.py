@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from leadline.checks.building import Draft
 from leadline.checks.inspection import Finding, Inspection
-from leadline.checks.names import has_word, is_key, title
+from leadline.checks.names import MONEY, has_word, is_key, reads_as, title
 from leadline.checks.readings import (
     Reading,
     holds_text,
@@ -16,11 +16,13 @@ from leadline.checks.readings import (
     read_numbers,
     sample,
     shapes_of,
+    sort_blanks_last,
 )
 from leadline.query import ResolvedQuery
 
 _COMPARISONS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
-_LABELS = r"version|release|zip|\w*phone|postcode|postal|sku|isbn|ean|upc|account|name|title|label"
+_LABELS = r"\w*(version|release|zip|phone|postal|sku|isbn|ean|upc|account|name|title|label)"
+_GIST = "{} holds {} as text, which is ranked by its first characters."
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -28,7 +30,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     query = inspection.query
     for site, value in _ranked(query):
         origin = query.origin(value)
-        if not origin or is_key(origin.column.name) or has_word(origin.column.name, _LABELS):
+        if not origin or is_key(origin.column.name) or reads_as(origin.column.name, _LABELS):
             continue
         if not holds_text(inspection, value):
             continue
@@ -38,26 +40,26 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             continue
         shapes = shapes_of(inspection, value)
         dates, numbers = read_dates(value, shapes), read_numbers(value, shapes)
+        number = numbers.number() if numbers else None
         bounds = [each for each in _beside(site) if isinstance(each, exp.Literal)]
         if dates and dates.cleaned and all(re.match(r"\d{4}-", each.name) for each in bounds):
             read, what = dates.cleaned, "dates"
-        elif numbers and (number := numbers.number()) and _may_sort_wrongly(numbers, bounds):
+        elif numbers and number and _may_sort_wrongly(numbers, bounds):
             read, what = number, "numbers"
         else:
+            if numbers and numbers.odd and not number and has_word(origin.column.name, MONEY):
+                yield Finding(_GIST.format(title(origin), "numbers"), (origin,), numbers.size())
             continue
         draft = Draft(query)
         draft.replace(site, read)
-        if isinstance(site.parent, exp.Ordered) and any("9" not in s.pattern for s in shapes):
-            draft[site.parent].set("nulls_first", False)  # What stood for no value is now NULL.
+        sort_blanks_last(draft.query, shapes)
         for other in _beside(site):
             if other.is_string and what == "numbers":
                 draft.replace(other, exp.Literal.number(other.name))
             elif query.origin(other) == origin:
-                draft.replace(
-                    other, read.transform(lambda n, o=other, v=value: o.copy() if n == v else n)
-                )
+                draft.replace(other, _restated(read, value, other))
         yield Finding(
-            f"{title(origin)} holds {what} as text, which is ranked by its first characters.",
+            _GIST.format(title(origin), what),
             (origin,),
             remedy=f"Ranking them as {what}",
             suggestion=draft.query,
@@ -65,6 +67,10 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             certain=True,
             reorders=isinstance(site.parent, exp.Ordered) and site.parent_select is query.tree,
         )
+
+
+def _restated(read: exp.Expr, value: exp.Expr, other: exp.Expr) -> exp.Expr:
+    return read.transform(lambda node: other.copy() if node == value else node)
 
 
 def _ranked(query: ResolvedQuery) -> Iterator[tuple[exp.Expr, exp.Expr]]:
