@@ -10,7 +10,7 @@ from tests.support.files import load_text
 HEADER = "id,day,who,amount,ok\n"
 BODY = "".join(f"{n},2024-01-{n % 28 + 1:02},name {n},{n}.25,true\n" for n in range(1, 400))
 EUROPEAN = "".join(f"{n};{n % 28 + 1}.01.2024;Zoë;1.{n:03},50 €;NA\n" for n in range(1, 400))
-LINES = [{"id": n, "who": {"name": f"n{n}"}, "cost": n / 4} for n in range(2500)]
+LINES = [{"id": n, "who": {"name": f"n{n}"}, "cost": n / 4, "at": 10**17 + n} for n in range(2500)]
 
 
 def groups(head="", label="", total="Subtotal,,,{total}\n", count=12, size=45):
@@ -103,6 +103,7 @@ CASES = {
     "late credit": HEADER + BODY + "401,2024-01-01,x,7.50 CR,true\n" + BODY,
     "no header": "Al,Sales,Oslo\nBo,Legal,Rome\nCy,Sales,Oslo\n" * 100,
     "european": HEADER.replace(",", ";") + EUROPEAN,
+    "json array": json.dumps(LINES, indent=1),
     "json lines": "".join(json.dumps(line) + "\n" for line in [*LINES, {"late": "x"}]),
 }
 
@@ -124,7 +125,7 @@ def everything(loaded):
 
 @pytest.mark.parametrize("case", CASES)
 def test_streaming_changes_nothing(tmp_path, monkeypatch, case):
-    name = "t.jsonl" if case == "json lines" else "t.csv"
+    name = "t.jsonl" if case.startswith("json") else "t.csv"
     encoding = "utf-16" if case == "european" else "utf-8"
     (tmp_path / "small").mkdir()
     expected = everything(load_text(tmp_path / "small", CASES[case], name, encoding))

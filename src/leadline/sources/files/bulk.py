@@ -1,7 +1,8 @@
 """Hands over the cells of a table that is too large for memory, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -87,6 +88,17 @@ class SpooledCells:
 
 class SpooledRecords(SpooledCells):
     """Every row of the spool is a record. The rows in memory are only a sample."""
+
+    def __init__(self, spool: Spool, with_text: Container[int]) -> None:
+        """Columns not in `with_text` held nothing but numbers before they were spooled."""
+        super().__init__(spool, {})
+        self._with_text = with_text
+
+    def surveys(self, table: Extract, rows: Sequence[Row]) -> list[Survey]:
+        return [
+            each if at in self._with_text else replace(each, stored=each.numbers, bare=0, codes=0)
+            for at, each in enumerate(super().surveys(table, rows))
+        ]
 
     def _columns(self, table: Extract, rows: Sequence[Row]) -> Iterator[list[pa.Array]]:
         for batch in self._spool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from leadline.core.errors import BadInput
 from leadline.core.tables import table_id
 from leadline.sources.files import limits
-from leadline.sources.files.cells import readable, squared
+from leadline.sources.files.cells import readable, squared, trimmed
 from leadline.sources.files.delimited import open_text
 from leadline.sources.files.records import Flattener, find_records, read_values
 from leadline.sources.files.store import Origin, Store
@@ -20,9 +20,10 @@ _SAMPLED_PER_BATCH = 30
 
 def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
     origin = replace(origin, habits=replace(origin.habits, mark="point"))
-    if lines and path.stat().st_size > limits.IN_MEMORY_BYTES:
+    if lines and path.stat().st_size > limits.IN_MEMORY_BYTES and _is_by_line(path, encoding):
         _stream_lines(store, path, encoding, origin)
         return
+    limits.check_size(origin.file, path.stat().st_size, limits.HELD_BYTES)
     with open_text(path, encoding) as file:
         values = list(read_values(file.read(), origin.file))
     one_per_line = lines and all(isinstance(value, dict) for value in values)
@@ -40,6 +41,13 @@ def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines:
         store.add_document(f"{origin.id} notes", readable(facts), added)
 
 
+def _is_by_line(path: Path, encoding: str) -> bool:
+    """Whether it begins with a whole record, and is not one document under the wrong suffix."""
+    with open_text(path, encoding) as file:
+        lines = list(islice(filter(None, map(trimmed, file)), 2))
+    return len(lines) == 2 and lines[0][0] + lines[0][-1] in ("{}", "[]")
+
+
 def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> None:
     from leadline.sources.files.bulk import SpooledRecords
     from leadline.sources.files.spool import Batch, Spool
@@ -55,7 +63,7 @@ def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> No
         table = flattener.extract(squared(sample, origin.file, spool.width))
         if not table.headings:
             raise _no_records(origin)
-        store.add_extract(table, origin, SpooledRecords(spool, {}))
+        store.add_extract(table, origin, SpooledRecords(spool, flattener.with_text))
 
 
 def _no_records(origin: Origin) -> BadInput:

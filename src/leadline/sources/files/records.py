@@ -78,6 +78,8 @@ class Flattener:
         self._label = label
         self._positions: dict[_Path, int] = {}
         self._lists: set[int] = set()
+        self.with_text: set[int] = set()
+        """The columns that hold anything but JSON numbers."""
 
     def rows(self, records: Iterable[object]) -> Iterator[Row]:
         for number, record in enumerate(records, start=1):
@@ -91,6 +93,8 @@ class Flattener:
                     limits.check_shape(self._label, at + 1)
                     cells.append("")
                 cells[at] = _cell(value)
+                if value is not None and not isinstance(value, Decimal):
+                    self.with_text.add(at)
                 if isinstance(value, list):
                     self._lists.add(at)
             yield Row(number, cells)
