@@ -66,6 +66,7 @@ CASES = {
     "a sparse first column": HEADER + ",2024-01-05,x,1,true\n2,2024-01-05,y,3,true\n" * 300,
     "a column filled once": "a,b,\n" + "x,1,\n" * 900 + "y,2,late\n" + "x,1,\n" * 900,
     "line breaks in cells": "a,b\n" + '"one\ntwo ""2""\nthree",5\n' * 900,
+    "inch marks": "a,b\n" + '5" pipe,1\n"x, y",2\n' * 900,
     "late stray quotes": "a\tb\n" + "x\t1\n" * 60_000 + '"Big" Al\t2\n' + "x\t1\n" * 99,
     "amounts": spelt(
         "${n:,}.{m:02}", "(${n:,}.50)", "-${n}", "$0.00", "${h}k", "{n}[3]", "n/a", ""

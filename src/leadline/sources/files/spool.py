@@ -214,6 +214,12 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 
 def _is_well_quoted(data: bytes, delimiter: str) -> bool:
     """Whether every quotation closes, and does so at the end of its cell."""
+    padded = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    marks = np.flatnonzero(padded == ord('"'))
+    outside = np.concatenate([padded[marks[::2] - 1], padded[marks[1::2] + 1]])
+    if len(marks) % 2 == 0 and np.isin(outside, list(f'{delimiter}\n"'.encode())).all():
+        return True
+    # The slower test also allows for a mark within a cell that is not quoted, as in 5" pipe.
     mark = f"\\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"]|"")*"|[^"\n{mark}][^\n{mark}]*|)'
     pattern = rf"\A{cell}(?:[\n{mark}]{cell})*\z"
