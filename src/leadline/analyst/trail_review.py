@@ -13,7 +13,7 @@ from leadline.core.notes import Note
 from leadline.core.policy import Access
 from leadline.core.policy_file import is_unaffected
 from leadline.core.tables import Table
-from leadline.core.trail import Step, Trail
+from leadline.core.trail import INFORMING_KINDS, Step, Trail
 from leadline.core.values import as_text, rows_of
 from leadline.gateway.disclosure import quotes, without_values
 from leadline.gateway.runtime import Runtime
@@ -22,8 +22,6 @@ from leadline.guard.revocation import Revocation
 _QUOTED = re.compile(r"'((?:[^'\n]|'')+)'")
 _NUMBER = re.compile(r"\d[\d.]+\d")
 _READ_NO_TABLE = ("formula", "python", "wikipedia")
-_INFORM_ONLY = ("sample", "currencies", "profile", "check")
-"""Kinds of Leadline's own queries, which brief a model or test a result but do not make one."""
 _CUT = Step("withheld", "The policy has changed, so the prompts and other steps are withheld")
 
 
@@ -261,7 +259,7 @@ def _is_action(step: Step) -> bool:
     """What the guard refused has a `rule`, and read nothing. An engine's error can quote data."""
     if "intent" in step.detail and "arguments" in step.detail:
         return not step.detail.get("rule")
-    return "sql" in step.detail and step.kind not in _INFORM_ONLY
+    return "sql" in step.detail and step.kind not in INFORMING_KINDS
 
 
 def _code(step: Step) -> str:

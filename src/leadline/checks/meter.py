@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from leadline.core.errors import LeadlineError
+from leadline.core.errors import LeadlineError, Refused
 from leadline.core.source import WORKBENCH
 from leadline.gateway.gateway import Gateway
 from leadline.query import ResolvedQuery
@@ -58,7 +58,9 @@ class Meter:
         return rows
 
     def _run(self, query: ResolvedQuery, sql: str) -> list[Row]:
-        cost = sum(table.row_estimate or 0 for table in query.tables_read())
+        # Where bytes are counted, a check of a few partitions is cheap however large the table.
+        counted = (table for table in query.tables_read() if not self.gateway.is_metered(table))
+        cost = sum(table.row_estimate or 0 for table in counted)
         seconds = self._ends - time.monotonic()
         if seconds <= 0 or not self._queries_left or cost > self._rows_left:
             raise CheckBudgetSpent
@@ -68,4 +70,10 @@ class Meter:
             self._held = ExitStack()
             self._held.enter_context(self.gateway.kept_open(query.tables))
         # Half of what is left, so that one slow check cannot starve the others.
-        return self.gateway.measure(sql, query.dialect, summary=self.purpose, timeout_s=seconds / 2)
+        seconds /= 2
+        try:
+            return self.gateway.measure(sql, query.dialect, summary=self.purpose, timeout_s=seconds)
+        except Refused as error:
+            if error.rule == "cost":
+                raise CheckBudgetSpent from error
+            raise

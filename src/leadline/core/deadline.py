@@ -4,10 +4,21 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from leadline.core.errors import Cancelled, QueryTimedOut
 
 _POLL_S = 0.05
+
+
+@dataclass(slots=True)
+class ByteAllowance:
+    """What one query may scan, and what it turned out to cost."""
+
+    most: int
+    """For an engine that can stop at a limit of its own."""
+    billed: int | None = None
+    """Set by a source whose engine says. Otherwise the estimate is charged."""
 
 
 class Deadline:
@@ -22,6 +33,8 @@ class Deadline:
         self.timeout_s = timeout_s
         self.max_scan_rows = max_scan_rows
         """For an engine that counts the rows that it reads, and can stop at a limit."""
+        self.allowance: ByteAllowance | None = None
+        """That of the running query, on a `Metered` source."""
         self.tag = f"leadline:{trail_id}" if trail_id else "leadline"
         """What a server's own log shows beside each statement of this work."""
         self._ends = time.monotonic() + timeout_s

@@ -46,6 +46,8 @@ class Limits:
     """The most rows that a server may estimate for one query."""
     max_staged_rows: int = 20_000_000
     """The most rows that one table may bring to a join across sources."""
+    max_scan_bytes: int = 50_000_000_000
+    """What all the queries of one question may scan, on an engine that charges for it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,6 +104,22 @@ class Estimating(Protocol):
 
 
 @runtime_checkable
+class Metered(Protocol):
+    """A source whose work costs money, by the bytes that it scans."""
+
+    def estimate_bytes(self, query: CheckedQuery, deadline: Deadline) -> int | None:
+        """Say the most that a query would scan, without running it. Raises as `Source.run` does."""
+
+
+@runtime_checkable
+class Previewing(Protocol):
+    """A `Metered` source that can give a table's first rows without scanning it."""
+
+    def preview(self, query: CheckedQuery, deadline: Deadline) -> Iterator[pa.RecordBatch] | None:
+        """Give the query's result, or None if that takes a scan. Raises as `Source.run` does."""
+
+
+@runtime_checkable
 class Zoned(Protocol):
     """A source whose engine has a time zone of its own."""
 

@@ -9,6 +9,9 @@ from typing import Any
 from leadline.core.outcome import INTERRUPTED, Outcome
 from leadline.core.policy import Access
 
+INFORMING_KINDS = ("sample", "currencies", "profile", "check")
+"""Kinds of Leadline's own queries, which brief a model or test a result but do not make one."""
+
 
 @dataclass(frozen=True, slots=True)
 class Step:

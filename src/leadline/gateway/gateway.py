@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
 from decimal import Decimal
 from functools import cached_property, partial
@@ -41,10 +41,10 @@ from leadline.core.notes import Note
 from leadline.core.observations import Failure, Observation, Passages, Rows
 from leadline.core.outcome import INTERRUPTED, Outcome
 from leadline.core.policy import Policy
-from leadline.core.source import WORKBENCH, CheckedQuery, Document, Reopening
+from leadline.core.source import WORKBENCH, CheckedQuery, Document, Metered, Reopening
 from leadline.core.tables import Table
 from leadline.core.text import encodable
-from leadline.core.trail import Step, Trail
+from leadline.core.trail import INFORMING_KINDS, Step, Trail
 from leadline.core.values import rows_of
 from leadline.core.wording import counted
 from leadline.gateway import probes
@@ -53,6 +53,7 @@ from leadline.gateway.execution import execute
 from leadline.gateway.hooks import native_source, vetted
 from leadline.gateway.passages import relevant_passages
 from leadline.gateway.runtime import Runtime
+from leadline.gateway.scan_budget import ScanBudget
 from leadline.gateway.source_notes import query_notes
 from leadline.gateway.wikipedia import opening_paragraph
 from leadline.gateway.workspace import Workspace
@@ -115,6 +116,7 @@ class Gateway:
             trail.outcome = Outcome("answered", trail.steps[-1].summary if trail.steps else "")
         models = dict.fromkeys(filter(None, (trail.setup.model, trail.setup.coder)))
         trail.outcome = replace(trail.outcome, usage=self.usage, model=" and ".join(models) or None)
+        trail.outcome = replace(trail.outcome, notes=(*trail.outcome.notes, *self.scans.notes()))
         if self.policy is self._first_policy:
             trail.setup = replace(trail.setup, access=self.policy.access)
         self.workspace.discard(keep=trail.outcome.result_ids)
@@ -131,6 +133,10 @@ class Gateway:
     @cached_property
     def cells(self) -> CellBudget:
         return CellBudget(self.policy.disclosure)
+
+    @cached_property
+    def scans(self) -> ScanBudget:
+        return ScanBudget(self.policy.limits.max_scan_bytes)
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -203,7 +209,7 @@ class Gateway:
         self._stop_if_cancelled()
         checked = query if isinstance(query, CheckedQuery) else self.check(query, dialect)
         try:
-            with execute(self.runtime, checked, self.workspace, self.deadline(timeout_s)) as rows:
+            with self._execute(checked, timeout_s, optional=kind in INFORMING_KINDS) as rows:
                 yield rows
         finally:
             seconds = time.perf_counter() - started
@@ -249,6 +255,10 @@ class Gateway:
                 if isinstance(source, Reopening):
                     held.enter_context(source.kept_open())
             yield
+
+    def is_metered(self, table: Table) -> bool:
+        """Whether reading a table is charged to the question's budget of bytes."""
+        return isinstance(self.runtime.sources.get(table.source), Metered)
 
     def version(self, source: str) -> Hashable:
         """Key what is cached of a source. A server's fingerprint misses new rows, so age counts."""
@@ -347,10 +357,16 @@ class Gateway:
             case _:
                 return self._probe(action)
 
-    def _run(self, query: CheckedQuery) -> Rows:
+    def _execute(
+        self, query: CheckedQuery, timeout_s: float | None = None, *, optional: bool
+    ) -> AbstractContextManager[Iterator[pa.RecordBatch]]:
+        deadline = self.deadline(timeout_s)
+        return execute(self.runtime, query, self.workspace, deadline, self.scans, optional=optional)
+
+    def _run(self, query: CheckedQuery, *, optional: bool = False) -> Rows:
         query, verdict = vetted(query, self.runtime, self.workspace, self.check, self.scan)
         inputs = [self.workspace[table.id] for table in query.tables if table.id in self.workspace]
-        with execute(self.runtime, query, self.workspace, self.deadline()) as batches:
+        with self._execute(query, optional=optional) as batches:
             rows = self.add_step(
                 batches, query.display_sql, query=query, notes=verdict.notes, inputs=inputs
             )
@@ -378,11 +394,14 @@ class Gateway:
         table = self.table(probe.table)
         dialect = self.runtime.dialect_of(table.source)
         size = table.row_estimate
-        if size is None and not probes.reads_little(probe):
+        # Where bytes are counted a LIMIT saves none, and would keep a filter from its partitions.
+        may_bound = not (probes.reads_little(probe) or self.is_metered(table))
+        if size is None and may_bound:
             counting = probes.size_check(table)
             ((size,),) = self.measure(counting, kind="sample", summary=f"Sampled {table.id}")
-        bounded = (size or 0) > probes.SCAN_ROWS and not probes.reads_little(probe)
-        rows = self._run(self.check(probes.build(probe, table, dialect, bounded=bounded), dialect))
+        bounded = may_bound and (size or 0) > probes.SCAN_ROWS
+        query = self.check(probes.build(probe, table, dialect, bounded=bounded), dialect)
+        rows = self._run(query, optional=self.trail.has_question)
         notes = []
         if bounded:
             in_part = f"Partial: only the first {probes.SCAN_ROWS:,} rows of {table.id} were read."
