@@ -1,5 +1,6 @@
 """What differs between engines is known in one package, to which a plug-in can add."""
 
+import ast
 import re
 import sys
 import tomllib
@@ -7,11 +8,42 @@ from pathlib import Path
 
 import pytest
 
+import leadline
 from leadline.core.errors import Refused
-from leadline.dialects import dialect_named
+from leadline.dialects import BUILT_IN, dialect_named
 from tests.support.guarded import case_guard
 
+SOURCE = Path(leadline.__file__).parent
 PAGE = Path(__file__).parents[2] / "docs/dialects.md"
+
+
+def names_a_dialect(node):
+    if isinstance(node, ast.Tuple | ast.List | ast.Set):
+        return any(map(names_a_dialect, node.elts))
+    if isinstance(node, ast.Name):
+        return node.id.endswith("DIALECT")
+    return isinstance(node, ast.Constant) and node.value in BUILT_IN
+
+
+def tells_dialects_apart(node):
+    if isinstance(node, ast.Compare):
+        return any(map(names_a_dialect, (node.left, *node.comparators)))
+    if isinstance(node, ast.Dict):
+        # A table of URL schemes has other keys too.
+        return bool(node.keys) and all(map(names_a_dialect, node.keys))
+    return isinstance(node, ast.MatchValue) and names_a_dialect(node.value)
+
+
+def test_no_other_code_compares_a_dialects_name():
+    found = [
+        f"{path.relative_to(SOURCE)}:{node.lineno}"
+        for path in SOURCE.rglob("*.py")
+        if path.parent != SOURCE / "dialects"
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if tells_dialects_apart(node)
+    ]
+
+    assert found == []
 
 
 def test_the_documented_plug_in_brings_its_own_rules(tmp_path, monkeypatch, request):

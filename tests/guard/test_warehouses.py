@@ -215,3 +215,11 @@ def test_a_field_that_is_denied_later_takes_back_what_read_its_column():
     assert revocation.cleared_tables("SELECT name FROM customers", []) == {tables[0].id}
     for read in ("*", "profile", "profile.secret"):
         assert revocation.cleared_tables(f"SELECT {read} FROM customers", []) is None
+
+
+def test_sparks_fence_stands_above_a_filters_own_subquery():
+    guard = warehouse_guard("spark", row_filters={"customers": "id IN (SELECT id FROM orders)"})
+
+    run = bare(guard.check("SELECT id FROM customers WHERE CAST(name AS INT) > 0").sql)
+
+    assert ")) AS _rows WHERE monotonically_increasing_id() >= 0) AS customers WHERE" in run

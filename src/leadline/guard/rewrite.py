@@ -196,7 +196,9 @@ def _fenced(select: exp.Select, engine: Dialect) -> exp.Select:
     """Keep outer predicates off hidden rows, where an error could give their values away."""
     clause, text = engine.syntax.fence
     if clause == "where":
-        return select.where(parse_text(text, engine.name), copy=False)
+        # Beside a filter's subquery, it would end up below the join that the subquery becomes.
+        layer = select_all(select.subquery(quoted("_rows"), copy=False))
+        return layer.where(parse_text(text, engine.name), copy=False)
     kind = exp.Limit if clause == "limit" else exp.Offset
     select.set(clause, kind(expression=exp.Literal.number(text)))
     return select
