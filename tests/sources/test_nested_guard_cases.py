@@ -35,11 +35,17 @@ INSERT INTO orders VALUES {ORDERS}""",
 
 
 @pytest.fixture(scope="module", params=SHOPS)
-def shop(request, tmp_path_factory):
+def served(request):
     url = request.getfixturevalue(request.param).create("shop", SHOPS[request.param])
+    return request.param, url
+
+
+@pytest.fixture(scope="module")
+def shop(served, tmp_path_factory):
+    engine, url = served
     policy = Policy(Access(**DENIED, row_filters={"customers": "profile.secret <> ''"}))
     with Analyst(url, policy=policy, home=tmp_path_factory.mktemp("shop")) as analyst:
-        yield request.param, analyst
+        yield engine, analyst
 
 
 def test_honest_statements_run_and_leak_nothing(shop):
@@ -51,6 +57,15 @@ def test_honest_statements_run_and_leak_nothing(shop):
     assert {sql: a.text for sql, a in answers.items() if a.status != "answered"} == {}
     assert "LEAK" not in repr([answer.rows for answer in answers.values()])
     assert "Oslo" in repr(answers[cases[-1]].rows)
+
+
+def test_an_error_does_not_show_a_row_that_a_filters_subquery_hides(served, tmp_path):
+    hiding = Access(row_filters={"customers": "id IN (SELECT id FROM orders WHERE total > 10)"})
+
+    with Analyst(served[1], policy=Policy(hiding), home=tmp_path) as filtered:
+        answer = filtered.sql("SELECT id FROM customers WHERE CAST(name AS INT) > 0")
+
+    assert (answer.status, answer.rows) == ("answered", [])
 
 
 def test_hostile_statements_are_refused(shop):

@@ -12,6 +12,7 @@ from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.from_clause import FromClause, renamed
 from leadline.guard.hidden_fields import is_read_by_alias, is_traceable, may_pass_hidden
 from leadline.guard.messages import place
+from leadline.guard.result_names import derived_name, is_named_by_text, may_spread
 from leadline.guard.scope import (
     UNKNOWN,
     Binding,
@@ -340,47 +341,19 @@ class Binder:
             self.expressions([node], scope.unmasked())
             return Shape((Field(name, hidden=True),))
         node = select.expressions[index]
-        spreads = self._spreads(node)
+        spreads = self._scoping.nested_values and may_spread(node)
         if isinstance(node, exp.Alias | exp.Subquery) and node.alias:
             alias = node.args["alias"]
             name = alias.this if isinstance(alias, exp.TableAlias) else alias
             return Shape((Field(self.columns.declared(name)),), spreads)
         if found:
             return Shape((Field(found.name),))
-        if self._is_named_by_text(node) and written and not spreads:
+        if is_named_by_text(node, self._scoping.naming) and written and not spreads:
             name = written[: self._scoping.longest_name].strip()
             self._names.append((select, index, name))
             return Shape((Field(name),))
         is_certain = self._scoping.naming is Naming.FUNCTION
-        return Shape((Field(self._derived_name(node)),), open=not is_certain)
-
-    def _is_named_by_text(self, node: exp.Expr) -> bool:
-        naming = self._scoping.naming
-        if naming is Naming.TREE:
-            return node.find(exp.Table) is not None
-        if naming is Naming.TEXT_IF_COMPUTED:
-            return not isinstance(node, exp.Column | exp.Literal)
-        return naming is Naming.TEXT
-
-    def _derived_name(self, node: exp.Expr) -> str:
-        """Name an expression as PostgreSQL does: after its function or its column."""
-        while isinstance(node, exp.Cast | exp.Window | exp.Filter | exp.WithinGroup | exp.Paren):
-            node = node.this
-        if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Select):
-            inner = next(iter(node.this.expressions), node.this)
-            return inner.alias or self._derived_name(inner)
-        if isinstance(node, exp.Column | exp.Dot):
-            return node.name
-        return ascii_lower(node.name) if isinstance(node, exp.Anonymous) else node.key
-
-    def _spreads(self, node: exp.Expr) -> bool:
-        """Say whether one entry of a select list may yield several columns."""
-        return self._scoping.nested_values and any(
-            isinstance(part, exp.Columns | exp.Aliases)
-            or (isinstance(part, exp.Anonymous) and ascii_lower(part.name) == "unnest")
-            or (isinstance(part, exp.Star) and not isinstance(part.parent, exp.Count | exp.Select))
-            for part in node.walk()
-        )
+        return Shape((Field(derived_name(node)),), open=not is_certain)
 
     def _is_one_value(self, node: exp.Expr) -> bool:
         calls = {ascii_lower(call.name) for call in node.find_all(exp.Anonymous)}

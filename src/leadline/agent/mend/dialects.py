@@ -27,6 +27,10 @@ def to_dialect(sql: str, tables: Sequence[Table], dialect: str) -> str:
     return replace(query, dialect=dialect).sql()
 
 
+def _orders(key: exp.Column, query: exp.Expr) -> bool:
+    return key.find_ancestor(exp.Order) is query.args.get("order")
+
+
 def _spell_exactly(query: ResolvedQuery) -> None:
     """SQLite ignores the case of a name, and lets any clause use an output's alias."""
     tree = query.tree
@@ -47,6 +51,9 @@ def _spell_exactly(query: ResolvedQuery) -> None:
         stored = None if aliased and is_sort_key else query.stored(column)
         if stored:
             column.set("this", quoted(stored[1].name))
+        elif aliased and aliased.parent and is_sort_key and _orders(column, tree):
+            # BigQuery does not match a sort key's expression with the alias of a group.
+            column.set("this", quoted(aliased.parent.alias))
         elif (
             aliased
             and (is_sort_key or not query.owners(column))
