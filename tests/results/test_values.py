@@ -101,11 +101,11 @@ def test_text(value, text):
         (35551.1, "35551.10"),
         (4.5, "4.5"),
         (59.9138688, "59.9138688"),
-        (1 / 3, "0.333333"),
+        (1 / 3, "0.33333"),
         (-1e7 / 3, "-3333333.33"),
         (Decimal("7811.10000000000000"), "7811.10"),
         (Decimal("0.000000120000"), "0.00000012"),
-        (Decimal("436.2538461538461538"), "436.254"),
+        (Decimal("436.2538461538461538"), "436.25"),
         (Decimal("1.5000"), "1.5000"),
         (float("nan"), "NaN"),
         (float("-inf"), "-Infinity"),
@@ -118,4 +118,5 @@ def test_a_shown_float_loses_its_noise_and_keeps_its_cents(value, text):
 
 def test_the_cents_of_a_column_line_up():
     assert column_texts([35.5, 120.0, 0.25, None]) == ["35.50", "120.00", "0.25", "NULL"]
+    assert column_texts([291.909375, 3172.27 / 13]) == ["291.91", "244.02"]
     assert column_texts([2024.0, 4.5]) == ["2024", "4.5"]

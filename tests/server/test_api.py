@@ -272,3 +272,17 @@ def test_each_result_of_an_answer_has_its_own_rows(start, model, monkeypatch):
         last = given["results"][-1]["trail_id"]
         assert api.get(f"/api/answers/{last}/rows").json()["rows"] == [[1200.25]]
         assert len(api.get("/api/answers").json()) == 1
+
+
+def test_a_role_keeps_edits_and_withdraws_only_its_own_definitions(api):
+    def listed(token=SALES, q=""):
+        return api.get("/api/definitions", params={"q": q}, headers=bearer(token)).json()
+
+    rule = {"kind": "rule", "table": "orders", "text": "No refunds.", "filter": "status = 'paid'"}
+    path = f"/api/definitions/{api.post('/api/definitions', json=rule).json()['id']}"
+    assert (listed(FINANCE), listed(q="tax"), listed(q="REFUNDS")[0]["role"]) == ([], [], "sales")
+    assert api.delete(path, headers=bearer(FINANCE)).is_client_error
+    for wrong in ({"table": "salaries"}, {"role": "finance"}, {"text": " "}, {"name": "x"}):
+        assert api.patch(path, json=wrong).is_client_error
+    assert "filter" not in api.patch(path, json={"filter": ""}).json()
+    assert (api.delete(path).json()["text"], listed()) == ("No refunds.", [])

@@ -210,3 +210,28 @@ async def test_facts_and_failed_tests_reach_the_agent_within_its_budget(shop):
         assert (mended["warnings"], "customers" in mended["reading"]) == ([], True)
     async with in_process(shop, max_cells=0) as client:
         assert "2024" not in json.dumps(await call(client, "describe_table", table="orders"))
+
+
+async def test_tables_come_with_the_definitions_that_the_role_may_see(shop, policy, tmp_path):
+    (memory := tmp_path / "memory.toml").write_text(
+        """
+        rule = [{ table = "orders", text = "No refunds.", filter = "status = 'paid'" }]
+        term = [{ name = "takings", meaning = "The sum of orders.total" }]
+        query = [
+            { question = "Takings of all orders?", sql = "SELECT SUM(total) FROM orders" },
+            { question = "Takings of orders per pay?", sql = "SELECT pay FROM salaries, orders" },
+        ]
+        """
+    )
+    with Tenants({"sources": [shop], "policy": policy, "memory": memory}, ["sales"]) as tenants:
+        async with Client(stdio_server(tenants.by_role["sales"], renew_s=0)) as client:
+            found = await call(client, "find_tables", question="takings of orders")
+            described = await call(client, "describe_table", table="orders")
+    (orders,) = (table for table in found["tables"] if table["id"] == "shop.orders")
+    assert orders["rules"] == described["rules"]
+    assert described["rules"][0]["filter"] == "status = 'paid'"
+    for each in (found, orders, described):
+        assert [term["name"] for term in each["terms"]] == ["takings"]
+        assert [query["question"] for query in each["verified_queries"]] == [
+            "Takings of all orders?"
+        ]

@@ -108,6 +108,7 @@ def test_ask_watch_follow_up_edit_verify_and_return(page, replies, home):
     turn.get_by_text("Asked scripted").click()
     expect(turn.get_by_text("Question: Orders by status?")).to_be_visible()
     turn.get_by_role("button", name="Mark as verified").click()
+    press(page, "Save")
     expect(turn).to_contain_text("✓ Verified")
     assert BY_STATUS in (home / "memory.toml").read_text()
 
@@ -280,13 +281,15 @@ def test_an_edit_keeps_its_text_its_focus_and_its_editor(page, replies):
     expect(editor).to_have_value(ENDLESS)
 
 
-def test_each_upload_shows_how_it_was_read_and_only_a_confirmed_act_removes_it(page):
+def test_each_upload_shows_how_it_was_read_and_only_a_confirmed_act_removes_it(page, replies):
     choose(page, {"empty.csv": "", "fees.csv": "item,fee\nrent,1.200\n", "z.csv": "n\n1\n"})
     cards, listed = page.locator(".upload"), page.locator("#uploads .link")
     expect(listed).to_have_text(["fees.csv", "z.csv"])
     expect(cards.first.get_by_role("alert")).to_contain_text("empty.csv")
-    press(cards.nth(1), "The comma marks decimals")
-    expect(cards.nth(1).locator("td")).to_have_text(["rent", "1200"])
+    replies["Total fees?"] = "SELECT SUM(fee) FROM fees"
+    press(ask(page, "Total fees?"), "Settle it here")
+    press(cards.nth(3), "The comma marks decimals")
+    expect(cards.nth(3).locator("td")).to_have_text(["rent", "1200"])
 
     choose(page, {"z.csv": "n\n2\n"})
     press(page.get_by_role("alertdialog"), "Replace")
@@ -327,3 +330,38 @@ def test_lists_grow_are_searched_and_show_joins_both_ways(page, shop):
     expect(page.locator(".past")).to_have_count(52)
     page.get_by_label("Search questions").fill("N0")
     expect(page.locator(".past .name")).to_have_text(["SELECT 0 AS n0"])
+
+
+def test_definitions_are_kept_from_answers_then_edited_and_withdrawn(page, replies, home):
+    remark = "Always leave out refunded orders"
+    replies["How many orders?"] = "SELECT COUNT(*) FROM orders"
+    replies[remark] = "SELECT COUNT(*) FROM orders WHERE status <> 'refunded'"
+    expect(ask(page, "How many orders?").locator("td")).to_have_text(["4"])
+    press(ask(page, remark), "Keep as a rule")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_label("Filter")).to_have_value(re.compile("refunded"))
+    assert not (home / "memory.toml").exists()
+    press(dialog, "Save")
+    expect(newest(page)).to_contain_text("Kept as a rule")
+
+    edit(page, "SELECT COUNT(*) FROM orders WHERE status = 'paid'")
+    expect(newest(page)).to_contain_text("Edited SQL")
+    press(newest(page), "Mark as verified")
+    expect(dialog.get_by_label("The question")).to_have_value(re.compile("How many orders"))
+    dialog.get_by_label("The question").fill("How many sales?")
+    press(dialog, "Save")
+    expect(dialog).to_have_count(0)
+    press(page, "New question")
+    expect(ask(page, "How many sales?").locator(".tag, td")).to_have_text(["✓ Verified", "3"])
+
+    press(page, "Definitions")
+    rule = page.locator(".definition", has_text="rule for")
+    rule.locator("summary").click()
+    press(rule, "Edit")
+    dialog.get_by_label("Filter").fill("oops = 1")
+    press(dialog, "Save")
+    expect(dialog.get_by_role("alert")).to_contain_text("oops")
+    press(dialog, "Cancel")
+    press(rule, "Withdraw")
+    press(page.get_by_role("alertdialog"), "Withdraw")
+    expect(page.locator(".definition .name")).to_have_text(["How many sales?"])

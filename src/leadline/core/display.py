@@ -8,7 +8,7 @@ from leadline.core.mixed import EXACT_FLOAT_LIMIT
 from leadline.core.values import as_text
 
 _FIGURE = re.compile(r"-?\d+(?:\.(\d+))?")
-_SHOWN_DIGITS = 6
+_SHOWN_DIGITS = 5
 _DECLARED_PLACES = 6
 """A decimal with more places than this got them from arithmetic, or from a generous type."""
 _EXACT_PLACES = 12
@@ -22,7 +22,7 @@ def cell_text(value: object) -> str:
         if value.is_integer() and abs(value) <= EXACT_FLOAT_LIMIT:
             return str(int(value))
         text = as_text(value)
-        if _places(text) > 4 and float(f"{value:.10g}") != value:
+        if _is_endless(value):
             return _rounded(Decimal(text))
         return text + "0" if abs(value) >= 1_000 and _places(text) == 1 else text
     text = as_text(value)
@@ -36,11 +36,20 @@ def column_texts(values: Sequence[object]) -> list[str]:
     """Write the values of one column, with their cents lined up."""
     texts = list(map(cell_text, values))
     floats = [at for at, value in enumerate(values) if isinstance(value, float)]
+    # An average that happens to end is rounded like those beside it.
+    if any(isinstance(value, float) and _is_endless(value) for value in values):
+        for at in floats:
+            texts[at] = _rounded(Decimal(texts[at])) if _places(texts[at]) > 2 else texts[at]
     if max((_places(texts[at]) for at in floats), default=0) >= 2:
         for at in floats:
             if _FIGURE.fullmatch(texts[at]):
                 texts[at] = _trimmed(texts[at])
     return texts
+
+
+def _is_endless(value: float) -> bool:
+    twelve_digits = f"{value:.12g}"
+    return _places(twelve_digits) > 4 and float(f"{value:.10g}") != float(twelve_digits)
 
 
 def _places(text: str) -> int:

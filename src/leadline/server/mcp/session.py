@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import islice
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, Field
+from typing import TypeVar
 
 from leadline.analyst import Answer
 from leadline.analyst.answering import answer as run
@@ -32,61 +30,31 @@ from leadline.gateway.linking import SchemaLinker
 from leadline.gateway.source_notes import table_notes
 from leadline.gateway.workspace import Workspace
 from leadline.knowledge.metrics import MetricQuery, Metrics
+from leadline.knowledge.team import TeamKnowledge
 from leadline.server.descriptions import (
-    MetricSummary,
-    TableDetail,
-    TableSummary,
     describe,
     summarise,
     summarise_metrics,
 )
 from leadline.server.kept import KeptResult
-from leadline.server.outcomes import OutcomeFields
+from leadline.server.mcp.replies import (
+    AskResult,
+    DescribedTable,
+    FoundMetrics,
+    FoundTable,
+    FoundTables,
+    NamedResult,
+    TeamDefinitions,
+    said,
+)
 from leadline.server.tenants import Tenant
 
 KEPT_RESULTS = 50
+_FOUND_ENTRIES, _DESCRIBED_ENTRIES = 2, 10
 _PROFILED_COLUMNS = 60
 _PROFILED_JOINS = 8
 _WITHHELD = "(The policy withholds this text from the model.)"
 _T = TypeVar("_T")
-
-
-class FoundTables(BaseModel):
-    tables: list[TableSummary] = Field(description="The best match first.")
-    metrics: list[MetricSummary] = Field(
-        description="The team's, for this question and these tables."
-    )
-
-
-class FoundMetrics(BaseModel):
-    metrics: list[MetricSummary]
-
-
-class DescribedTable(TableDetail):
-    notes: list[dict[str, Any]] = Field(
-        description="How it was read, and facts measured in its data, about their `columns`."
-    )
-
-
-class NamedResult(BaseModel):
-    name: str = Field(description="Later calls can use this name as a table.")
-    row_count: int
-    columns: list[dict[str, Any]] = Field(
-        description="Names and types, with statistics where the rows are not given."
-    )
-    rows: list[list[Any]] | None = Field(description="Null for a large or withheld result.")
-    reading: str = Field(description="What the query did, in plain words.")
-    notes: list[str]
-    warnings: list[dict[str, Any]] = Field(description="The notes that bear on the figures.")
-    cells_left: int = Field(description="How many more cells the policy will release for now.")
-    trail_id: str = Field(description="With this, the person can open every row.")
-
-
-class AskResult(OutcomeFields):
-    options: list[str] = Field(description="If the question is ambiguous, ask again with one.")
-    result: NamedResult | None
-    results: list["AskResult"] = Field([], description="Each result, if it has several.")
-    trail_id: str
 
 
 class McpSession:
@@ -107,8 +75,17 @@ class McpSession:
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
             shown = map(SchemaLinker(gateway).without_values, tables)
+            team = TeamKnowledge(gateway, question)
             return FoundTables(
-                tables=[summarise(table, gateway.runtime) for table in shown],
+                tables=[
+                    FoundTable(
+                        **summarise(table, gateway.runtime).model_dump(),
+                        **TeamDefinitions.about(table, team, _FOUND_ENTRIES),
+                    )
+                    for table in shown
+                ],
+                terms=said(team.glossary),
+                verified_queries=said(team.similar),
                 metrics=summarise_metrics(Metrics(gateway.runtime).near(question, tables, k)),
             )
 
@@ -118,11 +95,12 @@ class McpSession:
             table, linker = gateway.table(name), SchemaLinker(gateway)
             notes = [*table_notes(gateway.runtime, table), *_facts(gateway, linker, table)]
             gateway.trail.add("describe", f"Described {table.id}", table=table.id)
-            detail = describe(linker.without_values(table), gateway.runtime)
+            detail = describe(linker.without_values(table), gateway.runtime).model_dump()
+            detail |= TeamDefinitions.about(table, TeamKnowledge(gateway, ""), _DESCRIBED_ENTRIES)
 
         def with_notes(_: Answer) -> DescribedTable:
             paid = self._cells.notes(notes, keep=self._cells.left // 2)
-            return DescribedTable(**detail.model_dump(), notes=[note.to_dict() for note in paid])
+            return DescribedTable(**detail, notes=[note.to_dict() for note in paid])
 
         return self._release(Answer.of(gateway.trail), title, with_notes)
 
@@ -258,8 +236,8 @@ class McpSession:
         """The model that answered may have put stored values in its words, SQL and headings."""
         cells, rows = self._cells, answer.step
         sql = answer.sql if answer.sql and cells.spend("the SQL", [answer.sql]) else None
-        if sql is None:  # A reading and a suggestion quote its literals.
-            unsuggested = tuple(replace(note, suggestion="") for note in answer.notes)
+        if sql is None:  # A reading, a suggestion and a rule quote its literals.
+            unsuggested = tuple(replace(note, suggestion="", rule=None) for note in answer.notes)
             answer = replace(answer, reading="", notes=unsuggested)
         parts = list(map(self._reply, answer.results)) if answer.parts else []
         if parts:
@@ -286,6 +264,7 @@ class McpSession:
             model=answer.model,
             usage=answer.usage,
             agreement=answer.agreement,
+            verified=answer.verified,
             options=answer.options if cells.spend("the readings", list(answer.options)) else (),
         )
         return AskResult(**told.to_dict(), result=result, results=parts, trail_id=answer.trail.id)

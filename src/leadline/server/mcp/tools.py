@@ -21,14 +21,14 @@ from leadline.core.trail import Step
 from leadline.gateway.probes import MOST_ROWS
 from leadline.knowledge.metrics import MetricQuery, Texts
 from leadline.server.descriptions import MOST_METRICS
-from leadline.server.mcp.session import (
+from leadline.server.mcp.replies import (
     AskResult,
     DescribedTable,
     FoundMetrics,
     FoundTables,
-    McpSession,
     NamedResult,
 )
+from leadline.server.mcp.session import McpSession
 from leadline.server.middleware import AccessMiddleware
 from leadline.server.tenants import Tenant, Tenants
 from leadline.server.tokens import Token

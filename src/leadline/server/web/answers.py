@@ -1,10 +1,12 @@
 """Stored answers: their history, rows and charts."""
 
+from dataclasses import replace
 from itertools import islice
 from typing import Annotated
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
 from sqlglot import exp
 
 from leadline.analyst import charts
@@ -13,6 +15,7 @@ from leadline.core.notes import notice
 from leadline.core.observations import Rows
 from leadline.core.result import Result
 from leadline.gateway.gateway import Gateway
+from leadline.gateway.runtime import check_question
 from leadline.server import limits
 from leadline.server.tenants import NotFound
 from leadline.server.web import views
@@ -21,6 +24,12 @@ from leadline.server.web.views import AnswerView, Page, PastQuestion
 
 router = APIRouter(prefix="/api/answers", tags=["Answers"])
 _SVG = "image/svg+xml"
+
+
+class Verification(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    question: str | None = Field(None, description="In place of its `standalone_question`.")
 
 
 @router.get("")
@@ -83,9 +92,13 @@ def chart(
 
 
 @router.post("/{trail_id}/verify", status_code=204)
-def verify(trail_id: str, tenant: Caller) -> None:
-    """Save the question and its SQL, as an example for similar questions."""
-    tenant.memory.verify(tenant.trail(trail_id))
+def verify(trail_id: str, tenant: Caller, meant: Verification | None = None) -> None:
+    """Save the question and its SQL, which answers it from then on."""
+    trail = tenant.trail(trail_id)
+    if meant and meant.question is not None:
+        check_question(meant.question)
+        trail = replace(trail, setup=replace(trail.setup, standalone=meant.question.strip()))
+    tenant.memory.verify(trail)
 
 
 def _sorting(result: Result, column: int, descending: bool) -> exp.Select:

@@ -15,7 +15,7 @@ from leadline.server.middleware import AccessMiddleware
 from leadline.server.tenants import NotFound, Tenants
 from leadline.server.tokens import Token
 from leadline.server.uploading import AlreadyUploaded
-from leadline.server.web import answers, asking, downloads, metrics, tables, uploads
+from leadline.server.web import answers, asking, definitions, downloads, metrics, tables, uploads
 from leadline.server.web.service import Service
 from leadline.server.workers import Busy
 
@@ -47,7 +47,7 @@ def web_app(tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = ()
         redoc_url=None,
     )
     app.state.service = Service(tenants, signing_key=secrets.token_bytes(32))
-    for module in (asking, answers, downloads, metrics, tables, uploads):
+    for module in (asking, answers, definitions, downloads, metrics, tables, uploads):
         app.include_router(module.router)
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
 

@@ -50,6 +50,7 @@ class AnswerView(PastQuestion, RowsView, OutcomeFields):
         description="Every result that it shows. Each has a `trail_id` for its rows and chart."
     )
     verifiable: bool
+    standalone_question: str = Field(description="The question under which it would be verified.")
     trail: list[dict[str, Any]] = Field(description="The steps, with what the model saw and said.")
 
 
@@ -85,6 +86,7 @@ def view(
             for part, rows in zip(trail.results, shown, strict=False)
         ],
         verifiable=outcome.verifiable,
+        standalone_question=trail.standalone_question,
         trail=[step.to_dict() for step in trail.steps],
     )
 

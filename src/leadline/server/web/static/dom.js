@@ -29,17 +29,27 @@ export function confirmed(question, explanation, verb) {
     button(".primary", verb, () => dialog.close("yes")),
   ];
   const parts = [el("h2", {}, question), el("p", {}, explanation), el("div.actions", {}, choices)];
-  document.body.append(fill(dialog, el("div.stack", {}, parts)));
+  return shown(fill(dialog, el("div.stack", {}, parts)), "yes");
+}
+
+/** Show a dialog until it closes, and resolve to whether it closed with this value. */
+export function shown(dialog, value) {
+  document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
-      resolve(dialog.returnValue === "yes");
+      resolve(dialog.returnValue === value);
     };
   });
 }
 
 export const problem = (error) => el("p.problem", { role: "alert" }, error.message);
+
+export function notice(text, isWarning, buttons = []) {
+  const remedies = buttons.some(Boolean) && el("span.choices", {}, buttons);
+  return el(isWarning ? "p.notice.warning" : "p.notice", {}, el("span", { dir: "auto" }, text), remedies);
+}
 
 export const grouped = (number) => number.toLocaleString("en");
 

@@ -2,6 +2,7 @@
 
 import { addressOf, adoptToken, ask, call, fromAddress, hasToken, keepToken } from "./api.js";
 import { listTables } from "./catalog.js";
+import { listDefinitions, setRole } from "./definitions.js";
 import { button, byId, confirmed, el, fill, once, problem } from "./dom.js";
 import { SearchedList } from "./lists.js";
 import { listMetrics } from "./metrics.js";
@@ -128,10 +129,11 @@ async function reopen(id) {
 }
 
 function showPanel(shown) {
-  for (const name of ["tables", "metrics", "history"]) {
+  for (const name of ["tables", "metrics", "definitions", "history"]) {
     byId(`${name}-panel`).hidden = name !== shown;
     byId(`show-${name}`).ariaPressed = name === shown;
   }
+  if (shown === "definitions") listDefinitions();
   if (shown === "history") pastQuestions.load();
 }
 
@@ -165,6 +167,7 @@ async function open() {
     isAdmitted = true;
     byId("gate").close();
     Object.assign(byId("role"), { hidden: !overview.role, textContent: `Role: ${overview.role}` });
+    setRole(overview.role);
     showUploads(overview);
     const named = fromAddress("answer");
     if (named && named !== lastAnswer) reopen(named);
@@ -204,6 +207,7 @@ byId("fresh").onclick = startAfresh;
 byId("menu").onclick = () => showSide(!document.body.classList.contains("browsing"));
 byId("show-tables").onclick = () => showPanel("tables");
 byId("show-metrics").onclick = () => showPanel("metrics");
+byId("show-definitions").onclick = () => showPanel("definitions");
 byId("show-history").onclick = () => showPanel("history");
 byId("gate-form").onsubmit = (event) => {
   event.preventDefault();

@@ -1,9 +1,11 @@
 // One question and what came of it.
 
-import { addressOf, request } from "./api.js";
-import { announce, button, counted, el, fill, problem } from "./dom.js";
+import { addressOf } from "./api.js";
+import { ruleKeeper, verifier } from "./definitions.js";
+import { announce, button, counted, el, fill, notice } from "./dom.js";
 import { chart, resultTable } from "./rows.js";
 import { liveStep, shortened, trailList } from "./trail.js";
+import { settler } from "./uploads.js";
 
 const STATUS = {
   refused: "Refused",
@@ -70,7 +72,7 @@ export class Turn {
     this.#heading.textContent ||= answer.question;
     fill(
       this.#card,
-      statusTag(status),
+      answer.verified ? el("span.tag.verified", {}, "✓ Verified") : statusTag(status),
       el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
       !parts.length && answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
       notes((note) => !isAside(note)),
@@ -82,7 +84,7 @@ export class Turn {
       notes(isAside),
       !parts.length && sql && this.#sql(sql, follows, hasFailed || this.#edit?.isTyped),
       steps.length && fold("Trail", facts(answer, steps), trailList(steps), el("p.id", {}, id)),
-      el("div.footer", {}, linkCopier(id), answer.verifiable && verifier(answer)),
+      el("div.footer", {}, linkCopier(id), answer.verifiable && !answer.verified && verifier(answer)),
     );
     announce(answer.text);
   }
@@ -112,9 +114,13 @@ export class Turn {
     return Object.assign(fold("SQL", "Edit and run again", editor(sql, run)), { open });
   }
 
-  #note({ text, weight, suggestion: query }, follows) {
-    const run = query && button("", "Run the suggestion", () => this.#actions.run({ query, follows }));
-    return el(weight === "info" ? "p.notice" : "p.notice.warning", {}, el("span", { dir: "auto" }, text), run);
+  #note({ text, weight, suggestion: query, rule, tables }, follows) {
+    const buttons = [
+      query && button("", "Run the suggestion", () => this.#actions.run({ query, follows })),
+      rule && ruleKeeper(rule),
+      text.includes("--read") && settler(tables[0]),
+    ];
+    return notice(text, weight !== "info", buttons);
   }
 }
 
@@ -166,20 +172,4 @@ function editor(sql, run) {
   };
   const keys = el("span.keys", {}, el("kbd", {}, "Ctrl"), " ", el("kbd", {}, "Enter"));
   return el("div.editor", {}, area, el("div", {}, keys, button("", "Run", submit)));
-}
-
-function verifier(answer) {
-  const row = el("div.verify");
-  const done = el("span.tag.verified", { tabIndex: -1 }, "✓ Verified");
-  const showDone = () => fill(row, el("span", {}, "Similar questions will follow this SQL."), done);
-  const mark = button("", "Mark as verified", async () => {
-    try {
-      await request(`answers/${answer.trail_id}/verify`, { method: "POST" });
-      showDone();
-      done.focus();
-    } catch (error) {
-      fill(row, problem(error), mark);
-    }
-  });
-  return answer.verified ? showDone() : fill(row, el("span", {}, "Is this right?"), mark);
 }

@@ -2,7 +2,7 @@
 
 import { call, request } from "./api.js";
 import { listTables } from "./catalog.js";
-import { announce, button, byId, confirmed, counted, el, fill, problem } from "./dom.js";
+import { announce, button, byId, confirmed, counted, el, fill, notice, problem } from "./dom.js";
 import { grid } from "./grid.js";
 
 const SETTINGS = {
@@ -20,18 +20,19 @@ const SETTINGS = {
   "type=text": "Keep as text",
 };
 let uploadBytes = Infinity;
+let names = [];
 let addTurn;
 
 const uploadPath = (name) => `uploads/${encodeURIComponent(name)}`;
 
 export function showUploads({ uploads, removed, upload_bytes, upload_suffixes }) {
   uploadBytes = upload_bytes;
+  names = uploads;
   byId("file").accept = upload_suffixes.join(",");
   const act = (verb, name, work) =>
     button(".quiet", verb, () => change(work), { ariaLabel: `${verb} ${name}` });
   const inUse = uploads.map((name) => {
-    const open = () => preview(name, () => call(uploadPath(name))).reveal();
-    const link = button(".link", name, open, { title: "See how it was read" });
+    const link = button(".link", name, () => reopen(name), { title: "See how it was read" });
     return el("li", {}, link, act("Remove", name, () => remove(name)));
   });
   const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -47,6 +48,14 @@ export function showUploads({ uploads, removed, upload_bytes, upload_suffixes })
   fill(byId("uploads"), inUse);
   fill(byId("removed-uploads"), restorable);
   byId("removed").hidden = !removed.length;
+}
+
+const reopen = (name) => preview(name, () => call(uploadPath(name))).reveal();
+
+/** For a table of an upload, a button that leads to where its guesses are settled. */
+export function settler(tableId = "") {
+  const name = names.find((each) => each.split(".")[0] === tableId.split(".")[0]);
+  return name && button("", "Settle it here", () => reopen(name));
 }
 
 async function refresh() {
@@ -130,13 +139,12 @@ function howItWasRead({ name, tables, read }, reread) {
       const [, key, value] = choice.match(/^(.+?)=(.+)$/s);
       return button("", described(key, value), () => reread({ ...read, [key]: value }));
     });
-    const selector = weight === "info" && !choices.length ? "p.notice" : "p.notice.warning";
-    return el(selector, {}, el("span", { dir: "auto" }, text), buttons);
+    return notice(text, weight !== "info" || choices.length, buttons);
   };
   const chosen = Object.entries(read).map(([key, value]) => {
     const others = Object.fromEntries(Object.entries(read).filter(([other]) => other !== key));
     const undo = button(".quiet", "Undo", () => reread(others));
-    return el("p.notice", {}, `You chose: ${described(key, value)}. `, undo);
+    return notice(`You chose: ${described(key, value)}.`, false, [undo]);
   });
   const sections = tables.flatMap((table) => [
     el("h3", {}, table.id.split(".").pop(), el("small", {}, sizeOf(table))),
