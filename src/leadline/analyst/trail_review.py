@@ -10,6 +10,7 @@ from pathlib import Path
 from leadline.analyst.replay import replay
 from leadline.core.errors import Refused, StorageFailed
 from leadline.core.notes import Note
+from leadline.core.outcome import Outcome
 from leadline.core.policy import Access
 from leadline.core.policy_file import is_unaffected
 from leadline.core.tables import Table
@@ -33,6 +34,7 @@ class Reviewer:
         self.runtime = runtime
         self.policy = runtime.policy
         self._reviews: dict[str, _Review] = {}
+        self._origins: dict[str, _Review | None] = {}
 
     def allowed(self, trail: Trail) -> Trail | None:
         """Return a trail without what the role may no longer read, or None if its answer is."""
@@ -58,12 +60,13 @@ class Reviewer:
 
     def origin(self, result_id: str, later: Trail) -> "_Review | None":
         """Review the trail that made a result, unless it has been deleted."""
-        if result_id not in self._reviews:
+        if result_id not in self._origins:
+            self._origins[result_id] = None
             for trail in self.runtime.trails.recent(until=later.id):
-                self._review(trail)
-                if trail.outcome.result == result_id:
+                self._origins |= dict.fromkeys(trail.outcome.result_ids, self._review(trail))
+                if result_id in trail.outcome.result_ids:
                     break
-        return self._reviews.get(result_id)
+        return self._origins[result_id]
 
     @cached_property
     def dialects(self) -> dict[str, str]:
@@ -72,7 +75,7 @@ class Reviewer:
         return {name: source.dialect for name, source in self.runtime.sources.items()}
 
     def _review(self, trail: Trail) -> "_Review":
-        return self._reviews.setdefault(trail.outcome.result or trail.id, _Review(self, trail))
+        return self._reviews.setdefault(trail.id, _Review(self, trail))
 
 
 class _Review:
@@ -84,17 +87,17 @@ class _Review:
         self.trail = trail
 
     def allowed(self) -> Trail | None:
-        trail, outcome = self.trail, self.trail.outcome
+        trail = self.trail
         if self._is_unaffected:
             return trail
         if not self.is_open:
             return None
-        notes = tuple(filter(None, map(self._shown, outcome.notes)))
-        if notes == outcome.notes and self._steps_are_allowed():
+        outcome = self._with_shown_notes(trail.outcome)
+        if outcome == trail.outcome and self._steps_are_allowed():
             return trail
         values = self._withheld_values
         steps = [s for s in trail.steps if "digest" in s.detail and not _held(values, _code(s))]
-        return replace(trail, outcome=replace(outcome, notes=notes), steps=[*steps, _CUT])
+        return replace(trail, outcome=outcome, steps=[*steps, _CUT])
 
     @cached_property
     def is_open(self) -> bool:
@@ -158,10 +161,10 @@ class _Review:
         """A model can copy a value from its prompt into its SQL and its words."""
         outcome = self.trail.outcome
         asked = f"{self.trail.standalone_question} {self.trail.setup.hint}"
-        code = " ".join(
-            [outcome.sql or "", outcome.written, *outcome.options, *outcome.option_queries]
-        )
-        words = " ".join([outcome.sentence, *outcome.short])
+        every = (outcome, *outcome.parts)
+        queries = (text for each in every for text in (each.sql or "", each.written))
+        code = " ".join([*queries, *outcome.options, *outcome.option_queries])
+        words = " ".join([*(each.sentence for each in every), *outcome.short])
         if not outcome.result and not self._names_nothing_denied(f"{code} {words}"):
             return True
         values = self._withheld_values | set(self._withheld_literals(f"{code} {words}"))
@@ -207,11 +210,17 @@ class _Review:
             and (not setup.model or all(map(self.may_read, setup.earlier)))
         )
 
+    def _with_shown_notes(self, outcome: Outcome) -> Outcome:
+        notes = tuple(filter(None, map(self._shown, outcome.notes)))
+        parts = tuple(map(self._with_shown_notes, outcome.parts))
+        return replace(outcome, notes=notes, parts=parts)
+
     def _shown(self, note: Note) -> Note | None:
         for table in self._tables(note.tables):
             if self._revocation.columns(table).intersection(note.columns or table.column_names):
                 note = without_values(note)
-        return note if self._names_nothing_denied(f"{note.text} {note.suggestion}") else None
+        kept = f"{note.rule.text} {note.rule.filter}" if note.rule else ""
+        return note if self._names_nothing_denied(f"{note.text} {note.suggestion} {kept}") else None
 
     @cached_property
     def _mentioned(self) -> set[str]:
@@ -228,9 +237,9 @@ class _Review:
 
     def _own_cells(self) -> str:
         with suppress(StorageFailed):
-            if result_id := self.trail.outcome.result:
-                rows = rows_of(self._runtime.store.load(result_id).head)
-                return "\n".join(as_text(cell) for row in rows for cell in row)
+            results = map(self._runtime.store.load, self.trail.outcome.result_ids)
+            rows = (row for result in results for row in rows_of(result.head))
+            return "\n".join(as_text(cell) for row in rows for cell in row)
         return ""
 
     def _names_nothing_denied(self, text: str) -> bool:

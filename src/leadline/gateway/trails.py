@@ -74,7 +74,9 @@ class TrailStore:
         return self.recent(until=f"{datetime.fromtimestamp(seconds, UTC):%Y%m%d-%H%M%S}")
 
     def delete(self, trail: Trail) -> None:
-        """Delete a trail, and the local copy of its rows."""
+        """Delete a trail, and the local copy of its rows. A part takes the whole answer along."""
+        if part := _PART.fullmatch(trail.id):
+            trail = self.load(part[1])
         try:
             for rows in filter(str.isalnum, trail.outcome.result_ids):
                 (self._results / f"{rows}.parquet").unlink(missing_ok=True)

@@ -156,10 +156,10 @@ class McpSession:
                 # The policy may have changed while the call ran.
                 reviewer = Reviewer(self._tenant.runtime)
                 self._update_budget(reviewer.policy.disclosure)
-                outcome = reviewer.required(answer.trail).outcome
+                trail = reviewer.required(answer.trail)
                 if answer.error:
                     raise self._masked(answer.error, attempted)
-                return build(replace(answer, notes=outcome.notes))
+                return build(replace(answer, notes=trail.outcome.notes, trail=trail))
             finally:
                 if self._cells.spent and self._renews_at == math.inf:
                     self._renews_at = time.monotonic() + self._renew_s
@@ -264,7 +264,6 @@ class McpSession:
             model=answer.model,
             usage=answer.usage,
             agreement=answer.agreement,
-            verified=answer.verified,
             options=answer.options if cells.spend("the readings", list(answer.options)) else (),
         )
         return AskResult(**told.to_dict(), result=result, results=parts, trail_id=answer.trail.id)

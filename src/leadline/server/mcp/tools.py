@@ -89,7 +89,8 @@ def _server(tools: "_Tools", tenant: Tenant) -> MCPServer:
     looking = (tools.find_tables, tools.describe_table)
     probing = (tools.preview, tools.count, tools.distinct, tools.aggregate, tools.search)
     of_metrics = (tools.metrics, tools.metric) if tenant.runtime.setup.dbt else ()
-    for tool in (*looking, *probing, *of_metrics, tools.sql, tools.ask):
+    offered: list[Callable[..., Any]] = [*looking, *probing, *of_metrics, tools.sql, tools.ask]
+    for tool in offered:
         server.add_tool(tool, description=cleandoc(tool.__doc__ or ""), annotations=_READ_ONLY)
     return server
 
