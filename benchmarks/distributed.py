@@ -23,6 +23,10 @@ from leadline.sources.servers.spark.driver import SparkConnectClient
 from tests.support.distributed import ClickHouse, Spark
 from tests.support.tpch import QUERIES, load_tpch
 
+AS_DEPLOYED = {
+    "spark.sql.codegen.wholeStage": "true",
+    "spark.sql.parquet.enableVectorizedReader": "true",
+}
 PER_SCRIPT = 500
 COLUMNS = ", ".join(f"c{n} DECIMAL(12, 2)" for n in range(7))
 # The server, how it creates tables, and the driver's call that makes one request.
@@ -68,7 +72,10 @@ def catalog(engine, most):
 
 def workers():
     policy = Policy(limits=Limits(timeout_s=600))
-    with Spark("local-cluster[2,1,1024]") as server, tempfile.TemporaryDirectory() as home:
+    with (
+        Spark("local-cluster[2,1,1024]", **AS_DEPLOYED) as server,
+        tempfile.TemporaryDirectory() as home,
+    ):
         with Analyst(load_tpch(server), policy=policy, home=home) as analyst:
             answers = [analyst.sql(sql) for sql in QUERIES]
         tasks = {each["id"]: each["completedTasks"] for each in server.status("executors")}

@@ -278,7 +278,7 @@ def test_a_question_is_answered_after_a_repair_from_the_engines_error(shop):
         answer = analyst.ask("How many orders are there?", strategy="direct", samples=1)
 
     assert rows(answer) == [[8]]
-    assert wrong in model.prompts[-1]
+    assert wrong in model.prompts[1]
 
 
 def test_a_large_result_goes_to_the_person_only(shop):

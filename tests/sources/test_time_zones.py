@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from leadline import Analyst
-from tests.support.bare import fetch, new_name
+from tests.support.bare import fetch, new_name, spelt_for
 from tests.support.databases import duckdb_file
 from tests.support.servers import MySql
 
@@ -35,7 +35,7 @@ def roman_mysql():
             yield server
 
 
-@pytest.fixture(params=["Asia/Tokyo", "posix", "mysql", "trino"])
+@pytest.fixture(params=["Asia/Tokyo", "posix", "mysql", "trino", "clickhouse"])
 def zoned(request):
     """A URL of the sales, and the offset that its server has in April."""
     name = new_name()
@@ -45,6 +45,10 @@ def zoned(request):
     if request.param == "trino":
         script = sales("timestamp(3) with time zone", "TIMESTAMP '{} Asia/Tokyo'")
         return request.getfixturevalue("trino").create(name, script), "+09:00"
+    if request.param == "clickhouse":
+        script = spelt_for("clickhouse", sales("DateTime", "toDateTime('{}', 'Asia/Tokyo')"))
+        url = request.getfixturevalue("clickhouse").create(name, script)
+        return f"{url}?timezone=Asia/Tokyo", "+09:00"
     zone, offset = ("UTC-5:30", "+05:30") if request.param == "posix" else (request.param, "+09:00")
     script = f"ALTER DATABASE {name} SET timezone = '{zone}'; SET timezone = '{zone}';"
     script += sales("timestamptz", "'{}'")
@@ -75,6 +79,18 @@ def test_a_join_across_sources_stays_in_the_servers_zone(zoned, shops):
     assert rows(last) == [[f"2024-04-01T00:00:00{offset}"]]
     assert (now[:10], now[-6:]) == ("2024-04-01", offset)
     assert midnight == f"2024-04-01T00:00:00{offset}"
+
+
+def test_a_join_of_servers_in_two_zones_says_so(postgres, roman_mysql):
+    one = postgres.create(new_name(), sales("timestamptz", "'{}'"))
+    two = roman_mysql.create(new_name(), sales("TIMESTAMP", "'{}'"))
+    joined = "SELECT MAX(a.{0}), MAX(b.{0}) FROM one.public.sale a JOIN two.sale b USING (amount)"
+
+    with Analyst({"one": one, "two": two}) as analyst:
+        both, single = (analyst.sql(joined.format(name)).to_dict() for name in ("sold", "shop"))
+
+    assert "time_zones" in [note["kind"] for note in both["warnings"]]
+    assert "time_zones" not in [note["kind"] for note in single["warnings"]]
 
 
 def test_instants_are_shown_in_the_servers_zone_everywhere(postgres, tmp_path):

@@ -1,4 +1,4 @@
-"""TPC-H on a Trino cluster of two nodes, on ClickHouse and on Spark."""
+"""TPC-H on a Trino cluster of two nodes, and on ClickHouse. Spark's run is a benchmark."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from tests.support.tpch import QUERIES, load_tpch
 
 POLICY = Policy(limits=Limits(timeout_s=PATIENT_S))
 # Without join_use_nulls, ClickHouse's own answer to query 13 counts orders that do not exist.
-OWN_SETTINGS = {"trino": {"catalog": "tpch"}, "clickhouse": {"join_use_nulls": 1}, "spark": {}}
+OWN_SETTINGS = {"trino": {"catalog": "tpch"}, "clickhouse": {"join_use_nulls": 1}}
 
 
 @pytest.fixture(scope="module", params=OWN_SETTINGS)

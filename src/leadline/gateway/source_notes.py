@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from leadline.core.kinds import ColumnKind
 from leadline.core.notes import Annotating, Note, notice
-from leadline.core.source import CheckedQuery
+from leadline.core.source import CheckedQuery, Zoned
 from leadline.core.tables import Table
 from leadline.gateway.disclosure import without_values
 from leadline.gateway.runtime import Runtime
 from leadline.query import ResolvedQuery
 from leadline.sources.opening import idle_options
+from leadline.sources.zones import offsets_of
 
 
 def general_notes(runtime: Runtime, read: Collection[str] = ()) -> list[Note]:
@@ -42,8 +44,30 @@ def query_notes(
     """Yield the notes of the tables and columns that a query reads."""
     for id in query.filtered:
         yield Note("row_filter", f"Rows of {id} are filtered by the policy.", tables=(id,))
+    yield from _zone_notes(runtime, query)
     noted = [t for t in query.tables if isinstance(runtime.sources.get(t.source), Annotating)]
     read = resolved.columns_read() if resolved and noted else None
     for table in noted:
         columns = None if read is None else [c.name for owner, c in read if owner.id == table.id]
         yield from table_notes(runtime, table, columns)
+
+
+def _zone_notes(runtime: Runtime, query: CheckedQuery) -> Iterator[Note]:
+    """A join across servers has one time zone, which cannot be the zone of each."""
+    zones = {
+        table.id: source.time_zone()
+        for _, fetch in query.inputs
+        if isinstance(source := runtime.sources[fetch.source], Zoned)
+        for table in fetch.tables
+        for column in table.columns
+        if column.kind is ColumnKind.TIMESTAMP and column.name in fetch.tree.named_selects
+    }
+    if len(set(map(offsets_of, zones.values()))) > 1:
+        places = ", and ".join(f"{id} is in {zone}" for id, zone in zones.items())
+        yield Note(
+            "time_zones",
+            f"{places}. This join reads all dates in one zone. To count days as a server does, "
+            "filter or group its table in a step of its own.",
+            "warning",
+            tuple(zones),
+        )

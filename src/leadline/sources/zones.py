@@ -40,6 +40,12 @@ def zone_with(offsets: tuple[int, ...]) -> str:
     return max(shortlist, key=partial(_agreement, observed))
 
 
+def offsets_of(zone: str) -> tuple[timedelta | None, ...]:
+    """Return its offsets in the last of `WEEKS`, which are the same under each of its names."""
+    instants = pa.array(WEEKS[-52:], pa.timestamp("s", zone))
+    return tuple(instant.utcoffset() for instant in instants.to_pylist())
+
+
 def zones_in(schema: pa.Schema) -> Iterator[str]:
     """Yield the zone of each column, or part of one, that holds instants."""
     for field in schema:
