@@ -186,3 +186,11 @@ def test_an_engine_that_is_not_supported_is_named_before_any_connection(url, eng
         open_server(url)
 
     assert "canary" not in everything_about(failure) + redacted(url)
+
+
+def test_redshift_under_another_name_is_known_by_its_version(postgres, opened, monkeypatch):
+    [(version,)] = postgres.execute("SHOW server_version_num")
+    monkeypatch.setattr("leadline.sources.servers.postgres.session._REDSHIFT_VERSION", int(version))
+
+    with pytest.raises(BadInput, match="Redshift is not supported"):
+        opened(postgres.url("postgres")).fingerprint()

@@ -4,6 +4,7 @@ import pytest
 
 from leadline import Analyst
 from tests.support.bare import new_name
+from tests.support.scripted import ScriptedModel, fenced
 from tests.support.servers import HOST
 
 SECURED = """
@@ -34,7 +35,8 @@ def secured(postgres, tmp_path_factory):
     name = new_name()
     postgres.create(name, SECURED.format(role=name))
     url = f"postgresql://{name}:pw@{HOST}:{postgres.port}/{name}"
-    with Analyst(url, home=tmp_path_factory.mktemp("secured")) as analyst:
+    model = ScriptedModel(fenced("SELECT sum(n) FROM open"))
+    with Analyst(url, model, home=tmp_path_factory.mktemp("secured")) as analyst:
         yield analyst
 
 
@@ -54,6 +56,10 @@ def test_a_table_that_row_security_limits_has_a_note(secured, table, count):
 
     assert answer.rows == [(count,)]
     assert [each["kind"] for each in answer.to_dict()["warnings"]] == ["row_security"] * (count < 4)
+
+
+def test_a_question_is_not_stopped_by_a_closed_table_beside_its_own(secured):
+    assert secured.ask("What is the sum of n in open, not closed?", samples=1).rows == [(10,)]
 
 
 def test_mysql_views_need_only_select(mysql):
