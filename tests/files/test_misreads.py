@@ -73,7 +73,7 @@ def test_statistics_under_a_column_of_years(tmp_path):
     assert load_text(tmp_path, text).rows(select="count(*), sum(Jan)") == [(3, 9)]
 
 
-@pytest.mark.parametrize("last", ["Pending,Buy,AAA,$5.25", "06/17/2024,Fee,,$5.25"])
+@pytest.mark.parametrize("last", ["Pending,Buy,AAA,$5.25", "06/17/2024,Fee,,$5.25", ",Max,,$5.25"])
 def test_an_odd_last_record_stays(tmp_path, last):
     assert load_text(tmp_path, f"{TRADES}{last}\n").rows(select="sum(Amount)") == [(170,)]
 

@@ -68,7 +68,7 @@ class _Body:
         return all(
             self._has_one_label(row)
             and self._lacks_labels(row)
-            and (_is_named(row) or self._states_a_figure(row, telling=True))
+            and (self._is_statistic(row) or self._states_a_figure(row, telling=True))
             for row in closing
         )
 
@@ -107,6 +107,20 @@ class _Body:
     def _has_one_label(self, row: Row) -> bool:
         labels = [index for index in row.filled if index not in self._amounts]
         return len(labels) == 1 < row.size and kind_of(row.cells[labels[0]]) is Kind.TEXT
+
+    def _is_statistic(self, row: Row) -> bool:
+        """Whether it is a total, or the statistic that it is named after. Max is also a name."""
+        if not _is_named(row):
+            return False
+        if any(map(mentions_total, row.cells)) or self._states_a_figure(row):
+            return True
+        count = sum(other.count for other in self._rows)
+        for index in set(self._amounts).intersection(row.filled):
+            amounts = [other.amount(index) for other in self._rows if not other.run]
+            # Runs hide the extremes of a large file, in which a last record called Max is rare.
+            if len(amounts) < count or row.amount(index) in (count, min(amounts), max(amounts)):
+                return True
+        return False
 
     def _states_a_figure(self, row: Row, *, telling: bool = False) -> bool:
         """Whether it has the sum or the mean of a column. Small ones may be chance."""
