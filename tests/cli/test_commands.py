@@ -74,7 +74,6 @@ def test_a_trail_exports_nothing_over_a_source_or_without_rows(tmp_path):
     (tmp_path / "few.csv").write_text("n\n1\n2\n")
     run("sql", "SELECT SUM(n) FROM few", "-s", "few.csv")
     assert "sources" in run("trail", "last", "--out", "few.csv", status=2).stderr
-    run("trail", "last", "--out", "rows.csv", "--replay", status=2)
     run("sql", "DELETE FROM few", "-s", "few.csv", status=3)
     assert "no rows" in run("trail", "last", "--out", "rows.csv", status=1).stderr
     assert not (tmp_path / "rows.csv").exists()

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from leadline.agent.compact.periods import mentioned_periods, read_period
+from leadline.core.periods import mentioned_periods, read_period
 
 TODAY = date(2025, 3, 12)
 

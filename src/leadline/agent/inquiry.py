@@ -127,5 +127,6 @@ class Conclusion:
     option_queries: tuple[str, ...] = ()
     written: str = ""
     """The code behind `rows` as its author wrote it."""
+    title: str = ""
     parts: tuple[Conclusion, ...] = ()
     """Every result that it shows, if there are several."""

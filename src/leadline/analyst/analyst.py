@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from leadline.agent import loop
@@ -14,13 +15,14 @@ from leadline.analyst.answering import answer, computed, performed
 from leadline.analyst.inquiries import begin_inquiry
 from leadline.analyst.teaching import MemoryEditor
 from leadline.analyst.testing import MemoryTest, run_tests
+from leadline.analyst.trail_review import Reviewer
 from leadline.core.actions import Probe, RunSql, action_from
 from leadline.core.errors import BadInput
 from leadline.core.model import Model
 from leadline.core.policy import Policy
 from leadline.core.progress import SILENT, Progress
 from leadline.core.tables import Hit, Table
-from leadline.core.trail import Step
+from leadline.core.trail import Step, Trail
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
 from leadline.knowledge.entries import Entry
@@ -28,6 +30,7 @@ from leadline.knowledge.memory import Memory
 from leadline.knowledge.metrics import Metric, MetricQuery, Metrics, Texts
 from leadline.ledger.bql import answer_in_bql
 from leadline.models.lineup import Models
+from leadline.reports.running import run_report
 
 MOST_SAMPLES = 32
 _REMEMBERED_TURNS = 4
@@ -170,6 +173,22 @@ class Analyst:
         if question is None or sql is None:
             raise BadInput("There is nothing to verify.", remedy="Give a question and its SQL.")
         return self.memory.verify(question, sql)
+
+    def report(
+        self,
+        file: FilePath,
+        parameters: Mapping[str, str] | None = None,
+        *,
+        cancel: threading.Event | None = None,
+    ) -> Answer:
+        """Rerun a report with no model. Its sections are the answer's `results`."""
+        path, runtime = Path(file).expanduser(), self.runtime
+
+        def open_trail(id: str) -> Trail:
+            return Reviewer(runtime).required(runtime.trails.load(id))
+
+        gateway = Gateway(runtime, f"Report {path.stem}", cancel=cancel)
+        return answer(gateway, lambda g: run_report(g, path, parameters or {}, open_trail))
 
     def test(self) -> MemoryTest:
         """Ask each verified question afresh, with its own entry hidden, and compare the rows."""

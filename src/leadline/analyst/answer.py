@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leadline.analyst import charts
-from leadline.analyst.html import to_html
+from leadline.analyst.html import Shown, is_page, to_html, write_page
 from leadline.core.errors import LeadlineError
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
@@ -17,6 +17,7 @@ from leadline.core.outcome import Outcome
 from leadline.core.tables import distinct_names
 from leadline.core.trail import Trail
 from leadline.core.values import jsonable, rows_of
+from leadline.reports.adding import add_to_report
 from leadline.results import ResultStore, export
 
 if TYPE_CHECKING:
@@ -103,13 +104,20 @@ class Answer(Outcome):
         return pl.DataFrame(self._distinctly_named())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write every row as CSV, Parquet, JSON or xlsx, by the file's suffix.
+        """Write every row as CSV, Parquet, JSON or xlsx, or a page as HTML, by the file's suffix.
 
-        A workbook gets a sheet for each result. Any other file holds the main one.
+        A page and a workbook hold each result. Any other file holds the main one.
         """
+        if is_page(Path(path)):
+            write_page(Path(path), self, self.trail, self._shown())
+            return
         store, rows = self._held()
         others = [store.batches(each._held()[1].result) for each in self.results[1:]]
         export(store.batches(rows.result), Path(path), further_sheets=others)
+
+    def add_to_report(self, path: str | os.PathLike[str]) -> None:
+        """Add its queries to a report file, which is made if need be."""
+        add_to_report(Path(path), self.trail)
 
     def chart(self) -> dict[str, Any] | None:
         """Return a Vega-Lite chart of the rows, if one suits their shape."""
@@ -125,10 +133,13 @@ class Answer(Outcome):
         charts.save_chart(spec, Path(path))
 
     def _repr_html_(self) -> str:
-        return to_html(self, self.trail, [(each, each.rows, each.chart) for each in self.results])
+        return to_html(self, self.trail, self._shown())
 
     def __str__(self) -> str:
         return self.text
+
+    def _shown(self) -> list[Shown]:
+        return [(each, each.rows, each.chart) for each in self.results]
 
     def _rows_and_id(self) -> dict[str, Any]:
         rows = [[jsonable(cell) for cell in row] for row in self.rows]

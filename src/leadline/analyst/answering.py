@@ -104,6 +104,8 @@ def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:
         name=rows.name if rows else None,
         written=conclusion.written,
         verifiable=was_asked and is_standalone and is_live and not conclusion.parts,
+        reruns=is_standalone and is_live,
+        title=conclusion.title,
         parts=tuple(replace(_outcome(gateway, p), verifiable=False) for p in conclusion.parts),
     )
 

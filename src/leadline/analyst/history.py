@@ -43,7 +43,7 @@ class TrailReader:
         reviewer = Reviewer(self.runtime(trail))
         allowed = reviewer.allowed(trail)
         shown = {step.detail.get("code") for step in allowed.steps} if allowed else set()
-        steps = replay(reviewer.runtime, trail, reviewer.earlier(trail))
+        steps = replay(reviewer.runtime, trail, reviewer.earlier(trail), compare=bool(allowed))
         return [step if step.code in shown else replace(step, code="") for step in steps]
 
     def save_rows(self, trail: Trail, path: Path) -> int:

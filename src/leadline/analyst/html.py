@@ -1,15 +1,18 @@
-"""An answer as a notebook shows it. Every value is escaped, and nothing is fetched."""
+"""An answer in a notebook, or as a page. Every value is escaped, and nothing is fetched."""
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leadline.analyst.charts import draw_svg
 from leadline.core.display import cell_text
+from leadline.core.errors import StorageFailed
+from leadline.core.folders import drafted
 from leadline.core.outcome import Outcome
 from leadline.core.trail import Trail
 
@@ -20,7 +23,24 @@ Shown = tuple[Outcome, Sequence[Sequence[object]], Callable[[], dict[str, Any] |
 """A result, its first rows, and the way to choose its chart."""
 
 
-def to_html(answer: Outcome, trail: Trail, results: Sequence[Shown]) -> str:
+def is_page(path: Path) -> bool:
+    return path.suffix.lower() in (".html", ".htm")
+
+
+def write_page(path: Path, answer: Outcome, trail: Trail, results: Sequence[Shown]) -> None:
+    page = to_html(answer, trail, results, as_page=True)
+    try:
+        with drafted(path.resolve()) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise StorageFailed(
+            f"Cannot write {path}: {error.strerror}.", remedy="Choose another path."
+        ) from error
+
+
+def to_html(
+    answer: Outcome, trail: Trail, results: Sequence[Shown], *, as_page: bool = False
+) -> str:
     environment = Environment(
         loader=PackageLoader("leadline.analyst", "."),
         autoescape=True,
@@ -29,9 +49,12 @@ def to_html(answer: Outcome, trail: Trail, results: Sequence[Shown]) -> str:
     )
     environment.filters["cell"] = cell_text
     environment.tests["numeric"] = lambda value: isinstance(value, int | float | Decimal)
-    shown = [(result, rows[:_SHOWN_ROWS], *_drawn(chart)) for result, rows, chart in results]
-    template = environment.get_template("answer.html.j2")
-    return template.render(answer=answer, trail=trail, results=shown)
+    shown = [
+        (result, rows if as_page else rows[:_SHOWN_ROWS], *_drawn(chart))
+        for result, rows, chart in results
+    ]
+    template = environment.get_template("page.html.j2" if as_page else "answer.html.j2")
+    return template.render(answer=answer, trail=trail, results=shown, as_page=as_page)
 
 
 def _drawn(choose_chart: Callable[[], dict[str, Any] | None]) -> tuple[str, str]:

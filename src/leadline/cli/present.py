@@ -30,7 +30,10 @@ _EXIT_STATUS = {"answered": 0, "refused": 3}
 class OutputOptions:
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write every row to a .csv, .parquet, .json or .xlsx."),
+        typer.Option(
+            metavar="FILE",
+            help="Write every row to a .csv, .parquet, .json or .xlsx, or a page to .html.",
+        ),
     ] = None
     chart: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the result to a .svg or .png.")
@@ -70,12 +73,13 @@ def deliver(
     from leadline.analyst import Analyst, Answer
     from leadline.analyst.charts import check_chart_path
     from leadline.cli.terminal import print_json
+    from leadline.reports.running import NOT_RUN
 
     answer = None
     try:
         arguments = analyst_arguments(data, models)
         if output.out:
-            check_target(output.out, arguments["sources"])
+            check_target(output.out, arguments["sources"], may_be_page=True)
         if output.chart:
             check_chart_path(output.chart)
         with Analyst(**arguments) as analyst:
@@ -98,7 +102,8 @@ def deliver(
     else:
         show(answer)
     failure = answer.error.exit_status if answer.error else 1
-    raise typer.Exit(_EXIT_STATUS.get(answer.status, failure))
+    is_whole = not any(note.kind == NOT_RUN for note in answer.notes)
+    raise typer.Exit(_EXIT_STATUS.get(answer.status, failure) if is_whole else failure)
 
 
 def explained(raised: Exception | KeyboardInterrupt) -> LeadlineError:
@@ -122,7 +127,9 @@ def show(answer: "Answer") -> None:
     for result in answer.results:
         if answer.parts:
             say()
-            say(result.sentence, "bold")
+            if result.title:
+                say(result.title, "bold")
+            say(result.sentence, "" if result.title else "bold")
             _show_notes(result.notes)
         _show_rows(result)
         if answer.parts and result.sql:
@@ -175,7 +182,9 @@ def _with_files(answer: "Answer", output: OutputOptions) -> "Answer":
         return answer.with_notes(*(notice("output", text) for text in unwritten))
     if output.out:
         answer.save(output.out)
-        say(f"Wrote {counted(answer.row_count, 'row')} to {output.out}.", stderr=True)
+        is_page = output.out.suffix.lower().startswith(".htm")
+        what = "the page" if is_page else counted(answer.row_count, "row")
+        say(f"Wrote {what} to {output.out}.", stderr=True)
         if answer.parts and output.out.suffix.lower() in (".csv", ".json", ".parquet"):
             say("That is the first result. An .xlsx gets a sheet for each.", stderr=True)
     return _with_chart(answer, output.chart) if output.chart else answer
@@ -217,11 +226,11 @@ def _show_working(answer: "Answer") -> None:
     say(", ".join(facts), "dim")
 
 
-def check_target(path: Path, sources: Sequence[str]) -> None:
+def check_target(path: Path, sources: Sequence[str], *, may_be_page: bool = False) -> None:
     """Raise BadInput for a file that cannot be written, or that is one of the sources."""
     from leadline.results import check_export_path
 
-    check_export_path(path)
+    check_export_path(path, also=(".html", ".htm") if may_be_page else ())
     target = path.resolve()
     for source in (Path(text).expanduser().resolve() for text in sources if "://" not in text):
         if target == source or (target.exists() and target.is_relative_to(source)):

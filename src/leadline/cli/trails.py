@@ -34,7 +34,7 @@ def trail(
     ] = False,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write its answer's rows to a .csv, .parquet, .json or .xlsx."),
+        Option(metavar="FILE", help="Write its rows, or what a replay changed, to a file."),
     ] = None,
     limit: Annotated[int, Option(min=1, metavar="N", help="How many trails to list.")] = 20,
     delete: Annotated[
@@ -52,8 +52,6 @@ def trail(
     from leadline.gateway.trails import TrailStore, to_record
 
     store = TrailStore(default_home())
-    if replay and out:
-        raise BadInput("--out writes the stored rows, not a replay's.", remedy="Drop --replay.")
     if delete or older_than is not None:
         if not delete or replay or out or (id is None) == (older_than is None):
             raise BadInput(
@@ -64,7 +62,7 @@ def trail(
         return
     with trail_reader(data) as reader:
         if replay:
-            _replay(store.load(id or "last"), reader, as_json)
+            _replay(store.load(id or "last"), reader, as_json, out)
         elif id or out:
             past = reader.allowed(store.load(id or "last"))
             if out:
@@ -160,12 +158,22 @@ def _export(trail: "Trail", reader: "TrailReader", path: Path) -> None:
     say(f"Wrote {counted(reader.save_rows(trail, path), 'row')} to {path}.", stderr=True)
 
 
-def _replay(trail: "Trail", reader: "TrailReader", as_json: bool) -> None:
+def _replay(trail: "Trail", reader: "TrailReader", as_json: bool, out: Path | None) -> None:
     from leadline.cli.terminal import print_json, say
+    from leadline.results import export
+    from leadline.results.changes import as_batch, summary
 
+    if out:
+        check_target(out, [*filter(None, trail.setup.sources), *reader.sources])
     steps = reader.replay(trail)
+    if out:
+        changed = as_batch([change for step in steps for change in step.changes])
+        export([changed], out)
+        say(f"Wrote {counted(changed.num_rows, 'changed value')} to {out}.", stderr=True)
     if as_json:
-        print_json([asdict(step) for step in steps])
+        print_json(
+            [asdict(step) | {"changes": as_batch(step.changes).to_pylist()} for step in steps]
+        )
     elif not steps:
         say("This trail has no result to replay.")
     for step in () if as_json else steps:
@@ -178,5 +186,7 @@ def _replay(trail: "Trail", reader: "TrailReader", as_json: bool) -> None:
             say(f"{step.name} has changed: {then} as before, with other values.", "red")
         else:
             say(f"{step.name} has changed: {then} then, {step.rows_now:,} now.", "red")
+        if step.changes:
+            say(f"  {summary(step.changes, 10)}")
         say(step.code, "cyan")
     raise Exit(0 if all(step.same for step in steps) else 1)

@@ -1,13 +1,16 @@
 """Where Leadline keeps things, and how it writes them."""
 
+import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+
+from leadline.core.errors import StorageFailed
 
 
 def default_home() -> Path:
@@ -41,3 +44,23 @@ def drafted(path: Path) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
         else:
             draft.unlink(missing_ok=True)
+
+
+def rewritten(path: Path, change: Callable[[str], str]) -> None:
+    """Change the text of a file that others may be changing too. A missing one is empty."""
+    from filelock import FileLock
+
+    target = path.resolve()
+    name = hashlib.sha256(str(target).encode()).hexdigest()[:16]
+    try:
+        # Not beside the file, which a team commits, nor in a home, which writers may not share.
+        with FileLock(private_folder(platformdirs.user_cache_path("leadline") / "locks") / name):
+            changed = change(path.read_text(encoding="utf-8-sig") if path.exists() else "")
+            with drafted(target) as draft:
+                draft.write_text(changed, encoding="utf-8")
+    except (OSError, UnicodeError) as error:
+        problem = getattr(error, "strerror", None) or error
+        raise StorageFailed(
+            f"{path} could not be written: {problem}.",
+            remedy="Check that its folder exists and may be written, and that it is UTF-8.",
+        ) from error

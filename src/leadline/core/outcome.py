@@ -60,6 +60,10 @@ class Outcome:
     written: str = field(default="", repr=False)
     """Their code as its author wrote it. A correction may hold values that a model never saw."""
     verifiable: bool = field(default=False, repr=False)
+    reruns: bool = field(default=True, repr=False)
+    """Whether `sql` is a query that gives such rows afresh."""
+    title: str = field(default="", repr=False)
+    """Of a report's section."""
     parts: tuple[Outcome, ...] = field(default=(), repr=False)
     """Every result that it shows, the main one first, if there are several."""
 
@@ -122,7 +126,7 @@ class Outcome:
     def to_result(self) -> dict[str, Any]:
         """Give the keys of an entry of `results`, to which a face adds the rows."""
         whole = Outcome.to_dict(self)
-        return {key: whole[key] for key in _OF_A_RESULT}
+        return {"title": self.title, **{key: whole[key] for key in _OF_A_RESULT}}
 
     def to_record(self) -> dict[str, Any]:
         return {

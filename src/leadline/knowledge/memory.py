@@ -10,11 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-from filelock import FileLock
-
-from leadline.core.errors import BadInput, StorageFailed
-from leadline.core.folders import drafted, private_folder
+from leadline.core.errors import BadInput
+from leadline.core.folders import private_folder, rewritten
 from leadline.core.trail import Trail
 from leadline.gateway.runtime import Runtime
 from leadline.knowledge.entries import (
@@ -101,22 +98,14 @@ class Memory:
         return entry
 
     def _rewrite(self, change: Callable[[str, Mapping[str, Entry]], str]) -> None:
-        try:
-            # Not beside the file, which a team commits, nor in a home, which writers may not share.
-            locks = private_folder(platformdirs.user_cache_path("leadline") / "locks")
-            private_folder(self._home)
-            with FileLock(locks / f"{self.key}.lock"):
-                text = self._text()
-                entries = {entry.id: entry for entry in read_entries(text, self.path)}
-                changed = change(text or f"version = {FORMAT_VERSION}\n", entries)
-                read_entries(changed, self.path)
-                with drafted(self.path.resolve()) as draft:
-                    draft.write_text(changed, encoding="utf-8")
-        except OSError as error:
-            raise StorageFailed(
-                f"{self.path} could not be written: {error.strerror}.",
-                remedy="Check its folder, or name another file with --memory.",
-            ) from error
+        def checked(text: str) -> str:
+            entries = {entry.id: entry for entry in read_entries(text, self.path)}
+            changed = change(text or f"version = {FORMAT_VERSION}\n", entries)
+            read_entries(changed, self.path)
+            return changed
+
+        private_folder(self._home)
+        rewritten(self.path, checked)
 
     def _text(self) -> str:
         try:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -26,12 +26,12 @@ _HARMLESS = r"^(?:[+-]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?%?|-+)$"
 _NEEDS_QUOTES = r'^$|[",;\t\r\n]'
 
 
-def check_export_path(path: Path) -> None:
+def check_export_path(path: Path, also: Sequence[str] = ()) -> None:
     """Raise BadInput for a path that `export` could not write, before any work is spent."""
-    if path.suffix.lower() not in _WRITERS:
+    if path.suffix.lower() not in (*_WRITERS, *also):
         raise BadInput(
             f"Cannot tell which format to write to {path}.",
-            remedy=f"End its name with one of {', '.join(_WRITERS)}.",
+            remedy=f"End its name with one of {', '.join([*_WRITERS, *also[:1]])}.",
         )
     try:
         if path.is_dir():

@@ -12,9 +12,9 @@ from sqlglot import exp
 
 from leadline.agent.compact.clues import linked_values
 from leadline.agent.compact.names import name_stems, plain_name, stems_of
-from leadline.agent.compact.periods import COUNTS, mentioned_periods
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
+from leadline.core.periods import COUNTS, mentioned_periods
 from leadline.core.tables import Column
 from leadline.query import ResolvedQuery
 

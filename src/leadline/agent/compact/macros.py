@@ -5,8 +5,8 @@ from datetime import date
 
 from sqlglot import exp
 
-from leadline.agent.compact.periods import read_period
 from leadline.agent.mend.literals import Values
+from leadline.core.periods import read_period
 from leadline.core.tables import Column
 from leadline.query import ResolvedQuery
 from leadline.query.trees import (

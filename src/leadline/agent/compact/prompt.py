@@ -6,9 +6,9 @@ from datetime import date
 
 from leadline.agent.compact.clues import clues
 from leadline.agent.compact.names import Names
-from leadline.agent.compact.periods import mentioned_periods
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.model import Message
+from leadline.core.periods import mentioned_periods
 
 MOST_CODES = 3
 LONGEST_CODES = 18

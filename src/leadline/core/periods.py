@@ -1,4 +1,4 @@
-"""Reads spans of time in English, so that a small model need only copy the words."""
+"""Reads spans of time in English, such as `last month` or `Q3 2024`."""
 
 import calendar
 import re
