@@ -163,3 +163,28 @@ def test_a_larger_sample_extends_a_smaller_and_skipping_gives_fresh_questions():
     assert draw(numbers, limit=10) + draw(numbers, skip=10, limit=5) == draw(numbers, limit=15)
     assert draw(numbers, limit=10) not in (draw(numbers, limit=10, seed=1), list(range(10)))
     assert sorted(draw(numbers)) == list(numbers)
+
+
+def by_rows(name, rows, answered=True, **gold):
+    question = Question("1", "?", None, gold)
+    return SUITES[name].score(question, Prediction(rows=rows, answered=answered)).correct
+
+
+def test_expected_rows_may_stand_among_other_columns():
+    table = [{"rows": [["2020", "2"], ["2021", "3.50"]]}]
+    assert by_rows("defog", [(3.5, "x", 2021), (2, "y", 2020)], expected=table)
+    assert not by_rows("defog", [(3.5, 2021), (2, 2020)], expected=table, ordered=True)
+    assert not by_rows("acme", [(2, 2021), (3.5, 2020)], expected=table)
+    assert by_rows("defog", [], answered=False, expected=None, unanswerable=True)
+    assert not by_rows("defog", [(1,)], expected=None, unanswerable=True)
+
+
+def test_spider2_asks_only_for_its_condition_columns():
+    table = [{"rows": [["a", 0], ["b", 1.004]], "condition_cols": [1]}]
+    assert by_rows("spider2", [(1,), (None,)], expected=table, ignore_order=True)
+    assert not by_rows("spider2", [(1,), (None,)], expected=table, ignore_order=False)
+
+
+def test_kramabench_allows_half_a_percent():
+    assert score("kramabench", {"expected": [1000, "New York"]}, "new-york", "1,004").correct
+    assert not score("kramabench", {"expected": 1000}, "1006").correct

@@ -4,13 +4,16 @@ import sqlite3
 import threading
 import zipfile
 from contextlib import closing
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from leadline.server.web import web_app
 from tests.support.needs import missing
 from tests.support.scripted import ScriptedModel
 from tests.support.serving import ENDLESS, TOKEN, by_question, serving
+from tests.support.shop import sqlite_file
 
 BY_STATUS = "SELECT status, COUNT(*) AS n FROM orders GROUP BY 1 ORDER BY 2 DESC"
 MARKUP = [
@@ -365,3 +368,19 @@ def test_definitions_are_kept_from_answers_then_edited_and_withdrawn(page, repli
     press(rule, "Withdraw")
     press(page.get_by_role("alertdialog"), "Withdraw")
     expect(page.locator(".definition .name")).to_have_text(["How many sales?"])
+
+
+def test_a_report_is_a_dashboard_that_refreshes(browser, shop, tmp_path):
+    sections = {"By status": BY_STATUS, "Customers": "SELECT COUNT(*) AS n FROM customers"}
+    text = "".join(f'[[section]]\ntitle = "{k}"\nsql = "{v}"\n' for k, v in sections.items())
+    (tmp_path / "sales.toml").write_text(f'title = "Sales review"\n{text}')
+    build = partial(web_app, reports_folder=tmp_path)
+    with serving([shop], ScriptedModel(), build=build) as url, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{url}/#token={TOKEN}")
+        press(page, "Reports")
+        press(page, "Open")
+        expect(newest(page).locator("h3")).to_have_text(list(sections))
+        sqlite_file(shop, "DELETE FROM customers WHERE id = 3")
+        press(page, "Refresh")
+        expect(newest(page)).to_contain_text("n went from 3 to 2")

@@ -16,7 +16,9 @@ from leadline.core.errors import BadInput
 
 _HOSTED_WORKERS = 4
 
-Benchmark = StrEnum("Benchmark", "spider bird wtq tatqa crt scitab mmqa catalog")
+Benchmark = StrEnum(
+    "Benchmark", "spider bird wtq tatqa crt scitab mmqa spider2 kramabench acme defog catalog"
+)
 Strategy = StrEnum("Strategy", "auto direct explore")
 Mechanism = StrEnum("Mechanism", "selector decomposer refiner vote mend facts checks")
 

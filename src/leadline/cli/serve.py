@@ -53,7 +53,17 @@ class HttpOptions:
 
 
 @command
-def serve(data: DataOptions, models: ModelOptions, http: HttpOptions) -> None:
+def serve(
+    data: DataOptions,
+    models: ModelOptions,
+    http: HttpOptions,
+    reports: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER", exists=True, file_okay=False, help="Reports to show as dashboards."
+        ),
+    ] = None,
+) -> None:
     """Serve a web page and an HTTP API."""
     with needs_extra("serve", "leadline serve"):
         import uvicorn  # noqa: F401
@@ -63,7 +73,8 @@ def serve(data: DataOptions, models: ModelOptions, http: HttpOptions) -> None:
     def announcement(url: str, made: str) -> str:
         return f"Leadline is at {url}/" + (f"#token={quote(made)}" if made else "")
 
-    _serve_http(web_app, announcement, analyst_arguments(data, models), http, _WEB_PORT)
+    app = partial(web_app, reports_folder=reports)
+    _serve_http(app, announcement, analyst_arguments(data, models), http, _WEB_PORT)
 
 
 @command

@@ -7,8 +7,12 @@ from sqlglot import exp
 
 from leadline.analyst import Answer
 from leadline.core.errors import ModelFailed
+from leadline.core.result import HEAD_ROWS
+from leadline.core.values import rows_of
 from leadline.evals.questions import Prediction, Question, Suite
 from leadline.evals.records import Record
+
+_MOST_ROWS = 100_000
 
 
 def grade(suite: Suite, question: Question[Any], answer: Answer, seconds: float) -> Record:
@@ -32,6 +36,7 @@ def grade(suite: Suite, question: Question[Any], answer: Answer, seconds: float)
         agreement=f"{agreement.votes}/{agreement.total}" if agreement else None,
         selector_recall=_selector_recall(question, answer) if suite.scores_sql else None,
         trail=answer.trail.id,
+        cells=max((step.detail.get("cells_released", 0) for step in answer.trail.steps), default=0),
         model_failed=isinstance(answer.error, ModelFailed),
     )
 
@@ -40,7 +45,9 @@ def _prediction(answer: Answer) -> Prediction:
     if answer.status != "answered":
         # "Not enough information" is a verdict, even where it is given as a refusal to answer.
         return Prediction(verdict=answer.verdict, answered=False)
-    return Prediction(answer.sql, answer.short or Prediction.cells(answer.rows), answer.verdict)
+    items = answer.short or Prediction.cells(answer.rows)
+    rows = rows_of(answer.to_arrow()) if HEAD_ROWS < answer.row_count <= _MOST_ROWS else answer.rows
+    return Prediction(answer.sql, items, answer.verdict, rows=rows)
 
 
 def _selector_recall(question: Question[str], answer: Answer) -> float | None:

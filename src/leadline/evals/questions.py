@@ -49,6 +49,7 @@ class Prediction:
     items: tuple[str, ...] = ()
     verdict: str | None = None
     answered: bool = True
+    rows: Sequence[Sequence[object]] = ()
 
     @staticmethod
     def cells(rows: Sequence[Sequence[object]]) -> tuple[str, ...]:

@@ -33,6 +33,8 @@ class Record:
     """The share of the gold query's tables that the Selector kept, where it ran."""
     trail: str
     model_failed: bool = False
+    cells: int = 0
+    """How many stored values were released to the model."""
 
 
 class RecordFile:

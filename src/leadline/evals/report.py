@@ -10,7 +10,7 @@ from typing import Any
 from leadline.evals.questions import Suite
 from leadline.evals.records import Record
 
-_COSTS = ("calls", "prompt_tokens", "completion_tokens", "seconds")
+_COSTS = ("cells", "calls", "prompt_tokens", "completion_tokens", "seconds")
 _Z_95 = NormalDist().inv_cdf(0.975)
 
 

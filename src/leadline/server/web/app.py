@@ -15,7 +15,16 @@ from leadline.server.middleware import AccessMiddleware
 from leadline.server.tenants import NotFound, Tenants
 from leadline.server.tokens import Token
 from leadline.server.uploading import AlreadyUploaded
-from leadline.server.web import answers, asking, definitions, downloads, metrics, tables, uploads
+from leadline.server.web import (
+    answers,
+    asking,
+    definitions,
+    downloads,
+    metrics,
+    reports,
+    tables,
+    uploads,
+)
 from leadline.server.web.service import Service
 from leadline.server.workers import Busy
 
@@ -37,7 +46,13 @@ _STATUS_CODES = {
 }
 
 
-def web_app(tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = ()) -> ASGIApp:
+def web_app(
+    tenants: Tenants,
+    tokens: Sequence[Token],
+    hosts: Iterable[str] = (),
+    *,
+    reports_folder: Path | None = None,
+) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from a CDN, so only the description is served.
     app = FastAPI(
         title="Leadline",
@@ -46,8 +61,10 @@ def web_app(tenants: Tenants, tokens: Sequence[Token], hosts: Iterable[str] = ()
         docs_url=None,
         redoc_url=None,
     )
-    app.state.service = Service(tenants, signing_key=secrets.token_bytes(32))
-    for module in (asking, answers, definitions, downloads, metrics, tables, uploads):
+    app.state.service = Service(
+        tenants, signing_key=secrets.token_bytes(32), reports=reports_folder
+    )
+    for module in (asking, answers, definitions, downloads, metrics, reports, tables, uploads):
         app.include_router(module.router)
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
 

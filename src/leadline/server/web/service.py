@@ -1,6 +1,7 @@
 """What the routes share, and how a route learns whose request it has."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -15,6 +16,8 @@ from leadline.server.workers import Workers
 class Service:
     tenants: Tenants
     signing_key: bytes = field(repr=False)
+    reports: Path | None = None
+    """The folder of the reports that the page lists."""
     workers: Workers = field(default_factory=Workers)
     conversations: Conversations = field(default_factory=Conversations)
 

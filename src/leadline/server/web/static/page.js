@@ -6,6 +6,7 @@ import { listDefinitions, setRole } from "./definitions.js";
 import { button, byId, confirmed, el, fill, once, problem } from "./dom.js";
 import { SearchedList } from "./lists.js";
 import { listMetrics } from "./metrics.js";
+import { listReports } from "./reports.js";
 import { statusTag, Turn } from "./turn.js";
 import { showUploads, wireUploads } from "./uploads.js";
 
@@ -40,6 +41,9 @@ const actions = {
       };
       return ask({ question: text, follows }, onStep, signal);
     });
+  },
+  report(title, path, json) {
+    work(title, (turn, signal) => call(path, { json, signal }));
   },
   metric(title, json) {
     work(title, (turn, signal) => call("metrics", { json, signal }));
@@ -129,7 +133,7 @@ async function reopen(id) {
 }
 
 function showPanel(shown) {
-  for (const name of ["tables", "metrics", "definitions", "history"]) {
+  for (const name of ["tables", "metrics", "reports", "definitions", "history"]) {
     byId(`${name}-panel`).hidden = name !== shown;
     byId(`show-${name}`).ariaPressed = name === shown;
   }
@@ -173,6 +177,7 @@ async function open() {
     if (named && named !== lastAnswer) reopen(named);
     else follow(lastAnswer);
     listMetrics(actions.metric);
+    listReports(actions.report);
     suggest(await listTables());
   } catch (error) {
     if (error.status === 401) return;
@@ -207,6 +212,7 @@ byId("fresh").onclick = startAfresh;
 byId("menu").onclick = () => showSide(!document.body.classList.contains("browsing"));
 byId("show-tables").onclick = () => showPanel("tables");
 byId("show-metrics").onclick = () => showPanel("metrics");
+byId("show-reports").onclick = () => showPanel("reports");
 byId("show-definitions").onclick = () => showPanel("definitions");
 byId("show-history").onclick = () => showPanel("history");
 byId("gate-form").onsubmit = (event) => {

@@ -64,7 +64,8 @@ export class Turn {
       button("", option, () => this.#actions.ask(option, id)),
     );
     const isAside = (note) => note.weight === "info" && answer.notices.includes(note.text);
-    const parts = answer.results.length > 1 ? answer.results : [];
+    const parts = answer.results.filter((part) => part.trail_id !== id);
+    const isReport = parts.some((part) => part.title);
     const placed = new Set(parts.flatMap((part) => part.notes.map((note) => note.text)));
     const own = answer.notes.filter((note) => !placed.has(note.text));
     const notes = (keep) => own.filter(keep).map((note) => this.#note(note, id));
@@ -73,7 +74,7 @@ export class Turn {
     fill(
       this.#card,
       answer.verified ? el("span.tag.verified", {}, "✓ Verified") : statusTag(status),
-      el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
+      isReport ? retry && el("div.choices", {}, button("", "Refresh", retry)) : el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
       !parts.length && answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
       notes((note) => !isAside(note)),
       choices.length && el("div.choices", {}, choices),
@@ -100,7 +101,8 @@ export class Turn {
     return el(
       "section.part",
       {},
-      el("h3", { dir: "auto" }, part.sentence),
+      el("h3", { dir: "auto" }, part.title || part.sentence),
+      part.title && el("p", { dir: "auto" }, part.sentence),
       el("p.reading", { dir: "auto" }, part.reading),
       part.notes.map((note) => this.#note(note, follows)),
       part.chart && chart(part),
