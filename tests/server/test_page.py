@@ -380,7 +380,7 @@ def test_a_report_is_a_dashboard_that_refreshes(browser, shop, tmp_path):
         page.goto(f"{url}/#token={TOKEN}")
         press(page, "Reports")
         press(page, "Open")
-        expect(newest(page).locator("h3")).to_have_text(list(sections))
+        expect(newest(page).locator(".part > h3")).to_have_text(list(sections))
         sqlite_file(shop, "DELETE FROM customers WHERE id = 3")
         press(page, "Refresh")
         expect(newest(page)).to_contain_text("n went from 3 to 2")

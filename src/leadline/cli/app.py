@@ -17,7 +17,6 @@ from leadline.cli import (
     metrics,
     probe,
     questions,
-    reports,
     serve,
     trails,
 )
@@ -46,7 +45,6 @@ app.command()(trails.trail)
 app.command()(memory.verify)
 app.add_typer(memory.app, name="memory")
 app.command()(memory.test)
-app.command(cls=Answering)(reports.report)
 app.command()(fetch.fetch)
 app.command()(serve.serve)
 app.command()(serve.mcp)
