@@ -107,7 +107,8 @@ def _described(read: Iterable[Clearance], clearances: Clearances) -> tuple[Table
 def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
     """Generate the SQL and read it back, so that a flaw in quoting cannot smuggle anything in."""
     engine, nodes = dialect_named(dialect), nodes_of(tree)
-    tables, names = _tables_among(nodes), _names_among(nodes)
+    tables = _tables_among(nodes)
+    names = _names_among(nodes) if engine.syntax.plain else None
     sql = regenerate(tree, dialect)
     try:
         echo = nodes_of(parse_text(sql, dialect))
@@ -115,7 +116,7 @@ def _verified_sql(tree: exp.Expr, dialect: str, clearances: Clearances) -> str:
         check_functions(echo, engine, clearances.rules.functions)
         faithful = _tables_among(echo) == tables
         # The generic generator leaves out, without a word, a clause that it does not know.
-        faithful &= not engine.syntax.plain or names <= _names_among(echo)
+        faithful &= not names or names <= _names_among(echo)
     except Refused:
         faithful = False
     if not faithful:

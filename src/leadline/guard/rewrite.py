@@ -51,7 +51,7 @@ def confine(binding: Binding, clearances: Clearances, *, hide: bool = True) -> N
         select = permitted_rows(clearance, names, clearances, use.node)
         if early:
             select.where(*early, copy=False)
-        if clearance.filtered:
+        if clearance.filtered and engine.scoping.global_aliases:
             _refuse_shadowing(binding.tree, select)
         select = without_denied_fields(select, clearance, engine) if hide else select
         subquery.set("this", _fenced(select, engine) if clearance.filters else select)

@@ -51,7 +51,6 @@ _TYPO_LIKENESS = 80
 
 def check_nodes(nodes: Iterable[exp.Expr], engine: Dialect) -> None:
     """Refuse any kind of node that is not known to be part of a plain query."""
-    allowed = _ALLOWED | engine.syntax.nodes
     for node in nodes:
         if (
             type(node) is exp.Table
@@ -60,7 +59,8 @@ def check_nodes(nodes: Iterable[exp.Expr], engine: Dialect) -> None:
         ):
             raise reads_outside(node.name, node)
         # A Var is written out without quotes.
-        if type(node) in allowed and (type(node) is not exp.Var or _WORDS.fullmatch(node.name)):
+        is_known = type(node) in _ALLOWED or type(node) in engine.syntax.nodes
+        if is_known and (type(node) is not exp.Var or _WORDS.fullmatch(node.name)):
             continue
         if isinstance(node, _WRITES):
             what = "a row lock" if isinstance(node, exp.Lock) else node.key.upper()
