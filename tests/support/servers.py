@@ -157,6 +157,7 @@ class Postgres(Server):
             "unix_socket_directories": "",
             "fsync": "off",
             "autovacuum": "off",
+            "shared_preload_libraries": "pg_stat_statements",
             "max_locks_per_transaction": 256,
             "ssl": "on",
             "ssl_cert_file": self.certificate,

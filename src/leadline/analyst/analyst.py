@@ -13,6 +13,7 @@ from leadline.agent.inquiry import MECHANISMS, Conclusion, Turn
 from leadline.analyst.answer import Answer
 from leadline.analyst.answering import answer, computed, performed
 from leadline.analyst.inquiries import begin_inquiry
+from leadline.analyst.learning import past_queries
 from leadline.analyst.teaching import MemoryEditor
 from leadline.analyst.testing import MemoryTest, run_tests
 from leadline.analyst.trail_review import Reviewer
@@ -26,6 +27,7 @@ from leadline.core.trail import Step, Trail
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
 from leadline.knowledge.entries import Entry
+from leadline.knowledge.learning import Learned, learn
 from leadline.knowledge.memory import Memory
 from leadline.knowledge.metrics import Metric, MetricQuery, Metrics, Texts
 from leadline.ledger.bql import answer_in_bql
@@ -193,6 +195,14 @@ class Analyst:
     def test(self) -> MemoryTest:
         """Ask each verified question afresh, with its own entry hidden, and compare the rows."""
         return run_tests(self.runtime)
+
+    def learn(self, queries: FilePath, *, database: str = "") -> Learned:
+        """Learn from a file or folder of past queries, a source's `history`, or `trails`."""
+        return learn(self.runtime, past_queries(self.runtime, queries), database)
+
+    def forget(self) -> bool:
+        """Forget what this role learnt from past queries, if anything. Saved rules stay."""
+        return sum(store.forget() for store in self.runtime.catalog.learned.values()) > 0
 
     def close(self) -> None:
         self.runtime.close()

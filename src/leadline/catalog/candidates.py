@@ -115,6 +115,10 @@ class Pool:
         if keys := [number(table.id) for table in alike]:
             self._take_best(candidate, among("key", keys), len(keys))
 
+    def add_tables(self, ids: Sequence[str]) -> None:
+        for scope in self._scopes if ids else ():
+            self._take(scope, among("key", map(number, ids)), len(ids))
+
     def add_named(self, names: Sequence[str]) -> None:
         for scope in self._scopes if names else ():
             self._take(scope, having(Tag.NAME, names), _MOST_NAMED)

@@ -10,6 +10,7 @@ from rapidfuzz import fuzz, process
 from leadline.catalog import encoder, lookalikes
 from leadline.catalog.candidates import Scope
 from leadline.catalog.embeddings import Background
+from leadline.catalog.history_store import Histories, HistoryStore
 from leadline.catalog.indexing import SourceIndex
 from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.meaning import Sense, Thesaurus
@@ -60,8 +61,11 @@ class Catalog:
         dbt: Sequence[Path] = (),
         progress: Progress = SILENT,
         embeddings: bool = True,
+        role: str | None = None,
     ) -> None:
         self._sources = tuple(sources)
+        self.learned = {source.name: HistoryStore(home, source, role) for source in sources}
+        self._histories = Histories((), ())
         self._folder = home / "catalog"
         self._dbt = tuple(dbt)
         self.metrics = MetricLibrary(self._dbt, home, progress)
@@ -83,6 +87,9 @@ class Catalog:
             self.metrics.refresh()
             changes = [index.refresh(self.metrics) for index in self._indexes]
             snapshots = [index.store.snapshot for index in self._indexes]
+            stores = list(self.learned.values())
+            if self._histories.stamp != [snapshots, *(store.stamp() for store in stores)]:
+                self._histories = Histories(stores, snapshots)
             if self._current is None or self._current.snapshots != snapshots:
                 self._stop_background()
                 self._current = _State(self._indexes)
@@ -103,14 +110,16 @@ class Catalog:
         return sum(snapshot.count for snapshot in self._snapshots())
 
     def get(self, id: str) -> Table | None:
-        return next(filter(None, (snapshot.get(id) for snapshot in self._snapshots())), None)
+        found = filter(None, (snapshot.get(id) for snapshot in self._snapshots()))
+        return next(map(self._with_joins, found), None)
 
     def tables(self) -> Iterator[Table]:
         for snapshot in self._snapshots():
-            yield from snapshot.tables()
+            yield from map(self._with_joins, snapshot.tables())
 
     def named(self, name: str) -> Sequence[Table]:
-        return [table for each in self._snapshots() for table in each.named(name.casefold())]
+        found = (table for each in self._snapshots() for table in each.named(name.casefold()))
+        return list(map(self._with_joins, found))
 
     def starting(self, prefix: str) -> Sequence[Table]:
         folded = prefix.casefold()
@@ -157,13 +166,13 @@ class Catalog:
         if self._has_vectors(state, needed=read.familiarity < _UNFAMILIAR):
             sense = Sense(read.text, scopes, state.embeddings)
             read = read.with_synonyms(state.thesaurus.synonyms(read))
-        return Search(read, scopes, state.lexicon, sense, visible)
+        return Search(read, scopes, state.lexicon, sense, visible, self._histories.shown(visible))
 
     def remarks(self, table: Table, visible: Visible | None = None) -> tuple[str, ...]:
         """Return the short facts that a model should know before it chooses this table."""
         for source, snapshot in zip(self._sources, self._snapshots(), strict=True):
             if source.name == table.source and snapshot.holds(table.id):
-                return lookalikes.remarks(snapshot, table, visible)
+                return lookalikes.remarks(snapshot, table, visible, self._histories.shown(visible))
         return ()
 
     def close(self) -> None:
@@ -175,6 +184,9 @@ class Catalog:
         while (current := self._current) is None:
             self.refresh()
         return current
+
+    def _with_joins(self, table: Table) -> Table:
+        return self._histories.shown(None).with_joins(table)
 
     def _snapshots(self) -> list[Snapshot]:
         return self._state().snapshots

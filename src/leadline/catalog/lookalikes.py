@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from leadline.catalog.entries import number
+from leadline.catalog.history import QueryHistory
 from leadline.catalog.names import (
     LAYERS,
     RETIRED,
@@ -31,6 +32,7 @@ _LAYER_ORDER = {"raw": 0, "staging": 1, "intermediate": 2, "": 3}
 _STALE_AFTER = timedelta(days=30)
 _LEAST_SHARED_TERMS = 0.5
 _LARGEST_GROUP = 20
+_LEAST_USE, _FAR_MORE_USE = 2, 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +44,13 @@ class Usage:
     layer: str
     readers: tuple[str, ...]
     exposures: int
+    queried: float
+    """The weight of the past queries that read it."""
 
     @classmethod
-    def of(cls, snapshot: Snapshot, table: Table, visible: Visible | None) -> "Usage":
+    def of(
+        cls, snapshot: Snapshot, table: Table, visible: Visible | None, history: QueryHistory
+    ) -> "Usage":
         marks = marks_of(table.id)
         retired = next((RETIRED[mark] for mark in marks if mark in RETIRED), "")
         readers = snapshot.downstream(table.id)
@@ -56,6 +62,7 @@ class Usage:
             layer=next((LAYERS[mark] for mark in marks if mark in LAYERS), ""),
             readers=readers,
             exposures=snapshot.entry(number(table.id)).exposures,
+            queried=history.weight(table.id),
         )
 
     @property
@@ -168,9 +175,12 @@ def _merits(usage: Usage, group: Sequence[Usage]) -> list[tuple[float, str]]:
     newest = max(filter(None, (_moment(each.table.updated) for each in group)), default=None)
     updated = _moment(table.updated)
     stale = bool(newest and updated and newest - updated > _STALE_AFTER)
+    busiest = max(each.queried for each in group)
+    neglected = busiest >= _LEAST_USE and busiest > _FAR_MORE_USE * usage.queried
     return [
         (not usage.retired, usage.retired),
         (table.row_estimate != 0, "empty"),
+        (not neglected, "seldom queried"),
         (_LAYER_ORDER[usage.layer] if usage.layer or not successors else 0, _upstream_flaw(usage)),
         (not stale, f"not updated since {table.updated[:10]}"),
         (read > 0, "nothing is built on it"),
@@ -184,7 +194,9 @@ def _upstream_flaw(usage: Usage) -> str:
     return f"{usage.layer} layer" if usage.layer else "only an input to a later table"
 
 
-def remarks(snapshot: Snapshot, table: Table, visible: Visible | None) -> tuple[str, ...]:
+def remarks(
+    snapshot: Snapshot, table: Table, visible: Visible | None, history: QueryHistory
+) -> tuple[str, ...]:
     """Return the short facts that bear on choosing a table."""
     facts = [
         *(["deprecated"] if is_deprecated(table) else []),
@@ -192,7 +204,9 @@ def remarks(snapshot: Snapshot, table: Table, visible: Visible | None) -> tuple[
     ]
     alike = lookalikes_of(snapshot, table, visible)
     if alike or marks_of(table.id):
-        usage, *others = group = [Usage.of(snapshot, each, visible) for each in (table, *alike)]
+        usage, *others = group = [
+            Usage.of(snapshot, each, visible, history) for each in (table, *alike)
+        ]
         # `raw_materials` is no layer unless something else shows that it is.
         if usage.layer and (others or usage.readers or {"stg", "staging"} & {*marks_of(table.id)}):
             facts.append(f"{usage.layer} layer")

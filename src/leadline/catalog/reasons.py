@@ -47,7 +47,8 @@ def joins(table: Table, better: Sequence[Table]) -> Iterator[str]:
         keys = [key for key in table.foreign_keys if key.table == other.id]
         keys += [key for key in other.foreign_keys if key.table == table.id]
         if keys:
-            guessed = " (inferred)" if keys[0].inferred else ""
+            basis = "as in past queries" if keys[0].learned else "inferred"
+            guessed = f" ({basis})" if keys[0].inferred else ""
             yield f"joins {other.id} on {', '.join(keys[0].columns)}{guessed}"
             return
 

@@ -195,9 +195,9 @@ def measure(terms: Terms, evidence: Evidence, meaning: Floats | None) -> dict[st
         "description_share": _description_share(terms, evidence) ** 2,
         "place": terms.by_mention(in_place).sum(axis=1) / scale,
         "whole_columns": whole_columns.sum(axis=1),
-        "schema_match": _schema_best(matches.sum(axis=1), schema),
-        "schema_names": _schema_best(named, schema).sum(axis=1),
-        "schema_columns": _schema_best(whole_columns, schema).sum(axis=1),
+        "schema_match": schema_best(matches.sum(axis=1), schema),
+        "schema_names": schema_best(named, schema).sum(axis=1),
+        "schema_columns": schema_best(whole_columns, schema).sum(axis=1),
     }
     asked = max(terms.by_mention(np.ones((1, count))).sum(), _TINY)
     signals |= _in_phrases(terms, evidence, width, asked)
@@ -207,7 +207,7 @@ def measure(terms: Terms, evidence: Evidence, meaning: Floats | None) -> dict[st
     if meaning is not None:
         # One vector says less about one table the more things a question asks for.
         signals["meaning"] = meaning * min(1, _SHORT_QUESTION / asked)
-        signals["schema_meaning"] = _schema_best(meaning, schema)
+        signals["schema_meaning"] = schema_best(meaning, schema)
     return signals
 
 
@@ -241,7 +241,7 @@ def _in_phrases(terms: Terms, evidence: Evidence, width: Floats, asked: float) -
     weight = terms.rarity[terms.phrases].min(axis=0) ** _RARITY_POWER / asked
     in_name = evidence.name.pairs(*terms.phrases) * weight
     in_columns = evidence.columns.pairs(*terms.phrases) * weight / width
-    in_schema = _schema_best(np.maximum(in_name, in_columns), evidence.schema).sum(axis=1)
+    in_schema = schema_best(np.maximum(in_name, in_columns), evidence.schema).sum(axis=1)
     return {
         "description_phrases": np.sqrt(evidence.description.pairs(*terms.phrases) @ weight),
         "column_phrases": np.sqrt(in_columns.sum(axis=1)),
@@ -262,7 +262,7 @@ def _among_neighbours(matches: Floats, standing: Floats, schema: Integers) -> di
     leads = (standing >= standing[leader[schema]]) & (standing > 0)
     return {
         "distinctive": np.sqrt(distinctive),
-        "schema_distinctive": _schema_best(distinctive, schema),
+        "schema_distinctive": schema_best(distinctive, schema),
         "complements": np.sqrt(gains.sum(axis=1) + _SLIGHT) - np.sqrt(_SLIGHT),
         "leads_schema": leads.astype(np.float64),
     }
@@ -272,18 +272,18 @@ def _through_joins(matches: Floats, standing: Floats, evidence: Evidence) -> dic
     """Measure how well each table is joined to the strong ones."""
     joins = np.maximum(evidence.joins, evidence.joins.T)
     standing = standing / max(standing.max(), _TINY)
-    pull = standing * (standing / np.maximum(_schema_best(standing, evidence.schema), _TINY)) ** 2
+    pull = standing * (standing / np.maximum(schema_best(standing, evidence.schema), _TINY)) ** 2
     table, partner = np.nonzero(joins > _SURE_JOIN)
     together = matches.sum(axis=1)
     np.maximum.at(together, table, np.maximum(matches[table], matches[partner]).sum(axis=1))
     return {
         "joined": (joins * pull).max(axis=1),
         "with_partner": together,
-        "schema_pair": _schema_best(together, evidence.schema),
+        "schema_pair": schema_best(together, evidence.schema),
     }
 
 
-def _schema_best(values: Floats, schema: Integers) -> Floats:
+def schema_best(values: Floats, schema: Integers) -> Floats:
     """Give each table the highest value in its schema."""
     if values.ndim == 1:
         best = np.zeros(len(schema))

@@ -11,6 +11,8 @@ from leadline.catalog import lookalikes, reasons
 from leadline.catalog.candidates import Candidate, Pool, Scope, see
 from leadline.catalog.entries import number
 from leadline.catalog.evidence import Evidence, Floats, Gatherer
+from leadline.catalog.history import QueryHistory
+from leadline.catalog.history_signals import history_signals, weighed
 from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.lookalikes import Usage
 from leadline.catalog.meaning import Sense
@@ -21,12 +23,15 @@ from leadline.catalog.scoring import Terms, measure, total, verbatim
 from leadline.catalog.shards import meant, visible_shards
 from leadline.catalog.snapshot import Visible
 from leadline.core.tables import Hit, Table
+from leadline.core.wording import counted
 
 _MATCHES, _PER_SCHEMA = 70, 7
 _NEIGHBOURS = (40, 8, 8, 8, 8, 8, 8)
 """How many tables to add from the best schema, the next best, and so on."""
 _ANCHORS = 3
 """How many of the best tables have their joins followed."""
+_USED, _USED_WITH = 20, 6
+"""How many tables past queries add: by their words, and beside each of the best."""
 _SURE_JOIN = 0.5
 _TWIN_PENALTY = 0.7
 """For each better table of the same schema with the very same columns."""
@@ -67,7 +72,9 @@ class Search:
         lexicon: Lexicon,
         sense: Sense | None,
         visible: Visible | None,
+        history: QueryHistory,
     ) -> None:
+        self._history = history
         self._question = question
         self._sense = sense
         self._visible = visible
@@ -96,6 +103,8 @@ class Search:
         pool.add_matches(max(_MATCHES, 2 * k), max(_PER_SCHEMA, k))
         pool.add_named(sorted(self._question.identifiers))
         pool.add_having_columns(self._question.spellings)
+        if self._history:
+            pool.add_tables(self._history.matches(self._terms.boosts(), _USED))
         if self._sense:
             pool.add_gists(self._sense.nearest)
         if len(pool.candidates) < k:
@@ -112,6 +121,7 @@ class Search:
         for leader in leaders[:_ANCHORS]:
             pool.add_joined(leader)
             pool.add_lookalikes(leader)
+            pool.add_tables(self._history.used_with(leader.profile.id, _USED_WITH))
         return self._score() if len(pool.candidates) > len(leaders) else first
 
     def _score(self) -> Ranking:
@@ -120,7 +130,12 @@ class Search:
         evidence = self._gatherer.gather(profiles)
         meaning = self._sense.cosines(candidates) if self._sense else None
         signals = measure(self._terms, evidence, meaning) | verbatim(self._question, profiles)
-        return Ranking(candidates, evidence, signals, total(signals), meaning)
+        totals = total(signals)
+        if self._history:
+            ids = [profile.id for profile in profiles]
+            used = history_signals(self._history, self._terms, ids, evidence.schema, totals)
+            signals, totals = signals | used, totals + weighed(used)
+        return Ranking(candidates, evidence, signals, totals, meaning)
 
     def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
         """Take the best k, once twins are spread out and lookalikes have given way."""
@@ -149,7 +164,10 @@ class Search:
             alike = lookalikes.lookalikes_of(snapshot, table, self._visible)
             if others := [other for other in alike if other.id in unsettled]:
                 group = [choice, *(unsettled.pop(other.id) for other in others)]
-                usages = [Usage.of(snapshot, each, self._visible) for each in (table, *others)]
+                usages = [
+                    Usage.of(snapshot, each, self._visible, self._history)
+                    for each in (table, *others)
+                ]
                 if preferred := prefer(self._question, usages):
                     _promote(group, *preferred)
 
@@ -181,7 +199,8 @@ class Search:
         snapshot = candidate.snapshot
         shards = visible_shards(snapshot, candidate.profile.id, self._visible)
         chosen = meant(self._question.text, shards)
-        return self._shown(snapshot.table(number(shard)) for shard in chosen)
+        tables = (snapshot.table(number(shard)) for shard in chosen)
+        return self._shown(map(self._history.with_joins, tables))
 
     def _shown(self, tables: Iterable[Table]) -> list[Table]:
         return list(filter(None, map(self._visible, tables)) if self._visible else tables)
@@ -199,7 +218,9 @@ class Search:
             *choice.notes,
             *reasons.joins(table, better),
         ]
-        facts = lookalikes.remarks(candidate.snapshot, table, self._visible)
+        facts = lookalikes.remarks(candidate.snapshot, table, self._visible, self._history)
+        if runs := self._history.queries(table.id):
+            facts = (*facts, f"read {counted(runs, 'time')} by past queries")
         return (*(found or ["no word of the question matches it"]), *facts)
 
 

@@ -12,6 +12,7 @@ from leadline.cli import (
     distill,
     evaluate,
     fetch,
+    learn,
     ledger,
     memory,
     metrics,
@@ -45,6 +46,7 @@ app.command()(trails.trail)
 app.command()(memory.verify)
 app.add_typer(memory.app, name="memory")
 app.command()(memory.test)
+app.command()(learn.learn)
 app.command()(fetch.fetch)
 app.command()(serve.serve)
 app.command()(serve.mcp)

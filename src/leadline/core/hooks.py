@@ -63,3 +63,20 @@ class NativeQuerying(Source, Protocol):
 
         Raises Refused, InvalidQuery, QueryFailed, QueryTimedOut or Cancelled.
         """
+
+
+@dataclass(frozen=True, slots=True)
+class PastQuery:
+    sql: str
+    runs: int = 1
+    database: str = ""
+    """Where its unqualified names were looked up: a database, a schema, or both with a dot."""
+    question: str = ""
+
+
+@runtime_checkable
+class QueryLogging(Protocol):
+    """A source that remembers the queries that people ran on it."""
+
+    def past_queries(self, deadline: Deadline) -> Sequence[PastQuery]:
+        """Return the recent ones that succeeded. Raises BadInput if the history is switched off."""

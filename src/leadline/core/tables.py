@@ -27,6 +27,8 @@ class ForeignKey:
     table: str
     references: tuple[str, ...]
     inferred: bool = False
+    learned: bool = False
+    """Whether it is inferred from past queries, rather than from names."""
 
 
 @dataclass(frozen=True, slots=True)

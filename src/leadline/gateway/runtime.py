@@ -74,12 +74,15 @@ class Runtime:
         self._owned = owned
         projects = [settings.dbt] if isinstance(settings.dbt, str | os.PathLike) else settings.dbt
         dbt = list(map(_absolute, projects))
-        self.catalog = Catalog(sources, home=self.home, dbt=dbt, progress=settings.progress)
+        policy = _policy(settings)
+        self.catalog = Catalog(
+            sources, home=self.home, dbt=dbt, progress=settings.progress, role=policy.role
+        )
         self.workbench = Workbench()
         owned.callback(self.catalog.close)
         owned.callback(self.workbench.close)
         self._policy_file = _policy_file(settings)
-        self._bound, self._is_reloaded = self._bind(_policy(settings)), False
+        self._bound, self._is_reloaded = self._bind(policy), False
         self.setup = Setup(
             [source.location for source in sources],
             list(self.sources),

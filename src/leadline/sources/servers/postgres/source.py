@@ -8,13 +8,14 @@ import pyarrow as pa
 from psycopg import pq
 
 from leadline.core.deadline import Deadline
+from leadline.core.hooks import PastQuery
 from leadline.core.notes import Note
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table, table_id
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import ServerSource
 from leadline.sources.servers.listing import Native
-from leadline.sources.servers.postgres import catalog, cost, row_security
+from leadline.sources.servers.postgres import catalog, cost, history, row_security
 from leadline.sources.servers.postgres.session import PostgresSession, redshift_refusal
 
 _REDSHIFT_HOST = re.compile(r"\.redshift(-serverless)?\.amazonaws\.com", re.IGNORECASE)
@@ -66,6 +67,10 @@ class PostgresSource(ServerSource):
     def estimate_rows(self, query: CheckedQuery, deadline: Deadline) -> float | None:
         with self._reader(deadline) as reader:
             return cost.estimate(reader, query.sql)
+
+    def past_queries(self, deadline: Deadline) -> Sequence[PastQuery]:
+        with self._reader(deadline) as reader:
+            return history.read_statements(reader)
 
     def conventions(self) -> str:
         return (
