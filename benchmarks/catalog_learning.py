@@ -102,7 +102,7 @@ def main():
         report("no history", runtime, asked)
         print(f"learnt from {learn(runtime, log).queries}")
         report("history", runtime, asked)
-        popularity = dict.fromkeys(HISTORY_WEIGHTS, 0) | {"in_use": 4}
+        popularity = dict.fromkeys(HISTORY_WEIGHTS, 0) | {"in_use": 8}
         with patch.dict(HISTORY_WEIGHTS, popularity):
             report("popularity alone", runtime, asked)
         print(f"learnt from {learn(runtime, invented(source, log)).queries} invented")

@@ -98,7 +98,7 @@ def test_joins_reach_the_prompt_and_literals_do_not(shop, log, home):
     with Analyst(shop, model) as analyst:
         analyst.learn(log)
         analyst.ask("How many orders has each account?")
-    assert "accounts.code -- as in past queries" in model.prompts[0]
+    assert '"code" -- as in past queries' in model.prompts[0]
     (stored,) = (home / "learned").glob("*.json")
     for literal in ("canary", "zed", "2025-01-01"):
         assert literal not in stored.read_text()

@@ -84,9 +84,8 @@ def _joins(tables: Sequence[ShownTable], shared: str | None) -> Iterator[str]:
                     f"{_quoted(dialect, *near.path, own)} = {_quoted(dialect, *far.path, other)}"
                     for own, other in zip(key.columns, key.references, strict=False)
                 )
-                yield _commented(
-                    f"  {condition}", ["guessed from names" * key.inferred, *measured.values()]
-                )
+                basis = "as in past queries" if key.learned else "guessed from names"
+                yield _commented(f"  {condition}", [basis * key.inferred, *measured.values()])
 
 
 def _shows(shown: ShownTable, names: Sequence[str]) -> bool:

@@ -10,10 +10,10 @@ from leadline.catalog.names import family
 from leadline.catalog.scoring import Terms, schema_best
 
 HISTORY_WEIGHTS = {
-    "in_use": 1.0,
-    "used_words": 2.0,
-    "schema_used_words": 4.0,
-    "used_together": 2.0,
+    "in_use": 3.0,
+    "used_words": 3.0,
+    "schema_used_words": 6.0,
+    "used_together": 1.0,
 }
 _HALF_IN_USE, _HALF_SAID = 2.0, 0.5
 """The weights of queries at which a signal has half its strength."""
