@@ -49,11 +49,12 @@ def leadline(request, tmp_path_factory):
     """The command, with the newest versions of its dependencies or the oldest that it accepts."""
     folder = tmp_path_factory.mktemp(request.param)
     url, python = f"git+{ROOT.as_uri()}", folder / "bin" / "python"
+    with_host = url.replace("///", "//localhost/")  # The pip of Python 3.11 wants one.
     uv = [sys.executable, "-m", "uv", "pip", "install", "-q", "--system-certs", "-p", python]
     lowest = ["--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml", "--extra", "all"]
     steps = {
         "newest": [
-            [python, "-m", "pip", "install", "-q", "--no-compile", f"leadline[all] @ {url}"]
+            [python, "-m", "pip", "install", "-q", "--no-compile", f"leadline[all] @ {with_host}"]
         ],
         "oldest": [[*uv, *lowest], [*uv, "--no-deps", url]],
     }
