@@ -59,8 +59,8 @@ def leadline(request, tmp_path_factory):
         "oldest": [[*uv, *lowest], [*uv, "--no-deps", url]],
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("PIP_CONSTRAINT", raising=False)
-        patch.delenv("PYTHONPATH", raising=False)
+        for name in ("PIP_CONSTRAINT", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+            patch.delenv(name, raising=False)
         patch.chdir(folder)
         for command in [[sys.executable, "-m", "venv", folder], *steps[request.param]]:
             subprocess.run(command, check=True)
