@@ -199,6 +199,7 @@ def test_the_notes_of_a_restricted_table_are_withheld(tmp_path, name, text, deni
 def test_only_the_example_values_that_a_prompt_holds_are_reported():
     cells = CellBudget(Disclosure())
     assert cells.offer("values of t.name", ["O'Neil", "Ada", "Ben"], keep=0)
+    assert cells.offer("values of t.name", ["O'Neil"], keep=0)
     (release,) = cells.report("name = 'O''Neil', as in Adam's question")
     assert (release["values"], release["cells"], cells.reported) == (["O'Neil"], 1, 1)
     assert [each["values"] for each in cells.report("O'Neil or Ben")] == [["Ben"]]

@@ -55,7 +55,9 @@ class CellBudget:
         self.spent = 0
         self._paid: set[tuple[str, tuple[str, ...]]] = set()
         self._unreported: list[dict[str, Any]] = []
-        self._offered: list[tuple[str, list[str]]] = []
+        self._offered: dict[str, dict[str, bool]] = {}
+        """Whether each example value has been in a prompt yet."""
+        self.reported = 0
 
     @property
     def left(self) -> int:
@@ -80,20 +82,17 @@ class CellBudget:
         is_paid = self.spend(what, list(values), keep=keep)
         if self.spent > before:
             self._unreported.pop()
-            self._offered.append((what, list(values)))
+            self._offered[what] = dict.fromkeys(values, False) | self._offered.get(what, {})
         return is_paid
-
-    @property
-    def reported(self) -> int:
-        return self.spent - sum(_cost(values) for _, values in self._offered)
 
     def report(self, prompt: str = "") -> list[dict[str, Any]]:
         """List what was released since the last report, with the offered values in a prompt."""
         releases, self._unreported = self._unreported, []
-        for what, values in self._offered:
-            if seen := [value for value in values if quotes(prompt, value)]:
+        for what, offered in self._offered.items():
+            if seen := [v for v, is_seen in offered.items() if not is_seen and quotes(prompt, v)]:
                 releases.append({"what": what, "cells": _cost(seen), "values": seen})
-                values[:] = [value for value in values if value not in seen]
+                offered.update(dict.fromkeys(seen, True))
+        self.reported += sum(release["cells"] for release in releases)
         return releases
 
     def rows(self, found: Rows) -> Released:
