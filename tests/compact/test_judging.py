@@ -8,10 +8,21 @@ from leadline.agent.compact.guesses import guess
 from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.model import Profile
 from leadline.core.tables import Column, ForeignKey, Table
+from leadline.query import ResolvedQuery
 from tests.support.scripted import ScriptedModel
 from tests.support.zoo import query, shown, write_zoo
 
 TODAY = date(2024, 8, 15)
+
+
+def resolved(sql, tables):
+    return ResolvedQuery.parse(sql, "sqlite", [each.table for each in tables])
+
+
+def doubted(question, sql, tables):
+    return doubts(question, resolved(sql, tables), tables, TODAY)
+
+
 SMALL = Profile(plans=False, narrates=False, compact=True, samples=3)
 
 
@@ -31,7 +42,7 @@ SMALL = Profile(plans=False, narrates=False, compact=True, samples=3)
     ],
 )
 def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
-    assert doubt in " ".join(doubts(question, sql, shown(question), TODAY))
+    assert doubt in " ".join(doubted(question, sql, shown(question)))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +57,7 @@ def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
     ],
 )
 def test_a_fitting_query_is_not(question, sql):
-    assert doubts(question, sql, shown(question), TODAY) == ()
+    assert doubted(question, sql, shown(question)) == ()
 
 
 @pytest.mark.parametrize(
@@ -74,10 +85,10 @@ def test_a_fitting_query_is_not(question, sql):
     ],
 )
 def test_a_usual_slip_is_read_as_it_was_meant(question, sql, expected):
-    guessed = guess(sql, question, shown(question))
+    guessed = resolved(sql, shown(question))
 
-    assert guessed.corrections
-    assert query(guessed.sql) == expected
+    assert guess(guessed, question, shown(question))
+    assert query(guessed.sql()) == expected
 
 
 @pytest.mark.parametrize(
@@ -99,7 +110,7 @@ def test_a_sum_of_the_wrong_thing_is_doubted(sql, doubt):
     key = ForeignKey(("bill",), "bill", ("id",))
     tables = [table("bill", "id paid"), table("line", "bill qty price", key)]
 
-    assert doubts("Revenue?", sql, tables, TODAY) == (doubt,)
+    assert doubted("Revenue?", sql, tables) == (doubt,)
 
 
 def ask(tmp_path, question, *replies):

@@ -8,8 +8,9 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from leadline.agent.mend import to_dialect
+from leadline.agent.mend import Mended, to_dialect
 from leadline.core.tables import Column, Table
+from leadline.query import ResolvedQuery
 from tests.support.bare import new_name
 
 COLUMNS = {
@@ -88,6 +89,10 @@ def engine(request):
     yield dialect, lambda sql: server.execute(sql, database)
 
 
+def carried(sql, dialect):
+    return to_dialect(Mended(sql, ResolvedQuery.parse(sql, "sqlite", TABLES)), dialect)
+
+
 def comparable(rows):
     def plain(cell):
         if isinstance(cell, int | float | Decimal):
@@ -105,9 +110,9 @@ def test_a_query_means_the_same_on_every_engine(engine, sql):
         expected = reference.execute(sql).fetchall()
 
     assert expected
-    assert comparable(run(to_dialect(sql, TABLES, dialect))) == comparable(expected)
+    assert comparable(run(carried(sql, dialect))) == comparable(expected)
 
 
 @pytest.mark.parametrize("sql", ["SELECT FROM WHERE", "DROP TABLE sale", "SELECT 1; SELECT 2"])
 def test_what_is_not_one_query_is_left_for_the_guard(sql):
-    assert to_dialect(sql, TABLES, "duckdb") == sql
+    assert carried(sql, "duckdb") == sql

@@ -24,6 +24,7 @@ from leadline.core.model import Message, Reply
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.tables import Table
+from leadline.query import ResolvedQuery
 
 _STRING = re.compile(r"'(?:[^']|'')+'")
 _ASSUMPTION = re.compile(r"^[ \t*#-]*Assumptions?[ \t*]*:(.*)$", re.IGNORECASE | re.MULTILINE)
@@ -96,10 +97,10 @@ class SqlTask:
         may_hold = self.inquiry.linker.may_hold
         return mend(sql, dialect=dialect, tables=tables, values=values, may_hold=may_hold)
 
-    def for_engine(self, sql: str, target: str) -> str:
-        return sql
+    def for_engine(self, mended: Mended, target: str) -> str:
+        return mended.sql
 
-    def doubts(self, sql: str) -> Sequence[Note]:
+    def doubts(self, query: ResolvedQuery) -> Sequence[Note]:
         """List what speaks against a query that ran, judging by the question alone."""
         return ()
 
@@ -113,13 +114,13 @@ class SqlTask:
     def _execute(self, written: str) -> Attempt:
         target = self.dialect or dialect_for(self.inquiry, written)
         given = written if self.dialect else without_backticks(written, target)
-        sql = self._mended(given, target, snap=True)
-        outcome = self._run(sql, target)
+        mended = self._mended(given, target, snap=True)
+        outcome = self._run(mended, target)
         # A snapped literal is a stored value, which an error or a heading would echo to the model.
         if isinstance(outcome, Failure):
-            if (unsnapped := self._mended(given, target, snap=False)) != sql:
+            if (unsnapped := self._mended(given, target, snap=False)).sql != mended.sql:
                 outcome = self._run(unsnapped, target)
-        elif snapped := {text[1:-1] for text in _STRING.findall(sql) if text not in written}:
+        elif snapped := {text[1:-1] for text in _STRING.findall(mended.sql) if text not in written}:
             names = outcome.table.column_names
             plain = [name for name in names if not any(text in name for text in snapped)]
             outcome = self.inquiry.gateway.screen_headings(outcome, written, *plain)
@@ -127,23 +128,23 @@ class SqlTask:
             return Attempt(written, outcome)
         if outcome.query and (made_up := reject_made_up_output(self.inquiry, outcome.query)):
             return Attempt(written, made_up)
-        notes = (*emptiness.explain(self.inquiry, outcome), *self.doubts(sql))
-        return Attempt(written, outcome, notes)
+        doubts = self.doubts(mended.query) if mended.query else ()
+        return Attempt(written, outcome, (*emptiness.explain(self.inquiry, outcome), *doubts))
 
-    def _run(self, sql: str, target: str) -> Rows | Failure:
-        outcome = self.inquiry.gateway.perform(RunSql(self.for_engine(sql, target), target))
+    def _run(self, mended: Mended, target: str) -> Rows | Failure:
+        outcome = self.inquiry.gateway.perform(RunSql(self.for_engine(mended, target), target))
         assert isinstance(outcome, Rows | Failure)
         return outcome
 
-    def _mended(self, sql: str, target: str, *, snap: bool) -> str:
+    def _mended(self, sql: str, target: str, *, snap: bool) -> Mended:
         dialect = self.written_in(target)
         if not self.inquiry.uses("mend") or not (tables := self._in_play(sql, dialect)):
-            return sql
+            return Mended(sql, ResolvedQuery.parse(sql, dialect, self.candidates))
         values = self.inquiry.linker.stored_values if snap else lambda table, column: ()
         mended = self.correct(sql, dialect, tables, values)
         for correction in mended.corrections if snap else ():
             self.inquiry.gateway.trail.add("mend", correction)
-        return mended.sql
+        return mended
 
     def _in_play(self, sql: str, dialect: str) -> Sequence[Table]:
         """A real name is no slip, even if it was not among the candidates, or is denied."""

@@ -15,9 +15,17 @@ UNITS = ("day", "week", "month", "quarter", "year")
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _FORMATS = {"day": "dejFDwauH", "week": "WUVv", "month": "mbBc", "year": "Yy"}
+_PATTERNS = {"day": "D|HH", "week": "W", "month": "MM|MON", "quarter": "Q", "year": "YY"}
 _WIDTHS = {4: "year", 7: "month", 10: "day"}
 _CALLS = {exp.Day: "day", exp.Week: "week", exp.Month: "month", exp.Quarter: "quarter"}
-_CONVERSIONS = (exp.Cast, exp.Date, exp.TsOrDsToDate, exp.TsOrDsToTimestamp, exp.Paren)
+_CONVERSIONS = (
+    exp.Cast,
+    exp.Date,
+    exp.TsOrDsToDate,
+    exp.TsOrDsToTimestamp,
+    exp.TimeStrToTime,
+    exp.Paren,
+)
 _MIRRORED: dict[type[exp.Expr], type[exp.Expr]] = {
     exp.LT: exp.GT,
     exp.LTE: exp.GTE,
@@ -84,6 +92,11 @@ def unit_of(column: exp.Column) -> str | None:
         call = call.parent
     if isinstance(call, exp.Year):
         return "year"
+    if isinstance(call, exp.ToChar):
+        return next(
+            (u for u, each in _PATTERNS.items() if re.search(each, call.text("format").upper())),
+            None,
+        )
     if isinstance(call, exp.TimeToStr):
         # DuckDB takes the format on either side.
         letters = set(re.findall(r"%-?(\w)", call.text("format") + call.text("this")))

@@ -113,11 +113,10 @@ _UNASKED: tuple[tuple[type[exp.Expr], str, str], ...] = (
 )
 
 
-def doubts(question: str, sql: str, tables: Sequence[ShownTable], today: date) -> tuple[str, ...]:
+def doubts(
+    question: str, query: ResolvedQuery, tables: Sequence[ShownTable], today: date
+) -> tuple[str, ...]:
     """List what speaks against a SQLite query, each as the end of `The query ...`."""
-    query = ResolvedQuery.parse(sql, "sqlite", [shown.table for shown in tables])
-    if query is None:
-        return ()
     tree = query.tree
     found = [*_of_values(question, tree, tables), *_of_shape(tree)]
     if question.isascii():

@@ -4,11 +4,11 @@ Unlike mending, this may change a query that would run, so a stronger model's SQ
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
 from leadline.agent.compact.names import name_stems, stems_of
-from leadline.agent.mend import Mended
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.literals import MayHold, compared_literals
@@ -27,15 +27,13 @@ _ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
 
 
 def guess(
-    sql: str,
+    mended: ResolvedQuery,
     question: str,
     tables: Sequence[ShownTable],
     may_hold: MayHold = lambda table, column, text: False,
-) -> Mended:
-    """Correct a SQLite query that has been mended, with the question's help."""
-    query = ResolvedQuery.parse(sql, "sqlite", [shown.table for shown in tables])
-    if query is None:
-        return Mended(sql)
+) -> list[str]:
+    """Edit the tree of a SQLite query with the question's help, and say what was changed."""
+    query = replace(mended, tables=tuple(shown.table for shown in tables))
     guesser, tree = _Guesser(question, tables, query), query.tree
     # A small model cannot repair its query, so a join that may be wrong beats an error.
     corrections = list(place_columns(query, may_inflate=True))
@@ -49,7 +47,7 @@ def guess(
             corrections += guesser.align_sets(select)
             corrections += _drop_idle_grouping(select)
     corrections += guesser.name_things(tree)
-    return Mended(tree.sql("sqlite"), tuple(corrections)) if corrections else Mended(sql)
+    return corrections
 
 
 class _Guesser:

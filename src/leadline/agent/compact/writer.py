@@ -9,7 +9,7 @@ from leadline.agent.compact.guesses import guess
 from leadline.agent.compact.prompt import compact_messages
 from leadline.agent.compact.reading import read_compact
 from leadline.agent.inquiry import Inquiry, Writer
-from leadline.agent.mend import Mended, to_dialect
+from leadline.agent.mend import Mended, correct, to_dialect
 from leadline.agent.mend.literals import Values
 from leadline.agent.replies import sql_of
 from leadline.agent.sql_task import SqlTask
@@ -17,6 +17,7 @@ from leadline.core.briefing import ShownTable
 from leadline.core.model import Message
 from leadline.core.notes import Note, notice
 from leadline.core.tables import Table
+from leadline.query import ResolvedQuery
 
 TEMPERATURE = 0.55
 REDRAWS = 5
@@ -86,18 +87,16 @@ class CompactTask(SqlTask):
 
     def correct(self, sql: str, dialect: str, tables: Sequence[Table], values: Values) -> Mended:
         first = super().correct(sql, dialect, tables, values)
-        asked = self.inquiry.with_hints(self.task)
-        guessed = guess(first.sql, asked, self.shown, self.inquiry.linker.may_hold)
-        if not guessed.corrections:
-            return first
-        last = super().correct(guessed.sql, dialect, tables, values)
-        return Mended(last.sql, first.corrections + guessed.corrections + last.corrections)
+        asked, may_hold = self.inquiry.with_hints(self.task), self.inquiry.linker.may_hold
+        if first.query and (guessed := guess(first.query, asked, self.shown, may_hold)):
+            return first.after([*guessed, *correct(first.query, values, may_hold)])
+        return first
 
-    def for_engine(self, sql: str, target: str) -> str:
-        return to_dialect(sql, self.candidates, target)
+    def for_engine(self, mended: Mended, target: str) -> str:
+        return to_dialect(mended, target)
 
-    def doubts(self, sql: str) -> Sequence[Note]:
-        found = doubts(self.inquiry.with_hints(self.task), sql, self.shown, self.inquiry.today)
+    def doubts(self, query: ResolvedQuery) -> Sequence[Note]:
+        found = doubts(self.inquiry.with_hints(self.task), query, self.shown, self.inquiry.today)
         texts = (f"This may not answer the question: the query {each}." for each in found)
         gist = "The query may not answer the question: check its SQL."
         return [Note(DOUBT, text, "warning", holds_values=True, gist=gist) for text in texts]

@@ -1,6 +1,5 @@
 """Carries SQLite to another engine, keeping what its loose rules made the query mean."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -8,17 +7,18 @@ from sqlglot import exp
 from leadline.agent.mend.conversions import carry_types
 from leadline.agent.mend.dates import carry_dates
 from leadline.agent.mend.grouping import carry_grouping
-from leadline.core.tables import Table
+from leadline.agent.mend.mending import Mended
 from leadline.dialects import dialect_named
 from leadline.query import ResolvedQuery
 from leadline.query.trees import output_aliases, quoted
 
 
-def to_dialect(sql: str, tables: Sequence[Table], dialect: str) -> str:
-    """Rewrite a SQLite query. What does not parse comes back as it is, for the guard."""
+def to_dialect(written: Mended, dialect: str) -> str:
+    """Rewrite a SQLite query. What did not parse comes back as it is, for the guard."""
     phrases = dialect_named(dialect).from_sqlite
-    if phrases is None or not (query := ResolvedQuery.parse(sql, "sqlite", tables)):
-        return sql
+    if phrases is None or written.query is None:
+        return written.sql
+    query = written.query.copy()
     _spell_exactly(query)
     carry_types(query, dialect, phrases)
     carry_grouping(query, dialect, phrases)

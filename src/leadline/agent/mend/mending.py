@@ -15,8 +15,17 @@ from leadline.query import ResolvedQuery
 @dataclass(frozen=True, slots=True)
 class Mended:
     sql: str
+    query: ResolvedQuery | None
+    """The same, parsed. None for what is not one query, which is left for the guard to judge."""
     corrections: tuple[str, ...] = ()
     """One sentence for each change. They may quote stored values."""
+
+    def after(self, corrections: Sequence[str]) -> "Mended":
+        """Record changes that were made to the tree."""
+        if not corrections or self.query is None:
+            return self
+        made = tuple(dict.fromkeys((*self.corrections, *corrections)))
+        return Mended(self.query.sql(), self.query, made)
 
 
 def mend(
@@ -28,21 +37,22 @@ def mend(
     may_hold: MayHold = lambda table, column, text: False,
 ) -> Mended:
     """Correct what can only have meant one thing, and return any other SQL as it came."""
-    query = ResolvedQuery.parse(sql, dialect, tables)
-    corrections: list[str] = []
-    if faults := _faults(query):
+    mended = Mended(sql, ResolvedQuery.parse(sql, dialect, tables))
+    if faults := _faults(mended.query):
         requoted, notes = quote_awkward_names(sql, tables, dialect)
         if notes and _faults(retried := ResolvedQuery.parse(requoted, dialect, tables)) < faults:
-            query, corrections = retried, notes
-    if query is None:
-        return Mended(sql)
-    corrections += quote_keywords(query)
-    corrections += correct_tables(query)
-    corrections += place_columns(query)
-    corrections += snap_literals(query, values, may_hold)
-    if not corrections:
-        return Mended(sql)
-    return Mended(query.sql(), tuple(dict.fromkeys(corrections)))
+            mended = Mended(requoted, retried).after(notes)
+    return mended.after(correct(mended.query, values, may_hold)) if mended.query else mended
+
+
+def correct(query: ResolvedQuery, values: Values, may_hold: MayHold) -> list[str]:
+    """Edit a query's tree, and say what was changed."""
+    return [
+        *quote_keywords(query),
+        *correct_tables(query),
+        *place_columns(query),
+        *snap_literals(query, values, may_hold),
+    ]
 
 
 def _faults(query: ResolvedQuery | None) -> float:
