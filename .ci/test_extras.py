@@ -182,6 +182,14 @@ def test_spark(leadline, spark):
     assert leadline.rows("sql", COUNT, "-s", spark.create(new_name(), ONE_ROW)) == [[1]]
 
 
+def test_snowflake(leadline, snowflake):
+    assert leadline.rows("sql", COUNT, "-s", snowflake.create(new_name(), ONE_ROW)) == [[1]]
+
+
+def test_bigquery(leadline, bigquery):
+    assert leadline.rows("sql", COUNT, "-s", bigquery.create(new_name(), ONE_ROW)) == [[1]]
+
+
 def test_s3(leadline, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", seaweed.KEY)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", seaweed.SECRET)

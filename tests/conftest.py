@@ -43,6 +43,16 @@ def spark():
     yield from _running("Spark", "distributed")
 
 
+@pytest.fixture(scope="session")
+def snowflake():
+    yield from _running("Snowflake", "emulators")
+
+
+@pytest.fixture(scope="session")
+def bigquery():
+    yield from _running("BigQuery", "emulators")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Give every test a private home, and none of the developer's keys or settings."""

@@ -15,6 +15,10 @@ DRIVER_SETTINGS = (
     "CLICKHOUSE_",
     "DATABRICKS_",
     "SPARK_CONNECT_",
+    "SNOWFLAKE_PASSWORD",
+    "SNOWFLAKE_TOKEN",
+    "SNOWFLAKE_USER",
+    "GOOGLE_",
 )
 DIGITS = "(" + " UNION ALL ".join(f"SELECT {n} AS n" for n in range(10)) + ")"
 
@@ -42,9 +46,10 @@ def numbers(request):
 
 
 @pytest.fixture
-def unchanging_jvms(monkeypatch):
-    """Spare the JVMs the check for changed tables, in tests that come by the dozen."""
-    for source in ("trino.source.TrinoSource", "spark.source.SparkSource"):
+def unchanging_catalogs(monkeypatch):
+    """Spare slow servers the check for changed tables, in tests that come by the dozen."""
+    for engine in ("Trino", "Spark", "Snowflake", "BigQuery"):
+        source = f"{engine.lower()}.source.{engine}Source"
         monkeypatch.setattr(f"leadline.sources.servers.{source}.fingerprint", lambda _: "unchanged")
 
 

@@ -16,9 +16,10 @@ from leadline import Analyst
 from leadline.core.policy import Access, Limits, Policy
 from leadline.core.values import jsonable
 from tests.support.bare import PATIENT_S, new_name, spelt_for
+from tests.support.emulators import EMULATED
 from tests.support.scripted import ScriptedModel, fenced
 
-pytestmark = pytest.mark.usefixtures("unchanging_jvms")
+pytestmark = pytest.mark.usefixtures("unchanging_catalogs")
 
 CASES = Path(__file__).parents[1] / "cases"
 SERVERS = ["postgres", "mysql", "trino", "clickhouse", "spark"]
@@ -84,6 +85,18 @@ EXACT = {
         "Wait": ("INTERVAL YEAR TO MONTH", "INTERVAL '1-2' YEAR TO MONTH", "P14M"),
     },
 }
+EXACT["snowflake"] = {
+    "Price": ("NUMBER(9, 2)", "0.10", "0.10"),
+    "Big": ("NUMBER(38, 0)", "9007199254740993", 9007199254740993),
+    "Seen At": ("TIMESTAMP_TZ", "'2024-02-29 23:59:59.123456+05:30'", INSTANT),
+    "Until": ("TIMESTAMP_NTZ", "'9999-12-31 23:59:59'", "9999-12-31T23:59:59"),
+}
+EXACT["bigquery"] = {
+    "Price": ("NUMERIC", "NUMERIC '0.1'", "0.1"),
+    "Big": ("INT64", "9007199254740993", 9007199254740993),
+    "Seen": ("TIMESTAMP", "TIMESTAMP '2024-02-29 23:59:59.123456+05:30'", INSTANT),
+    "Parts": ("ARRAY<INT64>", "[1, 2]", [1, 2]),
+}
 EXACT["postgres"] = EXACT["duckdb"] | {"Parts": ("NUMERIC[]", "'{0.10,NULL}'", ["0.10", None])}
 
 
@@ -98,11 +111,13 @@ class Shop:
     name: str = ""
 
     def quoted(self, name):
-        return f"`{name}`" if self.engine in ("mysql", "spark") else f'"{name}"'
+        return f"`{name}`" if self.engine in ("mysql", "spark", "bigquery") else f'"{name}"'
 
     @property
     def exact_table(self):
         # Spark's own catalog allows only letters, digits and _ in a table's name.
+        if self.engine == "bigquery":
+            return "exact_values"
         return self.quoted("Exact_Values" if self.engine == "spark" else "Exact Values")
 
     @property
@@ -135,7 +150,7 @@ def shops(request, tmp_path_factory):
         if engine not in built:
             home = tmp_path_factory.mktemp(engine)
             shop = Shop(engine, str(home / f"shop.{engine}"), home)
-            if engine in SERVERS:
+            if engine in (*SERVERS, *EMULATED):
                 shop.server, shop.name = request.getfixturevalue(engine), new_name()
                 shop.spec = shop.server.create(shop.name, script_for(shop))
             elif engine == "sqlite":
@@ -150,7 +165,7 @@ def shops(request, tmp_path_factory):
     return shop_on
 
 
-@pytest.fixture(params=["sqlite", "duckdb", *SERVERS])
+@pytest.fixture(params=["sqlite", "duckdb", *SERVERS, *EMULATED])
 def shop(request, shops):
     return shops(request.param)
 
@@ -198,11 +213,12 @@ def test_guard_cases_hold_for_a_superuser(shops, case):
 
 def test_every_table_can_be_read_by_its_quoted_id(shop):
     with shop.analyst() as analyst:
-        tables = {table.name: table for table in analyst.tables()}
+        tables = {table.name.lower(): table for table in analyst.tables()}
         path = ".".join(map(shop.quoted, tables["people"].path))
 
         assert rows(analyst.sql(f"SELECT count(*) FROM {path}")) == [[5]]
-    assert tables["orders"].column_names == ("id", "customer_id", "total", "status", "created_at")
+    names = " ".join(tables["orders"].column_names).lower()
+    assert names == "id customer_id total status created_at"
     assert (tables["people"].is_view, tables["orders"].is_view) == (True, False)
 
 
@@ -250,6 +266,8 @@ def test_a_view_does_not_reveal_what_is_denied(shop):
 
 @pytest.mark.parametrize("bounded", [False, True])
 def test_the_five_probes(shop, monkeypatch, bounded):
+    if bounded and shop.engine in EMULATED:
+        pytest.skip("The budget of bytes takes the place of this bound")
     if bounded:
         monkeypatch.setattr("leadline.gateway.probes.SCAN_ROWS", 1_000)
     # ClickHouse reads 8,192 rows at a time, and counts them all.
@@ -308,7 +326,13 @@ def test_the_server_sees_the_trails_id(shops, engine):
     assert f"leadline:{answer.trail.id}" in str(seen)
 
 
+def needs_real_engine(shop):
+    if shop.engine in EMULATED:
+        pytest.skip("An emulator cannot stop a query. test_warehouses.py shows the requests")
+
+
 def test_a_timeout_stops_the_query(shop):
+    needs_real_engine(shop)
     with shop.analyst(timeout_s=3, max_scan_rows=10**18) as analyst:
         answer = analyst.sql(shop.slow)
 
@@ -318,6 +342,7 @@ def test_a_timeout_stops_the_query(shop):
 
 
 def test_cancelling_stops_the_query(shop):
+    needs_real_engine(shop)
     cancel = threading.Event()
 
     with shop.analyst(max_scan_rows=10**18) as analyst:
@@ -362,7 +387,7 @@ def test_a_restart_sends_nothing_for_repair(shops, engine):
     assert after.usage.calls == before.usage.calls
 
 
-@pytest.mark.parametrize("engine", SERVERS)
+@pytest.mark.parametrize("engine", [*SERVERS, "snowflake"])
 def test_no_password_reaches_a_prompt_a_trail_or_a_file(shops, engine, home):
     shop = shops(engine)
     url = shop.server.secure_url(f"memory/{shop.name}") if engine == "trino" else shop.spec

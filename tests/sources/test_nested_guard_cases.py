@@ -6,7 +6,7 @@ from leadline import Analyst
 from leadline.core.policy import Access, Policy
 from tests.support.warehouses import DENIED, warehouse_cases
 
-pytestmark = pytest.mark.usefixtures("unchanging_jvms")
+pytestmark = pytest.mark.usefixtures("unchanging_catalogs")
 
 ORDERS = "(1, 1, 10, 'new', DATE '2024-01-01'), (2, 1, 20, 'paid', DATE '2024-01-09')"
 SHOPS = {

@@ -24,7 +24,7 @@ def tiny(request, tmp_path_factory):
         yield analyst, partial(server.execute, database="tiny", **OWN_SETTINGS[request.param])
 
 
-@pytest.mark.usefixtures("unchanging_jvms")
+@pytest.mark.usefixtures("unchanging_catalogs")
 @pytest.mark.parametrize("number", range(1, 23))
 def test_each_shape_passes_the_guard_and_gives_the_engines_own_rows(tiny, number):
     (analyst, execute), sql = tiny, QUERIES[number - 1]

@@ -40,9 +40,14 @@ def new_name():
 
 def spelt_for(engine, script):
     """Adapt a script of standard SQL, whose statements each end a line."""
-    if engine in ("trino", "spark"):
+    if engine in ("trino", "spark", "bigquery"):
         script = script.replace(" PRIMARY KEY", "")
         script = re.sub(r"'(\d{4}-\d\d-\d\d)'", r"DATE '\1'", script)
+    if engine == "bigquery":
+        script = re.sub(
+            r"DECIMAL\([\d,]+\)", "NUMERIC", re.sub(r"VARCHAR\(\d+\)", "STRING", script)
+        )
+        script = re.sub(r", (orders \w)\b", r" CROSS JOIN \1", script).replace("O''N", "O\\'N")
     if engine == "clickhouse":
         script = script.replace(" PRIMARY KEY", " NOT NULL")
         script = re.sub(r"(VARCHAR|DECIMAL)\([\d,]+\)(?=[,)])", r"Nullable(\g<0>)", script)

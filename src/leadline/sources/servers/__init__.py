@@ -20,6 +20,8 @@ _BUILT_IN = {
     "clickhouse": ("clickhouse", "clickhouse.source:ClickHouseSource"),
     "clickhousedb": ("clickhouse", "clickhouse.source:ClickHouseSource"),
     "sc": ("spark", "spark.source:SparkSource"),
+    "snowflake": ("snowflake", "snowflake.source:SnowflakeSource"),
+    "bigquery": ("bigquery", "bigquery.source:BigQuerySource"),
     "trino": ("trino", "trino.source:TrinoSource"),
 }
 _UNSUPPORTED = {"mssql": "SQL Server", "sqlserver": "SQL Server", "redshift": "Redshift"}

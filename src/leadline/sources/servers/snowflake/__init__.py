@@ -1,0 +1,1 @@
+"""Snowflake, through snowflake-connector-python."""
