@@ -65,7 +65,7 @@ def add_database(listing: Listing, reader: MetadataReader, database: Database) -
         entry = listing.entries[database.name, schema, name]
         entry.is_view, entry.description = kind.endswith("VIEW"), comment or ""
         entry.row_estimate = None if rows is None else int(rows)
-        entry.updated = "" if entry.is_view else changed.isoformat(timespec="seconds")
+        entry.updated = "" if entry.is_view or not changed else changed.isoformat("T", "seconds")
         entry.partition_columns = _clustered_by(clustering or "")
     for schema, name, definition, comment in reader.rows(database.query(_VIEWS)):
         entry = listing.entries[database.name, schema, name]
