@@ -2,15 +2,19 @@
 
 import pytest
 
+from leadline import Analyst
+from leadline.core.deadline import Deadline
 from leadline.core.errors import BadInput, QueryFailed, SourceUnavailable
+from leadline.core.policy import Limits, Policy
 from leadline.core.tables import Column, ForeignKey
 from leadline.sources.servers import open_server, redacted
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.listing import Listing
+from leadline.sources.servers.spark import cost
 from leadline.sources.servers.spark.catalog import SparkCatalog
 from leadline.sources.servers.spark.describe import add_table
 from leadline.sources.servers.spark.settings import connection_string, signed_in
-from tests.support.bare import fetch, new_name, tables_by_name
+from tests.support.bare import fetch, new_name, tables_by_name, unchecked
 from tests.support.servers import HOST, free_port
 
 WIDE = f"struct<{','.join(f'f{n}:int' for n in range(40))}>"
@@ -58,6 +62,27 @@ def test_a_catalog_of_the_plug_in_kind(spark, schema, opened):
     source = opened(spark.url("app").replace("spark_catalog", "derby"))
 
     assert tables_by_name(source)[schema].columns == (Column("n", "int"),)
+
+
+def test_the_bytes_of_a_query_are_estimated_and_limited(spark, schema, opened, monkeypatch):
+    script = """CREATE TABLE t PARTITIONED BY (p) AS
+                SELECT id AS a, -id AS b, id * id AS c, id % 2 AS p FROM range(20000)"""
+    name = new_name()
+    source = opened(spark.create(name, script))
+    monkeypatch.setattr(cost, "_PARTITION_BYTES", 100)
+
+    def size(sql):
+        return source.estimate_bytes(unchecked(source, sql.format(f"{name}.t")), Deadline(300))
+
+    whole = size("SELECT * FROM {0}")
+    assert 100_000 < whole < 1_000_000
+    assert size("SELECT * FROM {0} WHERE p = 1") == pytest.approx(whole / 2, rel=0.2)
+    assert size("SELECT max(a) FROM {0} WHERE b < 5") == pytest.approx(whole / 2, rel=0.01)
+    assert size("SELECT (SELECT max(a) FROM {0})") == pytest.approx(whole / 4, rel=0.01)
+    assert size("SELECT a FROM {0} LIMIT 5") == 100
+    assert size(f"SELECT * FROM derby.app.{schema}") is None
+    with Analyst(source, policy=Policy(limits=Limits(max_scan_bytes=whole // 2))) as analyst:
+        assert analyst.sql("SELECT * FROM t").error.rule == "cost"
 
 
 def test_keys_and_transforms_are_read():

@@ -69,8 +69,12 @@ class SparkConnection:
         # Spark has no read-only mode, but its grammar allows only a query in parentheses.
         return self._execute(_statement(f"({sql}\n)"), deadline)
 
+    def explain(self, sql: str, deadline: Deadline) -> str:
+        [[[plan]]] = self.show([f"EXPLAIN COST ({sql}\n)"], deadline)
+        return str(plan)
+
     def show(self, commands: Sequence[str], deadline: Deadline) -> list[list[Any]]:
-        """Run several SHOW or DESCRIBE commands in one request, and return each one's rows."""
+        """Run several of Leadline's own commands in one request, and return each one's rows."""
         numbered = [_numbered(_statement(command), n) for n, command in enumerate(commands)]
         # Each would otherwise be a task of its own.
         together = proto.Repartition(input=_union(numbered), num_partitions=1, shuffle=False)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from leadline.core.deadline import Deadline
+from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import ServerSource
+from leadline.sources.servers.spark import cost
 from leadline.sources.servers.spark.catalog import SparkCatalog
 from leadline.sources.servers.spark.session import SparkConnection
 from leadline.sources.servers.spark.settings import OPTIONS, signed_in
@@ -26,6 +28,11 @@ class SparkSource(ServerSource):
             listing = catalog.listing()
         self._notices = tuple(catalog.notices)
         return listing.tables(self.name, lambda native: (self.name, *native[1:]))
+
+    def estimate_bytes(self, query: CheckedQuery, deadline: Deadline) -> int | None:
+        with self._pool.session(deadline) as session:
+            assert isinstance(session, SparkConnection)
+            return cost.estimate(session.explain(query.sql, deadline))
 
     def conventions(self) -> str:
         return (
