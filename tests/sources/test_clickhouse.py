@@ -3,6 +3,7 @@
 import pytest
 
 from leadline import Analyst
+from leadline.core.deadline import Deadline
 from leadline.core.errors import QueryFailed
 from leadline.core.policy import Access, Limits, Policy
 from leadline.core.tables import Column
@@ -82,6 +83,17 @@ def test_what_is_computed_from_a_denied_column_is_denied(clickhouse, database):
         assert analyst.sql("SELECT max(id) FROM events").rows == [(6,)]
         assert analyst.sql("SELECT tail FROM events").status == "refused"
         assert analyst.sql("SELECT ssn FROM merged").status == "refused"
+
+
+def test_the_history_has_peoples_queries_and_not_leadlines(clickhouse, opened):
+    name = new_name()
+    source = opened(clickhouse.create(name, "CREATE TABLE t (n Int8) ORDER BY n"))
+    fetch(source, "SELECT max(n) FROM t")
+    clickhouse.execute("SELECT min(n) FROM t;\nSYSTEM FLUSH LOGS", name)
+
+    [past] = source.past_queries(Deadline(60))
+
+    assert (past.sql.endswith("SELECT min(n) FROM t"), past.runs, past.database) == (True, 1, name)
 
 
 def test_the_server_stops_at_the_limit_on_rows(clickhouse):

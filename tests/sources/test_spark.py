@@ -5,6 +5,7 @@ import pytest
 from leadline import Analyst
 from leadline.core.deadline import Deadline
 from leadline.core.errors import BadInput, QueryFailed, SourceUnavailable
+from leadline.core.hooks import PastQuery
 from leadline.core.policy import Limits, Policy
 from leadline.core.tables import Column, ForeignKey
 from leadline.sources.servers import open_server, redacted
@@ -64,7 +65,7 @@ def test_a_catalog_of_the_plug_in_kind(spark, schema, opened):
     assert tables_by_name(source)[schema].columns == (Column("n", "int"),)
 
 
-def test_the_bytes_of_a_query_are_estimated_and_limited(spark, schema, opened, monkeypatch):
+def test_the_bytes_of_a_query_are_estimated_and_limited(spark, opened, monkeypatch):
     script = """CREATE TABLE t PARTITIONED BY (p) AS
                 SELECT id AS a, -id AS b, id * id AS c, id % 2 AS p FROM range(20000)"""
     name = new_name()
@@ -74,15 +75,33 @@ def test_the_bytes_of_a_query_are_estimated_and_limited(spark, schema, opened, m
     def size(sql):
         return source.estimate_bytes(unchecked(source, sql.format(f"{name}.t")), Deadline(300))
 
+    assert size("SELECT * FROM {0}") is None
+    with Analyst(source, policy=Policy(limits=Limits(timeout_s=300, max_scan_bytes=100))) as one:
+        assert "stopped after" in one.sql("SELECT max(x.a + y.b) FROM t x, t y").text
+    spark.execute("ANALYZE TABLE t COMPUTE STATISTICS", name)
+    source.close()
     whole = size("SELECT * FROM {0}")
     assert 100_000 < whole < 1_000_000
     assert size("SELECT * FROM {0} WHERE p = 1") == pytest.approx(whole / 2, rel=0.2)
     assert size("SELECT max(a) FROM {0} WHERE b < 5") == pytest.approx(whole / 2, rel=0.01)
     assert size("SELECT (SELECT max(a) FROM {0})") == pytest.approx(whole / 4, rel=0.01)
     assert size("SELECT a FROM {0} LIMIT 5") == 100
-    assert size(f"SELECT * FROM derby.app.{schema}") is None
     with Analyst(source, policy=Policy(limits=Limits(max_scan_bytes=whole // 2))) as analyst:
-        assert analyst.sql("SELECT * FROM t").error.rule == "cost"
+        assert "would scan" in analyst.sql("SELECT * FROM t").text
+
+
+def test_the_history_is_databricks_alone(spark, opened, monkeypatch):
+    """A view with the columns of Databricks' table stands in for it."""
+    name = new_name()
+    script = """CREATE VIEW h AS SELECT 'SELECT 1' AS statement_text, now() AS start_time,
+      'SELECT' AS statement_type, if(id = 0, 'FAILED', 'FINISHED') AS execution_status
+      FROM range(3)"""
+    source = opened(spark.create(name, script))
+    with pytest.raises(BadInput, match="Databricks"):
+        source.past_queries(Deadline(300))
+    monkeypatch.setattr("leadline.sources.servers.spark.history._HISTORY", f"{name}.h")
+
+    assert source.past_queries(Deadline(300)) == [PastQuery("SELECT 1", 2)]
 
 
 def test_keys_and_transforms_are_read():

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from leadline.core.deadline import Deadline
 from leadline.core.errors import Refused
+from leadline.core.hooks import PastQuery
 from leadline.core.notes import Note
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table, table_id
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import ServerSource, promptly
-from leadline.sources.servers.clickhouse import catalog, settings
+from leadline.sources.servers.clickhouse import catalog, history, settings
 from leadline.sources.servers.clickhouse.session import ClickHouseSession
 from leadline.sources.servers.listing import Native
 
@@ -60,6 +61,10 @@ class ClickHouseSource(ServerSource):
             for setting, (kind, text) in _WARNINGS.items()
             if setting in self._locked and (setting != "final" or self._collapses(id))
         ]
+
+    def past_queries(self, deadline: Deadline) -> Sequence[PastQuery]:
+        with self._reader(deadline) as reader:
+            return history.read_queries(reader, self._scope)
 
     def conventions(self) -> str:
         return (

@@ -2,7 +2,7 @@
 
 import atexit
 import re
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
@@ -12,8 +12,9 @@ import grpc
 import pyarrow as pa
 
 from leadline.core.deadline import Deadline
-from leadline.core.errors import LeadlineError, QueryFailed, QueryTimedOut
+from leadline.core.errors import LeadlineError, QueryFailed, QueryTimedOut, Refused
 from leadline.core.values import rows_of
+from leadline.core.wording import byte_size
 from leadline.sources.servers.address import Address
 from leadline.sources.servers.base import stopped_by_server, unreachable
 from leadline.sources.servers.pool import POLL_S, STOP_TIMEOUT_S
@@ -45,6 +46,7 @@ class SparkConnection:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._is_running = False
+        self._bytes_read = 0
         self._worker = ThreadPoolExecutor(1, "leadline-spark")
         self.time_zone = ""
         self._client = SparkConnectClient(
@@ -53,6 +55,7 @@ class SparkConnection:
         )
         # It would go on trying a dead server for ten minutes.
         self._client.set_retry_policies([])
+        self._client.register_progress_handler(self._note_progress)
         # An open client would call the server while Python shuts down, which can hang.
         atexit.register(self._client.close)
 
@@ -60,7 +63,7 @@ class SparkConnection:
         """Set everything each time, since the server forgets a session that has been idle."""
         patience = Deadline(_START_TIMEOUT_S)
         try:
-            self.time_zone = self._await(self._configure, deadline, patience)
+            self.time_zone = self._await(self._configure, deadline.check, patience.check)
         except QueryTimedOut:
             deadline.check()
             raise unreachable(self._address, "it does not answer") from None
@@ -111,9 +114,10 @@ class SparkConnection:
         self._client.config(proto.ConfigRequest.Operation(set=change))
 
     def _execute(self, root: Any, deadline: Deadline) -> Generator[pa.RecordBatch, None, None]:
-        self._is_running = True
+        self._is_running, self._bytes_read = True, 0
         step = partial(next, self._fetch(root, deadline.tag), None)
-        while (batch := self._await(step, deadline)) is not None:
+        within_budget = partial(self._check_bytes, deadline)
+        while (batch := self._await(step, deadline.check, within_budget)) is not None:
             yield batch
         self._is_running = False
 
@@ -126,11 +130,23 @@ class SparkConnection:
                 batches = part.to_batches() or [pa.RecordBatch.from_pylist([], part.schema)]
                 yield from (readable(batch, self.time_zone) for batch in batches)
 
-    def _await(self, work: Callable[[], Value], *deadlines: Deadline) -> Value:
+    def _note_progress(self, stages: Iterable[Any] | None, **_: object) -> None:
+        self._bytes_read = sum(stage.num_bytes_read for stage in stages or ())
+
+    def _check_bytes(self, deadline: Deadline) -> None:
+        """Spark has no cap of its own, and often no estimate, but it reports what it has read."""
+        if deadline.allowance and self._bytes_read > deadline.allowance.most:
+            raise Refused(
+                f"The query was stopped after scanning {byte_size(self._bytes_read)}.",
+                rule="cost",
+                remedy="Filter on a partition, or raise limits.max_scan_bytes in the policy.",
+            )
+
+    def _await(self, work: Callable[[], Value], *checks: Callable[[], None]) -> Value:
         future = self._worker.submit(work)
         while not wait([future], POLL_S).done:
-            for deadline in deadlines:
-                deadline.check()
+            for check in checks:
+                check()
         try:
             return future.result()
         except _CLIENT_ERRORS as error:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from leadline.core.deadline import Deadline
+from leadline.core.hooks import PastQuery
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import ServerSource
-from leadline.sources.servers.spark import cost
+from leadline.sources.servers.spark import cost, history
 from leadline.sources.servers.spark.catalog import SparkCatalog
 from leadline.sources.servers.spark.session import SparkConnection
 from leadline.sources.servers.spark.settings import OPTIONS, signed_in
@@ -33,6 +34,10 @@ class SparkSource(ServerSource):
         with self._pool.session(deadline) as session:
             assert isinstance(session, SparkConnection)
             return cost.estimate(session.explain(query.sql, deadline))
+
+    def past_queries(self, deadline: Deadline) -> Sequence[PastQuery]:
+        with self._reader(deadline) as reader:
+            return history.read_queries(reader)
 
     def conventions(self) -> str:
         return (
