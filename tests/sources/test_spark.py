@@ -76,8 +76,9 @@ def test_the_bytes_of_a_query_are_estimated_and_limited(spark, opened, monkeypat
         return source.estimate_bytes(unchecked(source, sql.format(f"{name}.t")), Deadline(300))
 
     assert size("SELECT * FROM {0}") is None
-    with Analyst(source, policy=Policy(limits=Limits(timeout_s=300, max_scan_bytes=100))) as one:
-        assert "stopped after" in one.sql("SELECT max(x.a + y.b) FROM t x, t y").text
+    quick_then_slow = "SELECT max(a) FROM t UNION ALL SELECT max(x.a + y.b) FROM t x, t y"
+    with Analyst(source, policy=Policy(limits=Limits(timeout_s=120, max_scan_bytes=100))) as one:
+        assert "stopped after" in one.sql(quick_then_slow).text
     spark.execute("ANALYZE TABLE t COMPUTE STATISTICS", name)
     source.close()
     whole = size("SELECT * FROM {0}")
