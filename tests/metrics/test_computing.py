@@ -196,6 +196,14 @@ def test_a_metric_as_one_aggregate_has_the_same_value(plain, name):
     assert (value, aggregate.time) == (pytest.approx(expected), "ordered_at")
 
 
+def test_a_metric_is_explained_by_its_own_definition_and_time(plain):
+    (first, before), (second, after) = plain.metric("revenue", by="month").rows[:2]
+    table = Metrics(plain.runtime).aggregate("revenue").table.id
+    rows = plain.why(table, "revenue", period=str(second)[:7], against=str(first)[:7]).rows
+
+    assert sum(row[3] for row in rows) == pytest.approx(float(after - before))
+
+
 @pytest.mark.parametrize("name", ["business_revenue", "revenue_growth", "stock_on_hand"])
 def test_other_metrics_are_no_single_aggregate(plain, name):
     plain.runtime.prepare()

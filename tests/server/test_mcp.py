@@ -15,11 +15,12 @@ from leadline.core.policy import Disclosure, Policy
 from leadline.gateway.trails import TrailStore
 from leadline.server.mcp import http_app, session, stdio_server
 from leadline.server.tenants import Tenants
+from tests.cases.planted import warehouse
 from tests.support.scripted import ScriptedModel
 from tests.support.serving import TOKEN, bearer, serving
 
 pytestmark = pytest.mark.anyio
-TOOLS = "find_tables describe_table preview count distinct aggregate search sql ask"
+TOOLS = "find_tables describe_table preview count distinct aggregate search sql why ask"
 HTTP_APP = partial(http_app, renew_s=0)
 
 
@@ -235,3 +236,13 @@ async def test_tables_come_with_the_definitions_that_the_role_may_see(shop, poli
         assert [query["question"] for query in each["verified_queries"]] == [
             "Takings of all orders?"
         ]
+
+
+@pytest.mark.parametrize("cells", [200, 0])
+async def test_why_names_a_segment_only_for_cells(cells):
+    made = warehouse(1, "dimension")
+    async with in_process({"sales": made.sales}, "", max_cells=cells) as client:
+        reply = await call(client, "why", table="sales", measure=made.measure, period="2025-04")
+    (value,) = made.cause.values()
+    assert (str(value or "missing") in json.dumps(reply)) == bool(cells)
+    assert (reply["rows"] is not None) == bool(cells)

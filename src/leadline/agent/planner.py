@@ -20,6 +20,7 @@ from leadline.agent.selector import names_table
 from leadline.agent.series import shapes
 from leadline.agent.sql_task import SqlTask
 from leadline.agent.vote import SAMPLING_TEMPERATURE, commonest
+from leadline.agent.why import why
 from leadline.core.actions import LookUp, Probe, TextSearch, action_from
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed, Refused
@@ -135,6 +136,11 @@ class Planner:
                 return self._retrieve(move)
             case "sql" if move.items("query") or move.items("queries"):
                 return self._query(move)
+            case "why":
+                solution = why(self._gateway, move)
+                if solution.best.is_forbidden:
+                    return conclude(self._inquiry, solution)
+                self._note(move, solution)
             case "calculate":
                 self._note(move, calculate(self._inquiry, move.text("instruction")))
             case "find":

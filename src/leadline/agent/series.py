@@ -12,11 +12,11 @@ import numpy as np
 from leadline.core.notes import Note
 from leadline.core.result import Result
 from leadline.core.values import as_text, rows_of
+from leadline.drivers.timing import best_span, noise_of
 
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:-\d\d.*|-?[QW]\d\d?)?")
 _MOST_SERIES = 6
 _MOST_BREAKS = 3
-_SHORTEST_LEVEL = 2
 _SHIFT = 4.5
 """By how many standard errors two levels must differ."""
 
@@ -71,29 +71,14 @@ def _shape(points: Sequence[Point]) -> Iterator[str]:
 
 def _breaks(values: np.ndarray) -> list[int]:
     """Cut where the level shifts most, again and again, while a shift stands out from the noise."""
-    # Neighbours differ by the noise alone but for a few, whatever the levels are.
-    steps = np.abs(np.diff(values))
-    noise = max(float(np.median(steps)) * 1.05, float(steps.mean()) / 2) if len(steps) else 0
+    noise = noise_of(values)
     cuts = [0, len(values)]
     while noise and len(cuts) - 2 < _MOST_BREAKS:
-        shift, found = max(_best_span(values, start, end) for start, end in pairwise(cuts))
+        shift, found = max(best_span(values, start, end) for start, end in pairwise(cuts))
         if shift < _SHIFT * noise:
             break
         cuts = sorted({*cuts, *found})
     return cuts[1:-1]
-
-
-def _best_span(values: np.ndarray, start: int, end: int) -> tuple[float, tuple[int, int]]:
-    """Find the stretch that differs most from the rest, which finds a dip as well as a step."""
-    sums = np.concatenate([[0], np.cumsum(values[start:end] - values[start:end].mean())])
-    first, last = np.triu_indices(len(sums), _SHORTEST_LEVEL)
-    inside = last - first
-    weight = inside * (1 - inside / (end - start))
-    shifts = np.abs(sums[last] - sums[first]) / np.sqrt(np.where(weight > 0, weight, np.inf))
-    if not len(shifts):
-        return 0, (start, end)
-    best = shifts.argmax()
-    return float(shifts[best]), (start + int(first[best]), start + int(last[best]))
 
 
 def _longest_gap(times: Sequence[str]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any, Self
 from leadline.agent import loop
 from leadline.agent.inquiry import MECHANISMS, Conclusion, Turn
 from leadline.analyst.answer import Answer
-from leadline.analyst.answering import answer, computed, performed
+from leadline.analyst.answering import answer, computed, explained, performed
 from leadline.analyst.inquiries import begin_inquiry
 from leadline.analyst.learning import past_queries
 from leadline.analyst.teaching import MemoryEditor
@@ -24,6 +24,7 @@ from leadline.core.policy import Policy
 from leadline.core.progress import SILENT, Progress
 from leadline.core.tables import Hit, Table
 from leadline.core.trail import Step, Trail
+from leadline.drivers import WhyQuery
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.runtime import FilePath, Runtime, Settings, check_question
 from leadline.knowledge.entries import Entry
@@ -141,6 +142,24 @@ class Analyst:
         return answer(
             gateway, lambda g: computed(g, MetricQuery.of(listed, by, where, order, limit))
         )
+
+    def why(
+        self,
+        table: str,
+        measure: str,
+        *,
+        period: str,
+        against: str = "",
+        time: str = "",
+        where: str = "",
+        by: Texts = (),
+        cancel: threading.Event | None = None,
+    ) -> Answer:
+        """Find the segments in which a measure changed, with no model. See the `drivers`."""
+        dimensions = (by,) if isinstance(by, str) else tuple(by)
+        query = WhyQuery(table, measure, str(period), str(against), time, where, dimensions)
+        gateway = Gateway(self.runtime, str(query), cancel=cancel)
+        return answer(gateway, lambda gateway: explained(gateway, query))
 
     def metrics(self) -> list[Metric]:
         self.runtime.prepare()

@@ -21,6 +21,7 @@ from leadline.core.notes import Note, notice
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Outcome
 from leadline.core.source import WORKBENCH
+from leadline.drivers import WhyQuery, explain
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.source_notes import general_notes
 from leadline.gateway.workspace import lineage, sources_read
@@ -77,6 +78,14 @@ def computed(gateway: Gateway, query: MetricQuery) -> Conclusion:
     return Conclusion("answered", recite(rows), rows, rows.code, notes=rows.notes)
 
 
+def explained(gateway: Gateway, query: WhyQuery) -> Conclusion:
+    """Explain a change that the person chose, with no model."""
+    found = explain(gateway, query)
+    return Conclusion(
+        "answered", found.sentence, found.rows, found.rows.code, notes=found.rows.notes
+    )
+
+
 def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:
     rows, sql = conclusion.rows, conclusion.code
     notes = [*conclusion.notes, *general_notes(gateway.runtime, sources_read(rows) if rows else ())]
@@ -106,6 +115,7 @@ def _outcome(gateway: Gateway, conclusion: Conclusion) -> Outcome:
         verifiable=was_asked and is_standalone and is_live and not conclusion.parts,
         reruns=is_standalone and is_live,
         title=conclusion.title,
+        drivers=rows.drivers if rows else (),
         parts=tuple(replace(_outcome(gateway, p), verifiable=False) for p in conclusion.parts),
     )
 

@@ -92,14 +92,17 @@ def may_be_misread(values: Sequence[object]) -> bool:
     return 2 * len(fitting) > len(patterns) and not is_sorted
 
 
+def digits_as_nines(text: exp.Expr) -> exp.Expr:
+    return reduce(lambda so_far, digit: _replaced(so_far, digit, "9"), "012345678", text)
+
+
 def shapes_of(inspection: Inspection, value: exp.Expr) -> list[Shape]:
     """List the shapes that a value has in the rows read, the commonest first, if they are few."""
     select = value.parent_select
     assert select is not None
     text = spelt_out(inspection.query, value)
-    nines = reduce(lambda so_far, digit: _replaced(so_far, digit, "9"), "012345678", text)
     rows = rows_read(inspection.query, select, value).where(not_null(text))
-    rows = rows.select(nines.as_("shape"), text.as_("example"))
+    rows = rows.select(digits_as_nines(text).as_("shape"), text.as_("example"))
     shapes = exp.select("shape", count(), "MAX(example)").from_(rows.subquery("texts"))
     found = inspection.measure(shapes.group_by("shape").limit(_MOST_SHAPES + 1), select)
     found = sorted(found, key=lambda row: (-row[1], str(row[0])))

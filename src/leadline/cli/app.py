@@ -20,6 +20,7 @@ from leadline.cli import (
     questions,
     serve,
     trails,
+    why,
 )
 from leadline.cli.present import Answering
 
@@ -37,6 +38,7 @@ app.command(cls=Answering)(questions.check)
 app.command()(questions.chat)
 app.command(cls=Answering)(questions.sql)
 app.command(cls=Answering)(metrics.metric)
+app.command(cls=Answering)(why.why)
 app.command()(catalog.tables)
 app.command()(catalog.index)
 app.command()(catalog.find)

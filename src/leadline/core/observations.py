@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from leadline.core.drivers import Driver
 from leadline.core.errors import LeadlineError
 from leadline.core.notes import Note
 from leadline.core.policy import Access
@@ -35,6 +36,8 @@ class Rows:
     """Those of its notes that the checks gave for its own query. None until it is tested."""
     reading: str = ""
     """What it is in plain words, where reading its query back would not say so."""
+    drivers: tuple[Driver, ...] = ()
+    """The segments that its rows are of, if it explains a change."""
 
     @property
     def is_distorted(self) -> bool:

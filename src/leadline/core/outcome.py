@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
+from leadline.core.drivers import Driver
 from leadline.core.errors import LeadlineError, Refused
 from leadline.core.model import Usage
 from leadline.core.notes import Note, notice, warnings_of
@@ -66,6 +67,8 @@ class Outcome:
     """Of a report's section."""
     parts: tuple[Outcome, ...] = field(default=(), repr=False)
     """Every result that it shows, the main one first, if there are several."""
+    drivers: tuple[Driver, ...] = ()
+    """Where it explains a change: the segments that stand out, the strongest first."""
 
     @property
     def result_ids(self) -> set[str]:
@@ -120,6 +123,7 @@ class Outcome:
             "short": list(self.short),
             "verdict": self.verdict,
             "options": list(self.options),
+            "drivers": list(map(asdict, self.drivers)),
             "usage": asdict(self.usage),
         }
 
@@ -149,6 +153,7 @@ class Outcome:
             **_known(Outcome, record),
             "notes": tuple(notes),
             "parts": tuple(map(Outcome.from_record, record.get("parts", ()))),
+            "drivers": tuple(Driver(**_known(Driver, d)) for d in record.get("drivers", ())),
             "usage": Usage(**_known(Usage, record["usage"])),
             "agreement": record["agreement"] and Agreement(**record["agreement"]),
         }

@@ -12,6 +12,7 @@ from leadline.analyst.charts.fields import (
     with_months,
 )
 from leadline.analyst.charts.marks import MOST_BARS, Spec, bars, chart_spec, lines, quantity
+from leadline.analyst.charts.waterfall import waterfall
 from leadline.core.result import Result
 from leadline.core.values import values_of
 
@@ -40,7 +41,9 @@ def choose_chart(result: Result, *, insist: bool = False) -> Spec | None:
     keys = [field for field in fields if field.kind in ("time", "period", "label")]
     if not measures:
         return None
-    spec = analysis_chart(keys, measures) if head.num_rows > 1 else None
+    spec = waterfall(keys, measures)
+    if spec is None and head.num_rows > 1:
+        spec = analysis_chart(keys, measures)
     is_narrow = len(keys) + len(measures) <= _MOST_COLUMNS and len(fields) <= 2 * _MOST_COLUMNS
     if spec is None and head.num_rows > 1 and is_narrow:
         spec = _suited(keys or [f for f in fields if f.kind == "identifier"], measures)

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from leadline.analyst import Answer
 from leadline.analyst.answering import answer as run
-from leadline.analyst.answering import computed, performed
+from leadline.analyst.answering import computed, explained, performed
 from leadline.analyst.trail_review import Reviewer
 from leadline.checks.facts import Profiler
 from leadline.core.actions import Action, RunSql
@@ -24,6 +24,7 @@ from leadline.core.source import WORKBENCH
 from leadline.core.tables import Table
 from leadline.core.trail import Step, Trail
 from leadline.core.wording import counted
+from leadline.drivers import WhyQuery, finding
 from leadline.gateway.disclosure import CellBudget
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
@@ -116,6 +117,14 @@ class McpSession:
         gateway = Gateway(self._tenant.runtime, str(query), earlier=earlier, cancel=cancel)
         answer = run(gateway, lambda gateway: computed(gateway, query))
         return self._release(answer, str(query), self._named)
+
+    def why(self, query: WhyQuery, cancel: threading.Event) -> NamedResult:
+        earlier = self._results()
+        gateway = Gateway(self._tenant.runtime, str(query), earlier=earlier, cancel=cancel)
+        answer = run(gateway, lambda gateway: explained(gateway, query))
+        return self._release(
+            answer, str(query), lambda given: self._named(given.with_notes(finding(given.sentence)))
+        )
 
     def perform(self, action: Action, cancel: threading.Event) -> NamedResult:
         attempted = " ".join(map(str, asdict(action).values()))

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp
 from leadline.core.actions import Action, Aggregate, Count, Distinct, Preview, RunSql, TextSearch
 from leadline.core.errors import LeadlineError
 from leadline.core.trail import Step
+from leadline.drivers import WhyQuery
 from leadline.gateway.probes import MOST_ROWS
 from leadline.knowledge.metrics import MetricQuery, Texts
 from leadline.server.descriptions import MOST_METRICS
@@ -89,7 +90,14 @@ def _server(tools: "_Tools", tenant: Tenant) -> MCPServer:
     looking = (tools.find_tables, tools.describe_table)
     probing = (tools.preview, tools.count, tools.distinct, tools.aggregate, tools.search)
     of_metrics = (tools.metrics, tools.metric) if tenant.runtime.setup.dbt else ()
-    offered: list[Callable[..., Any]] = [*looking, *probing, *of_metrics, tools.sql, tools.ask]
+    offered: list[Callable[..., Any]] = [
+        *looking,
+        *probing,
+        *of_metrics,
+        tools.sql,
+        tools.why,
+        tools.ask,
+    ]
     for tool in offered:
         server.add_tool(tool, description=cleandoc(tool.__doc__ or ""), annotations=_READ_ONLY)
     return server
@@ -184,6 +192,21 @@ class _Tools:
                 MetricQuery.of(metrics, by, where, order, limit), cancel
             ),
         )
+
+    async def why(
+        self,
+        call: Call,
+        table: TableName,
+        measure: Annotated[str, Field(description="An aggregate such as SUM(total), or a metric.")],
+        period: Annotated[str, Field(description="2025-04, 2025-Q2 or 2025-04-01..2025-04-15.")],
+        against: Annotated[str, Field(description="By default, the period before.")] = "",
+        time: Annotated[str, Field(description="The column that dates a row.")] = "",
+        where: Where = "",
+        by: Annotated[tuple[str, ...], Field(description="Dimensions. Leave out for all.")] = (),
+    ) -> NamedResult:
+        """Find the segments in which a figure changed between two periods, and on which days."""
+        query = WhyQuery(table, measure, period, against, time, where, by)
+        return await self._run(call, lambda session, cancel: session.why(query, cancel))
 
     async def sql(
         self, call: Call, query: Annotated[str, Field(description="One read-only SELECT.")]
