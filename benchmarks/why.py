@@ -1,7 +1,7 @@
 """How often `why` names a planted cause, how often it invents one, and what it costs.
 
-    python -m benchmarks.why accuracy [--count 100] [--seed 0]
-    python -m benchmarks.why speed [--rows 10000000]
+python -m benchmarks.why accuracy [--count 100] [--seed 0]
+python -m benchmarks.why speed [--rows 10000000]
 """
 
 import argparse
