@@ -142,7 +142,7 @@ def test_it_learns_from_trails_with_their_questions(shop):
 
 
 def test_an_export_gives_its_counts_and_an_unknown_value_gives_no_filter(shop, tmp_path):
-    rows = [f'"SELECT {c} FROM orders WHERE status <> $1";7' for c in ("id", "total", "buyer")]
+    rows = [f'"SELECT {c} FROM orders WHERE status <> $1";7.0' for c in ("id", "total", "buyer")]
     (tmp_path / "log.csv").write_text("\n".join(["query;calls", *rows]))
     with Analyst(shop) as analyst:
         learned = analyst.learn(tmp_path / "log.csv")

@@ -22,7 +22,8 @@ _MOST_DRIVERS, _MOST_TRIED = 4, 3
 _MOST_DIMENSIONS = 40
 _FEW_ROWS, _BLOCK_CELLS = 150_000, 4_000
 """Few rows are grouped by every dimension at once. More are grouped by several small blocks."""
-_DRILLED = 2
+_DRILLED, _FEW_VALUES = 2, 50
+_UNMISTAKABLE = 30
 _LEAST_OVERLAP = 0.1
 _LEAST_SHARE_OF_CHANGE, _LEAST_SHARE_OF_LEVEL = 0.1, 0.005
 _EARLIER_PERIODS, _LONGEST_HISTORY = 6, 560
@@ -64,6 +65,7 @@ class SegmentSearch:
         self.left_out = sorted(usable, key=sizes.__getitem__)[_MOST_DIMENSIONS:]
         sizes = {each: max(sizes[each], 2) for each in usable if each not in self.left_out}
         groups = [list(sizes)] if rows <= _FEW_ROWS or not sizes else blocks(sizes, _BLOCK_CELLS)
+        self._sizes = sizes
         self._cubes = [reader.cube(group, None, ()) for group in groups]
         self.whole = self._cubes[0].whole()
         self.dimensions = [each for each in sizes if self._spans_both_periods(each)]
@@ -98,13 +100,24 @@ class SegmentSearch:
             if any(cube.codes.keys() >= set(pair) for cube in self._cubes)
             for suspect in self._best(self._cubes, pair, whole)
         ]
-        # Pairs that lie in two blocks are sought only inside the most suspect segments.
-        for single in singles[:_DRILLED] if len(self._cubes) > 1 else ():
-            if single.surprise() > 0:
-                (near,), inside = single.segment.dimensions, self._inside(single.segment)
-                for other in (each for each in self.dimensions if each != near):
-                    pairs += self._best(inside, [other], whole, single.segment)
-        return self._ranked([*singles, *pairs])
+        across = self._across_blocks(singles, whole) if len(self._cubes) > 1 else ()
+        return self._ranked([*singles, *pairs, *across])
+
+    def _across_blocks(self, singles: Sequence[Suspect], whole: Floats) -> Iterator[Suspect]:
+        """Seek the pairs that lie in two blocks, but only inside the most suspect segments."""
+        for single in (each for each in singles[:_DRILLED] if each.surprise() > 0):
+            (near,) = single.segment.dimensions
+            # If the cause is a pair, its other half is suspect too. Grouping by that as well
+            # spares a query of each block when the pair's rows are taken out.
+            halves = (
+                each.segment.dimensions[0] for each in singles[:_DRILLED] if each is not single
+            )
+            also = [each for each in halves if each != near and self._sizes[each] <= _FEW_VALUES]
+            inside = self._inside(single.segment, also)
+            for other in (each for each in self.dimensions if each != near):
+                yield from self._best(inside, [other], whole, single.segment)
+            if single.surprise() > _UNMISTAKABLE:
+                return
 
     def _ranked(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         ranked = sorted(suspects, key=lambda each: -each.surprise())
@@ -186,16 +199,21 @@ class SegmentSearch:
         whole = rest[0].whole()
         return np.concatenate([statistics.deviates(suspect.signal, cut, whole) for cut in cuts])
 
-    def _inside(self, segment: Segment) -> list[Cube]:
+    def _inside(self, segment: Segment, also: Sequence[Dimension] = ()) -> list[Cube]:
+        """Give a segment's part of each cube, from cells that are at hand where that can be."""
         if segment not in self._parts:
-            marks = ((cube, self._reader.labels.cells_of(cube, segment)) for cube in self._cubes)
-            self._parts[segment] = [
-                self._reader.cube(list(cube.codes), segment, self._found)
-                if cells is None
-                else cube.only(cells)
-                for cube, cells in marks
-            ]
+            self._parts[segment] = [self._part(at, segment, also) for at in range(len(self._cubes))]
         return self._parts[segment]
+
+    def _part(self, block: int, segment: Segment, also: Sequence[Dimension]) -> Cube:
+        wanted = set(segment.values)
+        wider = [(set(s.values), cubes[block]) for s, cubes in self._parts.items()]
+        for fixed, cube in [(set(), self._cubes[block]), *wider]:
+            cells = self._reader.labels.cells_of(cube, Segment(tuple(wanted - fixed)))
+            if fixed < wanted and cells is not None:
+                return cube.only(cells)
+        dimensions = list(dict.fromkeys([*self._cubes[block].codes, *also]))
+        return self._reader.cube(dimensions, segment, self._found)
 
     def _without(self, segment: Segment) -> list[Cube]:
         parts = zip(self._cubes, self._inside(segment), strict=True)

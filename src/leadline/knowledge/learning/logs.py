@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -69,9 +70,16 @@ def _exported(text: str, path: Path) -> Iterator[PastQuery]:
             raise BadInput(f"{path} has no column of queries.", remedy=remedy)
         for cells in rows:
             row = dict(zip(headings, cells, strict=False))
-            calls = "".join(filter(str.isdecimal, row.get("calls", "")[:18]))
             for sql in statements(row.get(heading, "")):
-                yield PastQuery(sql, max(int(calls or 1), 1))
+                yield PastQuery(sql, _runs(row.get("calls", "")))
     except csv.Error as error:
         problem = f"Line {rows.line_num} of {path} cannot be read: {error}."
         raise BadInput(problem, remedy="Check its quotes.") from error
+
+
+def _runs(cell: str) -> int:
+    """Read a count as a spreadsheet may have written it. A query without one ran at least once."""
+    try:
+        return max(int(float(re.sub(r"[,.' ](?=\d{3}\b)", "", cell).replace(",", "."))), 1)
+    except (ValueError, OverflowError):
+        return 1
