@@ -274,6 +274,7 @@ class Trino(Server):
     stop_signal = signal.SIGKILL
     account = None
     user = "boss"
+    zone = "Asia/Tokyo"
 
     def __init__(self):
         # conda-forge keeps Java in PREFIX/bin and the server in PREFIX/opt/trino-server.
@@ -331,7 +332,7 @@ class Trino(Server):
         java = [self.java, "-Xmx1G", "-XX:TieredStopAtLevel=1"]
         java += [
             "-Djdk.attach.allowAttachSelf=true",
-            "-Duser.timezone=Asia/Tokyo",
+            f"-Duser.timezone={self.zone}",
             "-cp",
             self.home / "lib/*",
         ]
@@ -357,7 +358,9 @@ class Trino(Server):
         return f"trino://{login}@{HOST}:{self.tls_port}/{path}?verify={self.certificate}"
 
     def execute(self, sql, database=None, catalog="memory"):
-        connection = trino.dbapi.connect(HOST, self.port, self.user, "owner", catalog, database)
+        connection = trino.dbapi.connect(
+            HOST, self.port, self.user, "owner", catalog, database, timezone=self.zone
+        )
         with closing(connection):
             for statement in filter(str.strip, sql.split(";\n")):
                 rows = connection.cursor().execute(statement).fetchall()
