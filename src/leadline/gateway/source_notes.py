@@ -60,7 +60,8 @@ def _zone_notes(runtime: Runtime, query: CheckedQuery) -> Iterator[Note]:
         if isinstance(source := runtime.sources[fetch.source], Zoned)
         for table in fetch.tables
         for column in table.columns
-        if column.kind is ColumnKind.TIMESTAMP and column.name in fetch.tree.named_selects
+        if column.kind is ColumnKind.TIMESTAMP
+        and column.name in {each.output_name for each in fetch.tree.expressions}
     }
     if len(set(map(offsets_of, zones.values()))) > 1:
         places = ", and ".join(f"{id} is in {zone}" for id, zone in zones.items())
