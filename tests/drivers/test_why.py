@@ -2,8 +2,11 @@
 
 import json
 from datetime import date, timedelta
+from itertools import product
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 import pytest
 from typer.testing import CliRunner
 
@@ -124,6 +127,21 @@ def test_servers(request, engine):
         distinct = analyst.why("sales", "SUM(amount) / COUNT(DISTINCT id)", **APRIL)
     assert [each.segment for each in (*answer.drivers, *distinct.drivers)] == [IOS, IOS]
     assert "stores.region" in answer.reading
+
+
+@pytest.mark.parametrize("measure", ["SUM(sales)", "SUM(sales) / SUM(visits)"])
+def test_a_table_of_daily_totals_names_the_whole_segment(measure):
+    chance, rows = np.random.default_rng(0), []
+    for region, source, plan in product("abcd", "xyz", "pq"):
+        level, rate = 20 * chance.lognormal(4, 0.8), 0.02 if source == "x" else 0.08
+        for day in (date(2025, 3, 1) + timedelta(n) for n in range(61)):
+            visits, has_fallen = chance.poisson(level), region == "b" and day.month == 4
+            sales = chance.binomial(visits, rate * (0.75 if has_fallen else 1))
+            keys = {"day": day, "region": region, "source": source, "plan": plan}
+            rows.append({**keys, "visits": visits, "sales": sales})
+    with Analyst({"daily": pa.Table.from_pylist(rows)}) as analyst:
+        drivers = analyst.why("daily", measure, **APRIL).drivers
+    assert [each.segment for each in drivers] == [{"region": "b"}]
 
 
 def test_a_join_that_repeats_rows_is_not_followed(tmp_path):

@@ -29,7 +29,8 @@ _LEAST_SHARE_OF_CHANGE, _LEAST_SHARE_OF_LEVEL = 0.1, 0.005
 _EARLIER_PERIODS, _LONGEST_HISTORY = 6, 560
 _STEADY = 0.4
 """Days that vary less than this share of chance are not samples, but totals kept for each day."""
-_APART = 3
+_APART, _LIKEWISE = 3, 2
+"""In standard errors."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,8 @@ class SegmentSearch:
         self.whole = self._cubes[0].whole()
         self.dimensions = [each for each in sizes if self._spans_both_periods(each)]
         self._found: list[Segment] = []
+        self._restless: list[Segment] = []
+        """Those that always move as much, which holds for their parts too."""
         self._parts: dict[Segment, list[Cube]] = {}
 
     def movers(self) -> Iterator[Mover]:
@@ -78,6 +81,7 @@ class SegmentSearch:
             suspects = self._suspects()[:_MOST_TRIED]
             tried = [s for s in suspects if s.surprise() > _SURPRISING]
             tried = tried or ([] if self._found else suspects[:1])
+            tried = [each for suspect in tried for each in (*self._wider(suspect), suspect)]
             if not (mover := next(filter(None, map(self._confirmed, tried)), None)):
                 return
             yield mover
@@ -147,6 +151,23 @@ class SegmentSearch:
                 tests = 2 * cuts * len(signals) * segments
                 yield Suspect(Segment(outer + own.values), signal, totals[at], found[at], tests)
 
+    def _wider(self, pair: Suspect) -> Iterator[Suspect]:
+        """Yield each half of a pair whose other rows moved likewise, if less plainly."""
+        whole, signal = self._cubes[0].whole(), pair.signal
+        for value in pair.segment.values if len(pair.segment.values) > 1 else ():
+            half = Segment((value,))
+            cube = _holder(self._cubes, half.dimensions)
+            cells = self._reader.labels.cells_of(cube, half)
+            assert cells is not None
+            totals = cube.only(cells).whole()
+            others, outside = totals - pair.totals, whole - totals
+            found = float(statistics.deviates(signal, others, others + outside))
+            own, theirs = (statistics.effect(signal, t, outside) for t in (pair.totals, others))
+            if found * pair.deviate > 0 and abs(found) > _LIKEWISE and abs(theirs) > abs(own) / 2:
+                deviate = float(statistics.deviates(signal, totals, whole))
+                tests = 2 * len(self._reader.signals) * len(self.dimensions) * self._sizes[value[0]]
+                yield Suspect(half, signal, totals, deviate, tests)
+
     def _own_change(self, signal: Signal, totals: Floats) -> Floats:
         days = [len(span) for span in self._reader.periods]
         per = days if signal is Signal.ROWS else np.maximum(totals[..., Total.ROWS], 1)
@@ -169,6 +190,8 @@ class SegmentSearch:
 
     def _confirmed(self, suspect: Suspect) -> Mover | None:
         """Hold a suspect against how days, earlier periods and other segments usually vary."""
+        if any(set(each.values) <= set(suspect.segment.values) for each in self._restless):
+            return None
         periods, signal, earlier = self._reader.periods, suspect.signal, self._earlier()
         daily = self._reader.daily([*earlier, *periods], suspect.segment, self._found)
         days = sorted(day for day in daily if any(day in span for span in periods))
@@ -184,6 +207,7 @@ class SegmentSearch:
             statistics.spread(self._other_deviates(suspect) / math.sqrt(variance), 8),
         )
         if suspect.surprise(variance) <= _SURPRISING:
+            self._restless.append(suspect.segment)
             return None
         return Mover(suspect.segment, suspect.totals, *stretch(days, gaps, periods[1]))
 

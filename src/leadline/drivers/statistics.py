@@ -53,6 +53,15 @@ def deviates(signal: Signal, part: Floats, whole: Floats) -> Floats:
     return np.where(has_rows, found, 0)
 
 
+def effect(signal: Signal, part: Floats, rest: Floats) -> float:
+    """Say how far a part moved against the rest, however few its rows."""
+    if signal is Signal.ROWS:
+        gap = np.log((part[:, Total.ROWS] + 0.5) / (rest[:, Total.ROWS] + 0.5))
+    else:
+        gap, _ = _gaps(signal, part, rest, part + rest)
+    return float(gap[1] - gap[0])
+
+
 def level_deviate(part: Floats, whole: Floats) -> float:
     """Say by how many standard errors a part's values lie apart from the rest's."""
     both = (each.sum(axis=0, keepdims=True) for each in (part, whole - part, whole))
