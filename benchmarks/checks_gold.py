@@ -13,11 +13,15 @@ from operator import attrgetter
 from pathlib import Path
 
 from leadline import Analyst
-from leadline.checks import run_checks
+from leadline.checks import CheckBudget, run_checks
 from leadline.core.actions import RunSql
 from leadline.core.observations import Rows
+from leadline.core.policy import Limits, Policy
 from leadline.evals.suites import SUITES
 from leadline.gateway.gateway import Gateway
+
+# A busy machine must not cut a check short.
+POLICY, BUDGET = Policy(limits=Limits(timeout_s=600)), CheckBudget(seconds=600)
 
 
 def warnings(analyst, question):
@@ -25,7 +29,9 @@ def warnings(analyst, question):
         rows = gateway.perform(RunSql(question.gold))
         if not isinstance(rows, Rows):
             return ()
-        return run_checks(gateway.resolve(rows.query), rows, gateway, question=question.text)
+        return run_checks(
+            gateway.resolve(rows.query), rows, gateway, budget=BUDGET, question=question.text
+        )
 
 
 def main():
@@ -34,7 +40,10 @@ def main():
         questions = sorted(SUITES[name].load(Path(sys.argv[1], name), None), key=by_database)
         kinds, warned = Counter(), 0
         for path, group in groupby(questions, by_database):
-            with tempfile.TemporaryDirectory() as home, Analyst(path, home=home) as analyst:
+            with (
+                tempfile.TemporaryDirectory() as home,
+                Analyst(path, policy=POLICY, home=home) as analyst,
+            ):
                 for question in group:
                     notes = warnings(analyst, question)
                     kinds.update(note.kind for note in notes)

@@ -17,9 +17,13 @@ from statistics import median
 import duckdb
 
 from leadline import Analyst
-from leadline.checks import run_checks
+from leadline.checks import CheckBudget, run_checks
 from leadline.core.actions import RunSql
+from leadline.core.policy import Limits, Policy
 from leadline.gateway.gateway import Gateway
+
+# A busy machine must not cut a check short.
+POLICY, BUDGET = Policy(limits=Limits(timeout_s=600)), CheckBudget(seconds=600)
 
 QUERIES = (Path(__file__).parents[1] / "tests/cases/tpch.sql").read_text().strip(";\n").split(";\n")
 
@@ -45,7 +49,9 @@ def measure(analyst, sql):
     with Gateway(analyst.runtime, sql) as gateway:
         gateway.perform(RunSql(sql))
         rows, *own = timed(lambda: gateway.perform(RunSql(sql)))
-        notes, *added = timed(lambda: run_checks(gateway.resolve(rows.query), rows, gateway))
+        notes, *added = timed(
+            lambda: run_checks(gateway.resolve(rows.query), rows, gateway, budget=BUDGET)
+        )
         counters = sum(step.kind == "check" for step in gateway.trail.steps)
     return own, added, counters, [note.kind for note in notes]
 
@@ -66,12 +72,12 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         cold = []
         for number, sql in enumerate(QUERIES, 1):
-            with Analyst(path, home=home) as analyst:
+            with Analyst(path, policy=POLICY, home=home) as analyst:
                 own, added, counters, kinds = run = measure(analyst, sql)
             cold.append(run)
             print(f"Q{number}: {own[1]:.3f} s + {added[1]:.3f} s of CPU, {counters} {kinds}")
         report("Cold", cold)
-        with Analyst(path, home=home) as analyst:
+        with Analyst(path, policy=POLICY, home=home) as analyst:
             report("In turn", [measure(analyst, sql) for sql in QUERIES])
             report("Again", [measure(analyst, sql) for sql in QUERIES])
 

@@ -3,9 +3,10 @@
 import pytest
 
 from leadline import Analyst
+from leadline.core.policy import Limits, Policy
 from tests.checks import hotel
 from tests.checks.checking import run
-from tests.support.bare import new_name
+from tests.support.bare import PATIENT_S, new_name
 
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres", "mysql", "trino"])
@@ -18,7 +19,9 @@ def engine(request, tmp_path_factory):
             source = hotel.write(folder / f"{name}.{dialect}", dialect, script)
         else:
             source = request.getfixturevalue(dialect).create(new_name(), script)
-        return Analyst(source, home=folder / name)
+        return Analyst(
+            source, policy=Policy(limits=Limits(timeout_s=PATIENT_S)), home=folder / name
+        )
 
     with opened("flawed") as flawed, opened("clean") as clean:
         yield dialect, flawed, clean
