@@ -73,13 +73,16 @@ def speed(arguments, folder):
         with duckdb.connect(path, read_only=True) as database:
             return database.execute(by_hand).fetchall()
 
-    _, wall, cpu = min((timed(baseline) for _ in range(2)), key=lambda run: run[2])
-    print(f"GROUPING SETS: {wall:.1f} s, {cpu:.1f} CPU s")
     with Analyst(path, home=folder) as analyst:
         analyst.sql("SELECT 1 FROM sales LIMIT 1")
-        answer, own_wall, own_cpu = timed(lambda: analyst.why("sales", "SUM(amount)", **PERIODS))
-    print(f"why: {own_wall:.1f} s, {own_cpu:.1f} CPU s; {answer.text}")
-    print(f"ratio: {own_wall / wall:.2f} by the clock, {own_cpu / cpu:.2f} by CPU")
+        for _ in range(4):  # The first `why` also imports what it needs.
+            _, wall, cpu = timed(baseline)
+            answer, own, own_cpu = timed(lambda: analyst.why("sales", "SUM(amount)", **PERIODS))
+            print(
+                f"GROUPING SETS {wall:.2f} s, {cpu:.2f} CPU s; why {own:.2f} s, {own_cpu:.2f} CPU s"
+            )
+            print(f"  ratio: {own / wall:.2f} by the clock, {own_cpu / cpu:.2f} by CPU")
+    print(answer.text)
     for step in answer.trail.steps:
         print(f"  {step.seconds:5.2f} s  {step.summary}")
 
