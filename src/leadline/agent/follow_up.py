@@ -7,7 +7,8 @@ from leadline.core.months import MONTH
 _LEAD_IN = re.compile(r"(?:(?:and|but|now|then|ok|same)\b[ ,]*|(?:what|how) about\b *)+", re.I)
 _FRAGMENT = re.compile(r"(?:in|for|by|per|from|since|only|just|without|excluding)\b", re.I)
 _WHOLE_QUESTION = re.compile(r"(?:what|which|who|how|when|where|list|show)\b", re.I)
-_POINTS_BACK = re.compile(r"\b(?:those|these|of them|instead)\b", re.I)
+_THOSE = re.compile(r"\b(?:(?:of|among) (?:those|these|them)|those|these|them)\b(?: ones)?", re.I)
+_POINTS_BACK = re.compile(rf"{_THOSE.pattern}|\binstead\b", re.I)
 _COMPLAINT = re.compile(
     r"(?:(?:no|nope|wrong|incorrect|actually)\b *(?:[,.:;!—-]+|$) *"
     r"|(?:that|this|it)(?: \w+)?(?: is|['’]s| was| looks| seems| can['’]?t be| cannot be)"
@@ -35,7 +36,9 @@ def completed(question: str, previous: str) -> str:
         return f"{previous.rstrip(' ?.')}, {_COMPLAINT.sub('', question.strip(), 1).strip(' ?.')}?"
     lead_in = _LEAD_IN.match(question.strip())
     fragment = question.strip()[lead_in.end() if lead_in else 0 :].strip(" ?.")
-    if not (lead_in or _FRAGMENT.match(fragment)) or _WHOLE_QUESTION.match(fragment):
+    # "For each country, how many suppliers are there?" opens as a fragment does.
+    is_whole = any(_WHOLE_QUESTION.match(each.strip()) for each in fragment.split(","))
+    if is_whole or not (lead_in or _FRAGMENT.match(fragment)):
         return question
     whole, exchanged = previous.rstrip(" ?."), False
     for kind in _EXCHANGEABLE:
@@ -44,6 +47,17 @@ def completed(question: str, previous: str) -> str:
             whole = whole[: old[-1].start()] + new[0] + whole[old[-1].end() :]
             fragment, exchanged = fragment.replace(new[0], ""), True
     return f"{whole}?" if exchanged else f"{whole} {fragment}?"
+
+
+def narrows(question: str) -> bool:
+    """Whether it asks about the rows that the last question chose, as "of those" does."""
+    return bool(_THOSE.search(question))
+
+
+def with_subject(question: str, subject: str) -> str:
+    """Say what "those" are, unless the question goes on to say so itself."""
+    is_named = subject.removesuffix("s") in question.casefold()
+    return " ".join(_THOSE.sub("" if is_named else subject, question, 1).split())
 
 
 def standalone(question: str, previous: str) -> str:

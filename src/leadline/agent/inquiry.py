@@ -64,7 +64,7 @@ class Writer(Protocol):
     notes: tuple[Note, ...]
     """What the reader of any of its answers should know."""
 
-    def restate(self, question: str, previous: str) -> str:
+    def restate(self, question: str, previous: Turn) -> str:
         """Word a follow-up so that the model can answer it."""
 
     def task(
@@ -90,6 +90,8 @@ class Inquiry:
     is_claim: bool = False
     may_plan: bool = False
     """Whether the coder may hand the question to the planner."""
+    follow_up: str = ""
+    """The question as it was typed, where the writer had to restate it."""
     correction: str = ""
     """What the person said was wrong with the last answer, if that is what they did."""
     metrics: MetricOffer = field(default_factory=MetricOffer)

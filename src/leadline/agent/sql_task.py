@@ -100,8 +100,8 @@ class SqlTask:
     def for_engine(self, mended: Mended, target: str) -> str:
         return mended.sql
 
-    def doubts(self, query: ResolvedQuery) -> Sequence[Note]:
-        """List what speaks against a query that ran, judging by the question alone."""
+    def remarks(self, mended: Mended, target: str) -> Sequence[Note]:
+        """Say how a query that ran was come by, and what in the question speaks against it."""
         return ()
 
     def _note_what_was_meant(self, reply: str) -> None:
@@ -128,8 +128,8 @@ class SqlTask:
             return Attempt(written, outcome)
         if outcome.query and (made_up := reject_made_up_output(self.inquiry, outcome.query)):
             return Attempt(written, made_up)
-        doubts = self.doubts(mended.query) if mended.query else ()
-        return Attempt(written, outcome, (*emptiness.explain(self.inquiry, outcome), *doubts))
+        notes = (*emptiness.explain(self.inquiry, outcome), *self.remarks(mended, target))
+        return Attempt(written, outcome, notes)
 
     def _run(self, mended: Mended, target: str) -> Rows | Failure:
         outcome = self.inquiry.gateway.perform(RunSql(self.for_engine(mended, target), target))

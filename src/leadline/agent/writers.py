@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from leadline.agent.attempts import Attempt, Declined, Draw, winners
 from leadline.agent.compact.writer import CompactWriter
-from leadline.agent.inquiry import MECHANISMS, Inquiry, Writer
+from leadline.agent.inquiry import MECHANISMS, Inquiry, Turn, Writer
 from leadline.agent.sql_task import SqlTask
 from leadline.agent.vote import SAMPLING_TEMPERATURE
 from leadline.core.briefing import ShownTable
@@ -25,7 +25,7 @@ class GeneralWriter(Writer):
     takes_instructions = True
     notes = ()
 
-    def restate(self, question: str, previous: str) -> str:
+    def restate(self, question: str, previous: Turn) -> str:
         return question  # Its prompts show the conversation.
 
     def task(

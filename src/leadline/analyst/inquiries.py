@@ -31,7 +31,7 @@ def begin_inquiry(
     if turns:
         standalone = follow_up.standalone(typed, turns[-1].meant or turns[-1].question)
         correction = typed if follow_up.is_correction(typed) else ""
-        trail.question = writer.restate(typed, turns[-1].question)
+        trail.question = writer.restate(typed, turns[-1])
     trail.setup = replace(
         trail.setup, hint=hint, model=planner.name, coder=coder.name, standalone=standalone
     )
@@ -47,6 +47,7 @@ def begin_inquiry(
         samples=1 if "vote" in without else samples or coder.profile.samples,
         hint=hint,
         is_claim=is_claim,
+        follow_up=typed if typed != trail.question else "",
         correction=correction,
         metrics=offer_for(asked, Metrics(runtime)),
         earlier=turns,

@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from leadline.agent.compact.clues import linked_values
 from leadline.agent.compact.names import name_stems, plain_name, stems_of
+from leadline.checks.joins import links, uses
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
 from leadline.core.periods import COUNTS, mentioned_periods
@@ -123,6 +124,7 @@ def doubts(
         found += _of_numbers(question, tree, today)
         found += _of_names(question, tree, tables)
         found += _of_sums(question, query)
+        found += _of_joins(question, query)
         found += _of_operations(question.lower(), tree)
     return tuple(dict.fromkeys(found))
 
@@ -224,6 +226,17 @@ def _of_sums(question: str, query: ResolvedQuery) -> Iterator[str]:
             is_child = any(key.table == table.id for key in other.foreign_keys)
             if is_child and any(_is_measure(column) for column in other.columns):
                 yield f"adds {stored[1].name} once for each row of {other.name}"
+
+
+def _of_joins(question: str, query: ResolvedQuery) -> Iterator[str]:
+    """A table that gives no column and links nothing can only repeat or drop rows."""
+    for select in query.selects():
+        ties = links(query, select)
+        for joined in query.relations(select) if ties else ():
+            neighbours = {other for tie in ties if tie.relation == joined for other in tie.others}
+            is_idle = joined.table and len(neighbours) == 1 and not uses(query, select, joined)
+            if is_idle and not name_stems(joined.title) & stems_of(question):
+                yield f"joins {joined.title}, which the question does not mention"
 
 
 def _is_measure(column: Column) -> bool:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from leadline.agent import follow_up
 from leadline.agent.attempts import DOUBT, Attempt, Draw, Feedback, winners
+from leadline.agent.compact.carrying import Carried, carried
 from leadline.agent.compact.doubts import doubts
 from leadline.agent.compact.guesses import guess
 from leadline.agent.compact.prompt import compact_messages
 from leadline.agent.compact.reading import read_compact
-from leadline.agent.inquiry import Inquiry, Writer
+from leadline.agent.inquiry import Inquiry, Turn, Writer
 from leadline.agent.mend import Mended, correct, to_dialect
 from leadline.agent.mend.literals import Values
 from leadline.agent.replies import sql_of
@@ -18,6 +19,7 @@ from leadline.core.model import Message
 from leadline.core.notes import Note, notice
 from leadline.core.tables import Table
 from leadline.query import ResolvedQuery
+from leadline.query.phrases import plain
 
 TEMPERATURE = 0.55
 REDRAWS = 5
@@ -38,8 +40,11 @@ class CompactWriter(Writer):
         )
         self.notes = (notice("small_model", advice),)
 
-    def restate(self, question: str, previous: str) -> str:
-        return follow_up.completed(question, previous)
+    def restate(self, question: str, previous: Turn) -> str:
+        query = previous.rows.query if previous.rows else None
+        if query and query.tables and follow_up.narrows(question):
+            return follow_up.with_subject(question, plain(query.tables[0].name))
+        return follow_up.completed(question, previous.question)
 
     def task(
         self, inquiry: Inquiry, asked: str, shown: Sequence[ShownTable], tables: Sequence[Table]
@@ -93,10 +98,22 @@ class CompactTask(SqlTask):
         return first
 
     def for_engine(self, mended: Mended, target: str) -> str:
-        return to_dialect(mended, target)
+        kept = self._carried(mended, target)
+        return kept.sql if kept else to_dialect(mended, target)
 
-    def doubts(self, query: ResolvedQuery) -> Sequence[Note]:
-        found = doubts(self.inquiry.with_hints(self.task), query, self.shown, self.inquiry.today)
+    def remarks(self, mended: Mended, target: str) -> Sequence[Note]:
+        asked, query = self.inquiry.with_hints(self.task), mended.query
+        found = doubts(asked, query, self.shown, self.inquiry.today) if query else ()
+        if (kept := self._carried(mended, target)) and not kept.is_whole:
+            found += ("does not keep to the rows of the last answer",)
         texts = (f"This may not answer the question: the query {each}." for each in found)
         gist = "The query may not answer the question: check its SQL."
-        return [Note(DOUBT, text, "warning", holds_values=True, gist=gist) for text in texts]
+        notes = [Note(DOUBT, text, "warning", holds_values=True, gist=gist) for text in texts]
+        return [kept.note, *notes] if kept else notes
+
+    def _carried(self, mended: Mended, target: str) -> Carried | None:
+        inquiry = self.inquiry
+        if not inquiry.follow_up or inquiry.correction:
+            return None
+        query = ResolvedQuery.parse(to_dialect(mended, target), target, self.candidates)
+        return query and carried(inquiry, query, narrows=follow_up.narrows(inquiry.follow_up))
