@@ -46,7 +46,8 @@ def evidence_of(inquiry: Inquiry) -> Evidence:
 def _is_in_percent(rows: Rows, column: str) -> bool:
     """Whether a column's name, its code or its tables' notes say that 73 there may mean 73%."""
     tables = rows.query.tables if rows.query else ()
-    notes = [each.description for table in tables for each in (table, *table.columns)]
+    notes = [table.description for table in tables]
+    notes += [each.description for table in tables for each in table.columns]
     is_scaled = "%" in " ".join(notes) or re.search(r"\* *100\b|\b100(?:\.0*)? *\*", rows.code)
     return bool(is_scaled or _PERCENT.search(column))
 

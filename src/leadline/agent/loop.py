@@ -141,7 +141,7 @@ def _doubt(solution: Solution) -> str:
 def _of_memory(inquiry: Inquiry, rows: Rows | None) -> Iterator[Note]:
     """Offer a standing order as a rule, and list the rules that the model could not read."""
     gateway, last = inquiry.gateway, inquiry.earlier[-1].rows if inquiry.earlier else None
-    old, new = (each and each.query and gateway.resolve(each.query) for each in (last, rows))
+    old, new = (gateway.resolve(r.query) if r and r.query else None for r in (last, rows))
     if offer := standing_order(inquiry.correction or inquiry.question, old, new):
         yield offer
     for table in new.tables if new and not inquiry.writer.takes_instructions else ():

@@ -19,16 +19,19 @@ _REVIEWS = 2
 def solve(inquiry: Inquiry, task: Task) -> Solution:
     """Return the best executed candidate. A later rewrite never displaces a better one."""
     attempts: list[Attempt] = []
+    false_starts = 0
     while draw := inquiry.writer.next_draw(attempts, inquiry.samples):
         if draw.is_repair and not inquiry.uses("refiner"):
             break
+        # What is asked again without being a repair was no candidate, but prose.
+        false_starts = false_starts if draw.is_repair else len(draw.after)
         try:
             attempts += _drawn(inquiry, task, draw)
         except BudgetSpent:
             if not attempts:
                 raise
             break
-    return _reviewed(inquiry, task, _voted(inquiry, attempts))
+    return _reviewed(inquiry, task, _voted(inquiry, attempts[false_starts:] or attempts))
 
 
 def feedback(inquiry: Inquiry, attempt: Attempt) -> Feedback:

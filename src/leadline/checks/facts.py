@@ -1,7 +1,7 @@
 """What a model cannot guess about the tables that it is shown, measured before it writes."""
 
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
@@ -74,29 +74,27 @@ class Profiler:
 
     def of_table(self, table: Table, columns: Sequence[Column]) -> list[Note]:
         columns = [column for column in columns if not column.kind.is_bulky]
-        facts = self._cached(table, tuple(columns), lambda: self._measured(table, columns))
+        facts = self._cached(table, tuple(columns), self._measured(table, columns))
         # Samples are stored values, which a budget of no cells leaves unread.
         for column in columns if self._gateway.cells.left else ():
-            origin, values = Origin(table, column), self._linker.stored_values(table, column.name)
-            facts += self._cached(table, column, lambda: text_facts(origin, values))  # noqa: B023
+            values = self._linker.stored_values(table, column.name)
+            facts += self._cached(table, column, text_facts(Origin(table, column), values))
         return facts
 
     def of_join(self, near: Table, key: ForeignKey, far: Table) -> list[Note]:
         if near.source != far.source or _is_huge(near) or _is_huge(far) or not key.references:
             return []
-        return self._cached(near, key, lambda: self._matches(near, key, far))
+        return self._cached(near, key, self._matches(near, key, far))
 
-    def _cached(
-        self, table: Table, what: Hashable, find: Callable[[], Iterator[Note]]
-    ) -> list[Note]:
+    def _cached(self, table: Table, what: Hashable, measuring: Iterator[Note]) -> list[Note]:
+        """`measuring` is read only if nothing is cached. What it gives before a failure is kept."""
         cache, key = self._gateway.runtime.cache, (table.id, self._gateway.version(table.source))
         if (facts := cache.get(("facts", key, what))) is None:
             if time.monotonic() >= self._ends:
                 return []
             facts = []
             with suppress(*_UNMEASURED):
-                for fact in find():
-                    facts.append(fact)
+                facts.extend(measuring)
             cache.put(("facts", key, what), facts)
         return list(facts)
 
@@ -172,9 +170,9 @@ class Profiler:
         rows, lost, keys, reached, most_near, most_far, every = (
             int(figure or 0) for figure in self._row(query, near)
         )
-        about = {"tables": (near.id, far.id), "columns": key.columns}
+        both = (near.id, far.id)
         if rows and every and not keys:
-            yield Note("no_match", "no row matches", **about)
+            yield Note("no_match", "no row matches", tables=both, columns=key.columns)
         elif keys:
             said = [f"{'many' if most_near > 1 else 'one'} to {'many' if most_far > 1 else 'one'}"]
             if most_near > 1:
@@ -183,7 +181,7 @@ class Profiler:
                 said.append(f"{reached / keys:.1f} {far.name} rows per key")
             for table, part, whole in ((near, lost, rows), (far, every - reached, every)):
                 said += [f"{_share(part, whole)} of {table.name} unmatched"] * (part > 0)
-            yield Note("join", ", ".join(said), **about)
+            yield Note("join", ", ".join(said), tables=both, columns=key.columns)
 
 
 def _of_nulls(table: Table, counts: _Counts) -> Iterator[Note]:

@@ -176,7 +176,7 @@ class Phraser(ABC):
     @say.register
     def _(self, node: exp.Not) -> str:
         inner = node.this.unnest()
-        if isinstance(inner, (*_TESTS, exp.In, exp.Like, exp.ILike)):
+        if type(inner) in (*_TESTS, exp.In, exp.Like, exp.ILike):
             return self._test(inner, denied=True)
         return f"not ({self.say(inner)})"
 

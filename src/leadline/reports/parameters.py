@@ -15,7 +15,7 @@ _DATE_LIKE = re.compile(r"\b(?:19|20)\d\d\b")
 
 def dates_of(parameters: Mapping[str, str], today: date) -> dict[str, str]:
     """Give `NAME_start`, `NAME_end` (the day after its last), `NAME_last_day` and `NAME_month`."""
-    dates = {}
+    dates: dict[str, str] = {}
     for name, phrase in parameters.items():
         period = read_period(phrase, today)
         if not (period and period.start and period.end):

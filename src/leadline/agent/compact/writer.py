@@ -116,4 +116,5 @@ class CompactTask(SqlTask):
         if not inquiry.follow_up or inquiry.correction:
             return None
         query = ResolvedQuery.parse(to_dialect(mended, target), target, self.candidates)
-        return query and carried(inquiry, query, narrows=follow_up.narrows(inquiry.follow_up))
+        narrows = follow_up.narrows(inquiry.follow_up)
+        return carried(inquiry, query, narrows=narrows) if query else None
