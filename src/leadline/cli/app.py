@@ -18,6 +18,7 @@ from leadline.cli import (
     metrics,
     probe,
     questions,
+    reports,
     serve,
     trails,
     why,
@@ -48,6 +49,7 @@ app.command()(trails.trail)
 app.command()(memory.verify)
 app.add_typer(memory.app, name="memory")
 app.command()(memory.test)
+app.command(cls=Answering)(reports.report)
 app.command()(learn.learn)
 app.command()(fetch.fetch)
 app.command()(serve.serve)
