@@ -92,16 +92,19 @@ def test_a_usual_slip_is_read_as_it_was_meant(question, sql, expected):
 
 
 @pytest.mark.parametrize(
-    ("sql", "doubt"),
+    ("sql", "expected"),
     [
-        ("SELECT SUM(qty) FROM line", "does not multiply quantity by price"),
+        ("SELECT SUM(qty) FROM line", ("does not multiply quantity by price",)),
         (
             "SELECT SUM(paid) FROM bill JOIN line ON bill = id",
-            "adds paid once for each row of line",
+            (
+                "adds paid once for each row of line",
+                "joins line, which the question does not mention",
+            ),
         ),
     ],
 )
-def test_a_sum_of_the_wrong_thing_is_doubted(sql, doubt):
+def test_a_sum_of_the_wrong_thing_is_doubted(sql, expected):
     def table(name, columns, *keys):
         described = tuple(Column(column, "REAL") for column in columns.split())
         whole = Table(name, described, foreign_keys=keys)
@@ -110,7 +113,7 @@ def test_a_sum_of_the_wrong_thing_is_doubted(sql, doubt):
     key = ForeignKey(("bill",), "bill", ("id",))
     tables = [table("bill", "id paid"), table("line", "bill qty price", key)]
 
-    assert doubted("Revenue?", sql, tables) == (doubt,)
+    assert doubted("Revenue?", sql, tables) == expected
 
 
 def ask(tmp_path, question, *replies):
