@@ -32,7 +32,7 @@ class Cube:
         slots, count = 2 * (np.cumsum(present) - 1)[keys] + self.period, int(present.sum())
         sums = [np.bincount(slots, self.totals[:, total], 2 * count) for total in Total]
         codes = np.stack(np.unravel_index(np.flatnonzero(present), sizes), axis=-1)
-        return codes, np.stack(sums, axis=-1).reshape(count, 2, len(Total))
+        return codes, np.stack(sums, axis=-1, dtype=np.float64).reshape(count, 2, len(Total))
 
     def only(self, cells: NDArray[np.bool_]) -> "Cube":
         codes = {dimension: each[cells] for dimension, each in self.codes.items()}
@@ -72,7 +72,8 @@ def blocks(sizes: dict[Dimension, int], most_cells: int) -> Iterator[list[Dimens
     """Pack dimensions into few groups, none with more than so many combinations of values."""
     waiting = sorted(sizes, key=lambda each: -sizes[each])
     while waiting:
-        block, cells = [], 1
+        block: list[Dimension] = []
+        cells = 1
         for dimension in waiting:
             if not block or cells * sizes[dimension] <= most_cells:
                 block.append(dimension)

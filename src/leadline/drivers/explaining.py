@@ -165,7 +165,10 @@ def _table(labels: Sequence[str], shares: Sequence[Contribution]) -> pa.Table:
 def _driver(mover: Mover, share: Contribution) -> Driver:
     return Driver(
         {dimension.title: jsonable(value) for dimension, value in mover.segment.values},
-        *map(_tidy, (share.change, share.volume, share.mix, share.rate)),
+        change=_tidy(share.change),
+        volume=_tidy(share.volume),
+        mix=_tidy(share.mix),
+        rate=_tidy(share.rate),
         began=mover.began.isoformat() if mover.began else None,
         ended=mover.ended.isoformat() if mover.ended else None,
     )

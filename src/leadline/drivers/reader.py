@@ -6,6 +6,7 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from sqlglot import exp
 
 from leadline.checks.building import count, named
@@ -181,7 +182,8 @@ class GroupReader:
             plain = plain.cast(pa.string())
         coded = plain.dictionary_encode(null_encoding="encode")
         values = values_of(coded.dictionary, pa.field("", plain.type))
-        return self.labels.encode(dimension, values)[coded.indices.to_numpy()]
+        places: NDArray[np.int32] = coded.indices.to_numpy()
+        return self.labels.encode(dimension, values)[places]
 
     def _fetch(self, query: exp.Select, summary: str) -> pa.Table:
         dialect = self.subject.dialect

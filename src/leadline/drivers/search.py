@@ -147,7 +147,7 @@ class SegmentSearch:
             at = int(np.argmax(np.abs(found) * (1 + 1e-6 * self._own_change(signal, totals))))
             if found[at] and self._matters(signal, totals[at], whole):
                 own = self._reader.labels.segment(dimensions, codes[at])
-                segments = np.count_nonzero(found) * (len(codes) if inside else 1)
+                segments = int(np.count_nonzero(found)) * (len(codes) if inside else 1)
                 tests = 2 * cuts * len(signals) * segments
                 yield Suspect(Segment(outer + own.values), signal, totals[at], found[at], tests)
 
