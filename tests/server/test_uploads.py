@@ -34,6 +34,13 @@ def test_only_the_same_name_replaces_an_upload(api, tmp_path):
     assert {"budget.xlsx", "budget_2.csv"}.intersection(overview(api)["uploads"]) == {"budget.xlsx"}
 
 
+@pytest.mark.parametrize("name", ["targets.html", "targets.HTM"])
+def test_the_table_of_a_page_is_uploaded(api, name):
+    rows = "<tr><td>north<td>10<tr><td>south<td>20"
+    put(api, name, f"<h1>Plan</h1><table><tr><th>region<th>target{rows}</table>".encode())
+    assert total(api) == [[30]]
+
+
 def test_a_replacement_needs_rows_and_consent_and_can_be_undone(api):
     put(api, "targets.csv")
     assert "no rows" in put(api, "targets.csv", b"region,target\n").json()["detail"]

@@ -16,7 +16,10 @@ from leadline.core.policy import Storage
 from leadline.results.retention import is_expired
 
 FORMAT_VERSION = 1
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".json", ".jsonl")
+SUFFIXES = (
+    *(".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"),
+    *(".parquet", ".json", ".jsonl", ".html", ".htm"),
+)
 _LONGEST_STEM = 50
 _MANIFEST = "uploads.json"
 
