@@ -3,6 +3,8 @@
 from datetime import date
 from decimal import Decimal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from leadline import Analyst
@@ -120,3 +122,27 @@ def test_the_policy_on_a_file_holds_for_the_joined_table(tmp_path):
         assert analyst.sql("SELECT count(shop) FROM sales_all").rows == [(8,)]
         assert analyst.sql("SELECT paid FROM sales_all").status == "refused"
         assert list(analyst.sql("SELECT * FROM sales_all").columns) == ["day", "shop", "file"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "seen"),
+    [
+        ('deny_tables = ["{}"]', []),
+        ('deny_columns = ["{}.paid"]', [("Bar", {"ssn": 1, "age": 2})]),
+        ('deny_columns = ["{}.who.ssn"]', [("Bar", 5, {"age": 2})]),
+        ('row_filters."{}" = "paid > 9"', []),
+    ],
+)
+def test_a_rule_on_the_joined_table_alone_is_refused(tmp_path, rule, seen):
+    (shop := tmp_path / "shop").mkdir()
+    for number in (1, 2):
+        rows = [{"shop": "Bar", "paid": 5, "who": {"ssn": 1, "age": 2}}]
+        pq.write_table(pa.Table.from_pylist(rows), shop / f"sales_{number}.parquet")
+    policy = tmp_path / "policy.toml"
+    policy.write_text(f"[access]\n{rule.format('sales_all')}")
+    with Analyst(shop, policy=policy) as analyst:
+        answer = analyst.sql("SELECT * FROM sales_2")
+        assert not answer.rows and "covers shop.sales_all but not shop.sales_1" in answer.text
+    policy.write_text(f"[access]\n{rule.format('sales_*')}")
+    with Analyst(shop, policy=policy) as analyst:
+        assert list(analyst.sql("SELECT * FROM sales_2").rows) == seen

@@ -38,6 +38,11 @@ def derivation_of(table: Table, dialect: str) -> exp.Expr | None:
     return None
 
 
+def is_union(table: Table) -> bool:
+    """Say whether a table only puts together the rows of like files."""
+    return not table.is_view and " UNION ALL " in table.view_sql
+
+
 def inherited(
     table: Table,
     derivation: exp.Expr,

@@ -10,10 +10,12 @@ from rapidfuzz.distance import OSA
 from leadline.core.errors import BadInput, Refused
 from leadline.core.tables import Table
 from leadline.guard.clearances import Clearances
+from leadline.guard.derivation import is_union
 from leadline.guard.messages import nearest, try_one_of
 from leadline.guard.nested import denied_paths
 from leadline.guard.rewrite import row_filter
 from leadline.guard.rules import ColumnPattern, TablePattern, has_wildcard
+from leadline.guard.scope import Clearance
 
 _SHORTEST_SLIP = 3
 
@@ -33,12 +35,34 @@ class Validation:
         rules = self._clearances.rules
         for pattern in rules.tables:
             self._require_table("deny_tables", pattern)
+            for union, part in self._open_parts(pattern):
+                raise _left_open("deny_tables", pattern.entry, union, part.table)
         for column in rules.columns:
             self._require_column(column)
+            self._require_hidden_in_parts(column)
         for pattern, text in rules.filters:
             self._require_table("row_filters", pattern)
             for table in self._tables(pattern):
                 self._require_fit(pattern.entry, text, table)
+            for union, part in self._open_parts(pattern):
+                if not part.filters:
+                    raise _left_open("row_filters", pattern.entry, union, part.table)
+
+    def _open_parts(self, pattern: TablePattern) -> Iterator[tuple[Table, Clearance]]:
+        """Yield each matching union of like files, with each of its files that can be read."""
+        for table in filter(is_union, self._tables(pattern)):
+            parts = map(self._clearances.by_id, table.upstream)
+            yield from ((table, part) for part in parts if part)
+
+    def _require_hidden_in_parts(self, pattern: ColumnPattern) -> None:
+        for reading in pattern.readings:
+            for union, part in self._open_parts(reading.owner):
+                engine = self._clearances.engine_of(union)
+                shown = [c for c in part.table.columns if c.name not in part.hidden]
+                whole = (c for c in shown if c.name not in part.narrowed)
+                fields = (path for c in whole for path in denied_paths(pattern, union, c, engine))
+                if any(reading.names(c.name) for c in shown) or any(fields):
+                    raise _left_open("deny_columns", pattern.entry, union, part.table)
 
     def _tables(self, pattern: TablePattern) -> Iterator[Table]:
         parts = pattern.entry.split(".")
@@ -117,6 +141,15 @@ class Validation:
             remedy=f"{try_one_of(near[:3])} If it is meant for a source that is not open, list it "
             "in access.may_be_absent too.".strip(),
         )
+
+
+def _left_open(key: str, entry: str, union: Table, part: Table) -> BadInput:
+    return BadInput(
+        f"The policy's {key} entry {entry!r} covers {union.id} but not {part.id}, "
+        "which holds the same data.",
+        remedy="Name the tables of the single files instead, with a wildcard if one fits. "
+        f"{union.id} follows them.",
+    )
 
 
 def _misspelt(part: str, names: Set[str]) -> list[str]:
