@@ -54,6 +54,10 @@ LANGUAGES = {
     "mac_roman": "de fr",
     "cp850": "de fr",
 }
+WESTERN = (
+    "Núñez Müller Señor Françoise Peña Muñoz José García Hélène François Søren Åsa Björk João "
+    "Conceição Zürich Köln Straße Niccolò Città Genève Noël Ibáñez Málaga Crème Tromsø"
+)
 
 
 def documents(folder):
@@ -101,6 +105,16 @@ def signs():
                 yield "ASCII but for one sign, such as £", text.encode("cp1252"), text
 
 
+def names():
+    words = WESTERN.split()
+    for size in (1, 2, 4):
+        for start in range(len(words)):
+            some = (words * 2)[start : start + size]
+            for header, row in (("name,amount", "{},10"), ("id;customer;total", "7;{};12,50")):
+                text = "\n".join([header, *map(row.format, [*some, "Smith"])]) + "\n"
+                yield "1 to 4 Western names in cp1252", text.encode("cp1252"), text
+
+
 def reads(detector, data, text):
     with suppress(LookupError, UnicodeError, TypeError):
         return data.decode(detector(data)).lstrip("\ufeff") == text.lstrip("\ufeff")
@@ -114,7 +128,7 @@ def main():
     arguments = parser.parse_args()
     files, right = Counter(), Counter()
     cases = [*documents(arguments.char_dataset), *tables(arguments.data), *countries()]
-    cases += signs()
+    cases += [*signs(), *names()]
     for group, data, text in cases:
         files.update([group, "all"])
         for name, detector in DETECTORS.items():

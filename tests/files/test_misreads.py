@@ -253,6 +253,12 @@ def test_encodings(tmp_path, text, encoding):
     assert loaded.rows() == [tuple(line.split(";")) for line in text.splitlines()[1:]]
 
 
+@pytest.mark.parametrize("name", ["Müller", "Señor", "Françoise", "Straße", "Noël", "Åsa", "£5"])
+def test_one_western_letter_in_a_short_file(tmp_path, name):
+    text = f"id;customer;city;total\n0;{name};Madrid;12,50\n1;Smith;Madrid;12,50\n"
+    assert load_text(tmp_path, text, encoding="cp1252").rows()[0][1] == name
+
+
 def test_letters_that_first_come_late_in_a_file(tmp_path):
     text = "town;region\n" + f"{'x' * 1000};y\n" * 5000 + POLISH
     assert load_text(tmp_path, text, encoding="cp1250").rows()[-4] == ("Łódź", "łódzkie")
