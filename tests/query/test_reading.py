@@ -48,6 +48,7 @@ READINGS = {
         "The number of different values of status and (`LAG(id, 3)` over all rows in order of day)"
         " in orders."
     ),
+    "SELECT CAST(date_trunc('month', day) AS DATE) FROM orders": "The month of day from orders.",
 }
 
 

@@ -116,7 +116,7 @@ class Planner:
         winners = commonest(moves, lambda move: move.meaning)
         self._gateway.trail.add(
             "plan",
-            f"Chose to {winners[0].intent}"
+            f"Chose the action “{winners[0].intent}”"
             + (f", by {len(winners)} of {len(replies)} votes" if len(replies) > 1 else ""),
             intent=winners[0].intent,
             votes=len(winners),

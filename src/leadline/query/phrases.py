@@ -200,7 +200,7 @@ class Phraser(ABC):
     @say.register
     def _(self, node: exp.Cast) -> str:
         value = self.say(node.this)
-        if isinstance(node.this, exp.Literal):
+        if isinstance(node.this, exp.Literal | exp.DateTrunc | exp.TimestampTrunc):
             return value
         if node.is_type(*exp.DataType.INTEGER_TYPES):
             return f"{value} as a whole number"
