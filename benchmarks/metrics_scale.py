@@ -1,9 +1,10 @@
-"""What thousands of metrics add to a question: its prompt, and Leadline's own time.
+"""What thousands of metrics, rules and verified queries add to a question's prompt and time.
 
     python -m benchmarks.metrics_scale [--metrics 5000]
 
 The model is scripted. "SQL" replies with a query, and "pick" with a metric for MetricFlow to
-compile. "Shown" counts the paraphrased questions whose metric is in the prompt.
+compile. "Shown" counts the paraphrased questions whose metric is in the prompt. The rules and
+queries are spread over a thousand more tables, and the shop's six have their share of them.
 """
 
 import argparse
@@ -11,11 +12,16 @@ import json
 import re
 import tempfile
 import time
+from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import fmean, median
 
-from benchmarks.metric_questions import QUESTIONS, make_project
+import duckdb
+import tomlkit
+
+from benchmarks.metric_questions import PARTS, QUESTIONS, make_project
 from leadline import Analyst
+from tests.support import tea_shop
 from tests.support.scripted import ScriptedModel, fenced
 
 
@@ -25,11 +31,11 @@ def timed(work, *arguments):
     return 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)
 
 
-def measure(label, reply, database, projects, home):
+def measure(label, reply, database, projects, home, memory=None):
     model = ScriptedModel(reply)
-    with Analyst([database], model, dbt=projects, home=home) as analyst:
+    with Analyst([database], model, dbt=projects, home=home, memory=memory) as analyst:
         analyst.runtime.catalog.refresh(embed=True)
-    with Analyst([database], model, dbt=projects, home=home) as analyst:
+    with Analyst([database], model, dbt=projects, home=home, memory=memory) as analyst:
         _, first = timed(analyst.ask, "How many orders?")
         model.prompts.clear()
         wall, cpu = zip(*(timed(analyst.ask, question) for question, _ in QUESTIONS), strict=True)
@@ -44,6 +50,26 @@ def measure(label, reply, database, projects, home):
     )
 
 
+def add_tables(database):
+    names = ["_".join(words) for words in product(*map(str.split, PARTS[:3]))]
+    with duckdb.connect(database) as connection:
+        for name in names:
+            connection.execute(f"CREATE TABLE {name} AS SELECT 1 AS entry, 2 AS charge")
+    return [*tea_shop.COLUMNS, *names]
+
+
+def write_memory(path, tables, count):
+    """Half of the entries are rules, and half verified queries."""
+    entries = {"version": 1, "rule": [], "query": []}
+    for table, words in islice(zip(cycle(tables), product(*map(str.split, PARTS))), count // 2):
+        subject = "the {2} {3} of {0} work in the {1} district".format(*words)
+        entries["rule"].append({"table": table, "text": f"Leave out {subject}."})
+        question = f"How many rows of {table} bear on {subject}?"
+        entries["query"].append({"question": question, "sql": f"SELECT COUNT(*) FROM {table}"})
+    path.write_text(tomlkit.dumps(entries))
+    return path
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--metrics", type=int, default=5000)
@@ -55,6 +81,13 @@ def main():
         measure("24 metrics, SQL", sql, database, [small], home)
         measure(f"{count:,} metrics, SQL", sql, database, [large], home)
         measure(f"{count:,} metrics, pick", pick, database, [large], home)
+        tables, third = add_tables(database), count // 3
+        _, some = make_project(Path(home), third - 24)
+        measure("1,006 tables, no definitions", sql, database, [], home)
+        memory = write_memory(Path(home) / "all.toml", tables, count)
+        measure(f"{count:,} rules and queries", sql, database, [], home, memory)
+        memory = write_memory(Path(home) / "some.toml", tables, count - third)
+        measure(f"{count:,} rules, queries and metrics", sql, database, [some], home, memory)
 
 
 if __name__ == "__main__":
