@@ -42,7 +42,7 @@ def commands(page, program="leadline"):
 
 def runs_as_written(words):
     on_the_demo = "-s demo" in " ".join(words) and words[0] not in ("serve", "mcp")
-    return words[0] == "trail" or (on_the_demo and "--policy" not in words)
+    return words[0] in ("trail", "report") or (on_the_demo and "--policy" not in words)
 
 
 def run(words):
