@@ -150,6 +150,34 @@ def test_a_join_that_repeats_rows_is_not_followed(tmp_path):
         assert "search by channel and store_id." in analyst.why("sales", "amount", **APRIL).reading
 
 
+@pytest.mark.parametrize(
+    "flaw",
+    [
+        "UPDATE sales SET amount = printf('$%.2f', amount) WHERE id % 2",
+        "INSERT INTO sales SELECT * FROM sales WHERE store_id = 2 AND sold > '2025-04-05'",
+    ],
+)
+def test_a_flaw_with_a_certain_fix_changes_nothing(tmp_path, flaw):
+    answers = []
+    for name, sql in (("clean", script()), ("flawed", f"{script()}; {flaw}")):
+        stamped = f"{sql}; ALTER TABLE sales ADD _batch TEXT"
+        with Analyst(sqlite_file(tmp_path / f"{name}.sqlite", stamped)) as analyst:
+            answers.append(analyst.why("sales", "amount", **APRIL))
+    clean, flawed = answers
+    assert (flawed.sentence, flawed.rows) == (clean.sentence, clean.rows)
+    assert "The measure was corrected" in flawed.text
+
+
+def test_currencies_are_not_added_up_and_deleted_rows_are_named(tmp_path):
+    flaws = """; ALTER TABLE sales ADD currency TEXT; ALTER TABLE sales ADD is_deleted INT;
+        UPDATE sales SET currency = IIF(store_id, 'EUR', 'JPY'), is_deleted = id % 7 = 0"""
+    with Analyst(sqlite_file(tmp_path / "s.sqlite", script() + flaws)) as analyst:
+        mixed = analyst.why("sales", "amount", **APRIL)
+        euros = analyst.why("sales", "amount", where="currency = 'EUR'", **APRIL)
+    assert (mixed.status, "currency" in mixed.text) == ("failed", True)
+    assert [each["kind"] for each in euros.warnings] == ["deleted_rows"]
+
+
 def test_the_policy_and_the_teams_rules_hold(shop):
     with Analyst(shop, policy=Policy(Access(deny_columns=("orders.channel",)))) as analyst:
         assert "android" not in json.dumps(analyst.why("orders", "total", **MARCH).to_dict())

@@ -19,6 +19,7 @@ from leadline.core.values import jsonable
 from leadline.core.wording import listed
 from leadline.dialects import dialect_named
 from leadline.drivers import wording
+from leadline.drivers.checking import corrected, findings_of
 from leadline.drivers.contributions import Contribution, of_ratio, of_sum, ratios
 from leadline.drivers.days import time_column
 from leadline.drivers.dimensions import STEP, dimensions_of
@@ -34,6 +35,7 @@ _FIGURES = ("before", "after", "change", "volume", "mix", "rate")
 _ORDINARY = 2.5
 """In standard errors of the difference between the periods' days."""
 _LEAST_DAYS = 8
+_MOST_CORRECTIONS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,8 @@ def explain(gateway: Gateway, query: WhyQuery) -> Explanation:
     asked = read_periods(query.period, query.against, date.today())
     subject = subject_of(gateway, query)
     with gateway.kept_open([subject.table]):
-        reader, daily = _opened(gateway, subject, asked)
+        reader, daily = _tested(gateway, subject, asked)
+        subject = reader.subject
         counts = {day: totals[Total.ROWS] for day, totals in daily.items()}
         dimensions = dimensions_of(gateway, subject, query.by)
         search = SegmentSearch(reader, dimensions, sum(counts.values()))
@@ -87,6 +90,21 @@ def explain(gateway: Gateway, query: WhyQuery) -> Explanation:
     )
     sentence = f"{wording.headline(query.measure, periods, whole)} {found}"
     return Explanation(sentence, gateway.workspace.update(rows))
+
+
+def _tested(
+    gateway: Gateway, subject: Subject, asked: Periods
+) -> tuple[GroupReader, dict[date, Floats]]:
+    """Open the subject once the checks prove nothing against it. Their doubts become its notes."""
+    for _ in range(_MOST_CORRECTIONS + 1):
+        reader, daily = _opened(gateway, subject, asked)
+        totals = _step(gateway, reader.by_period(), subject)
+        findings = findings_of(gateway, totals)
+        if not (errors := [note for note in findings if note.weight == "error"]):
+            notes = (*subject.notes, *(note.inherited() for note in findings))
+            return replace(reader, subject=replace(subject, notes=notes)), daily
+        subject = corrected(subject, totals.code, errors[0])
+    raise BadInput("The measure has too many faults.", remedy="See them with `leadline sql`.")
 
 
 def _opened(

@@ -97,12 +97,19 @@ class GroupReader:
         if segments:
             ifs = [exp.If(this=each.test(), true=exp.convert(str(each))) for each in segments]
             label = exp.Case(ifs=ifs, default=label)
-        before, after = (exp.convert(str(span)) for span in self.periods)
-        period = exp.case().when(self._within(self.periods[1:]), after).else_(before)
         rows = self._from([d for each in segments for d in each.dimensions], self.periods)
-        rows = rows.select(label.as_("segment"), period.as_("period"))
+        rows = rows.select(label.as_("segment"), self._period_name())
         rows = rows.select(self.subject.measure.as_("measure")).group_by("1", "2")
         return rows.order_by("1", "2").sql(self.subject.dialect)
+
+    def by_period(self) -> str:
+        rows = self._from([], self.periods)
+        rows = rows.select(self._period_name(), self.subject.measure.as_("measure"))
+        return rows.group_by("1").sql(self.subject.dialect)
+
+    def _period_name(self) -> exp.Expr:
+        before, after = (exp.convert(str(span)) for span in self.periods)
+        return exp.case().when(self._within(self.periods[1:]), after).else_(before).as_("period")
 
     def _period(self) -> exp.Expr:
         return _flag(self._within(self.periods[1:]))

@@ -40,6 +40,8 @@ class Subject:
     """The columns of its expressions are qualified with the table's name."""
 
     table: Table
+    relation: exp.Expr
+    """The table, or a query of its rows, under the table's name."""
     dialect: str
     measure: exp.Expr
     time: exp.Expr
@@ -47,7 +49,7 @@ class Subject:
     notes: tuple[Note, ...]
 
     def source(self) -> exp.Select:
-        return exp.Select().from_(probes.reference(self.table).as_(quoted(self.table.name)))
+        return exp.Select().from_(self.relation.copy())
 
     def rows(self) -> exp.Select:
         return self.source().where(self.where.copy()) if self.where else self.source()
@@ -80,6 +82,7 @@ def subject_of(gateway: Gateway, query: WhyQuery) -> Subject:
     where = whole.args.get("where")
     return Subject(
         table,
+        probes.reference(table).as_(quoted(table.name)),
         dialect,
         _qualified(measure, table),
         _qualified(dated, table),
