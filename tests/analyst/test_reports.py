@@ -81,6 +81,26 @@ def test_parameters_are_bound_and_data_stays_text(shop, report, tmp_path):
     assert "<script>" not in html and "<img src=x" not in html and "&lt;img src=x" in html
 
 
+def test_sections_with_one_title_are_each_compared_with_their_own_past(shop, tmp_path):
+    path = tmp_path / "counts.toml"
+    with Analyst(shop) as analyst:
+        for table in ("orders", "customers"):
+            analyst.sql(f"SELECT COUNT(*) AS n FROM {table}").add_to_report(path)
+        analyst.report(path)
+        again = analyst.report(path).to_dict()["results"]
+    found = [(each["title"], each["notes"][0]["kind"]) for each in again]
+    assert found == [("N", "unchanged"), ("N (2)", "unchanged")]
+
+
+def test_another_period_and_a_misspelt_date_are_named(shop, report):
+    with Analyst(shop) as analyst:
+        analyst.report(report, {"period": "2024-05"})
+        assert "last run was for 2024-05-01 to 2024-05-31." in analyst.report(report).text
+        report.write_text(REPORT.replace(":period_start", ":perod_start"))
+        text = analyst.report(report).text
+    assert "no date :perod_start. It has: :period_start" in text and "last run" not in text
+
+
 def test_last_month_is_added_as_a_parameter(shop, report):
     end = date.today().replace(day=1)
     start = (end - timedelta(1)).replace(day=1)

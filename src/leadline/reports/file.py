@@ -80,4 +80,16 @@ def _parsed(text: str, path: Path) -> ReportFile:
         if not all(isinstance(value, str) for value in section.values()):
             raise ValueError(f"section {number} has a value that is not text")
     given = {name: str(phrase) for name, phrase in parameters.items()}
-    return ReportFile(str(title), [ReportSection(**section) for section in sections], given)
+    return ReportFile(str(title), _told_apart(sections), given)
+
+
+def _told_apart(sections: Sequence[dict[str, str]]) -> list[ReportSection]:
+    """Number a title that repeats, since a section finds its last run by its title."""
+    found: dict[str, ReportSection] = {}
+    for section in sections:
+        title, number = section["title"], 1
+        while title in found:
+            number += 1
+            title = f"{section['title']} ({number})"
+        found[title] = ReportSection(**section | {"title": title})
+    return list(found.values())

@@ -35,6 +35,10 @@ def bound(sql: str, dates: Mapping[str, str]) -> str:
     return _TOKEN.sub(lambda t: f"'{dates[t['name']]}'" if t["name"] in dates else t[0], sql)
 
 
+def unbound(sql: str) -> list[str]:
+    return [f":{token['name']}" for token in _TOKEN.finditer(sql) if token["name"]]
+
+
 def parameterised(sql: str, question: str, asked_on: date) -> tuple[str, dict[str, str]]:
     """Turn the dates of "last month" back into parameters, if all of a query's dates are such."""
     phrases = [each.lower() for each in mentioned_periods(question, asked_on)]

@@ -19,11 +19,12 @@ from leadline.core.folders import drafted, private_folder
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.trail import Trail
+from leadline.core.wording import listed
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.runtime import Runtime
 from leadline.knowledge.team import TeamKnowledge
 from leadline.reports.file import ReportSection, read_report
-from leadline.reports.parameters import bound, dates_of
+from leadline.reports.parameters import bound, dates_of, unbound
 from leadline.results.changes import MOST_COMPARED_ROWS, changes, summary
 
 FORMAT_VERSION = 1
@@ -47,15 +48,17 @@ def run_report(
     gateway.trail.question = report.title
     periods = {**report.parameters, **parameters}
     dates, record = dates_of(periods, date.today()), _record(gateway.runtime, path)
+    last = _last_run(record, open_trail)
     parts, notes = list[Conclusion](), list[Note]()
     for number, section in enumerate(report.sections, 1):
-        rows = gateway.perform(RunSql(bound(section.sql.strip(), dates)))
+        sql = bound(section.sql.strip(), dates)
+        rows = gateway.perform(RunSql(sql))
         if isinstance(rows, Failure):
-            notes.append(_not_run(gateway, section, number, rows.error))
+            notes.append(_not_run(gateway, section, number, _cause(rows.error, sql, dates)))
             continue
         assert isinstance(rows, Rows)
         rows = tested(TeamKnowledge(gateway, ""), rows)
-        told = (*rows.notes, *_since(gateway, section, rows, record, open_trail))
+        told = (*rows.notes, *_since(gateway, section, rows, last, open_trail))
         part = Conclusion(
             "answered", _sentence(gateway, section, rows), rows, rows.code, notes=told
         )
@@ -63,6 +66,10 @@ def run_report(
     for name, phrase in periods.items():
         days = f"{dates[f'{name}_start']} to {dates[f'{name}_last_day']}"
         notes.append(Note("period", f"{phrase.capitalize()} is {days}."))
+    for note in last.outcome.notes if last else ():
+        if note.kind == "period" and note not in notes:
+            days = note.text.rpartition(" is ")[2]
+            notes.append(Note("last_period", f"The last run was for {days}"))
     if not parts:
         return Conclusion("unanswered", f"No section of {report.title} ran.", notes=tuple(notes))
     with suppress(OSError), drafted(private_folder(record.parent) / record.name) as draft:
@@ -72,6 +79,15 @@ def run_report(
     return Conclusion(
         "answered", report.title, main.rows, main.code, notes=tuple(notes), parts=tuple(parts)
     )
+
+
+def _cause(error: LeadlineError, sql: str, dates: Mapping[str, str]) -> LeadlineError:
+    """The guard knows a misspelt parameter only as a placeholder, which it refuses."""
+    if isinstance(error, Refused) and "placeholder" in error.problem and (names := unbound(sql)):
+        known = listed(f":{name}" for name in dates) or "none"
+        problem = f"The report has no date {names[0]}."
+        return InvalidQuery(problem, rule=error.rule, remedy=f"It has: {known}.")
+    return error
 
 
 def _not_run(gateway: Gateway, section: ReportSection, number: int, error: LeadlineError) -> Note:
@@ -93,14 +109,21 @@ def _sentence(gateway: Gateway, section: ReportSection, rows: Rows) -> str:
     return PLACEHOLDER.sub(lambda each: values[each[0]] or "", section.text)
 
 
+def _last_run(record: Path, open_trail: TrailOpener) -> Trail | None:
+    with suppress(OSError, ValueError, KeyError, LeadlineError):
+        return open_trail(json.loads(record.read_bytes())["trail"])
+    return None
+
+
 def _since(
-    gateway: Gateway, section: ReportSection, rows: Rows, record: Path, open_trail: TrailOpener
+    gateway: Gateway,
+    section: ReportSection,
+    rows: Rows,
+    last: Trail | None,
+    open_trail: TrailOpener,
 ) -> list[Note]:
     """Compare with the last run, or else with the answer that the section came from."""
-    earlier: list[Trail] = []
-    with suppress(OSError, ValueError, KeyError, LeadlineError):
-        last = open_trail(json.loads(record.read_bytes())["trail"])
-        earlier += [part for part in last.results if part.outcome.title == section.title]
+    earlier = [p for p in (last.results if last else ()) if p.outcome.title == section.title]
     with suppress(LeadlineError):
         earlier += [open_trail(section.trail)] if section.trail else []
     for trail in earlier:
