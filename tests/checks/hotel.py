@@ -149,6 +149,11 @@ CASES = (
         " JOIN (SELECT booking_id, SUM(gratuity) AS a FROM tips GROUP BY 1) t USING (booking_id)"
         " GROUP BY 1",
     ),
+    Case(
+        "fan_out",
+        f"SELECT SUM(b.total - c.amount) AS rest {CHARGED}",
+        "SELECT (SELECT SUM(total) FROM bookings) - (SELECT SUM(amount) FROM charges)",
+    ),
     Case("fan_out", f"SELECT AVG(b.total) AS mean {CHARGED}", "SELECT AVG(total) FROM bookings"),
     Case(
         "fan_out",

@@ -8,6 +8,7 @@ import pytest
 from leadline import Analyst
 from tests.checks import workshop
 from tests.checks.checking import run
+from tests.support.shop import sqlite_file
 
 # These hold of most queries on these tables, so only a case that names one is tested for it.
 COMMON = {"deleted_rows", "partial_period"}
@@ -33,6 +34,31 @@ def test_a_query_draws_the_warnings_that_it_should(analysts, source, kinds, ques
     expected = set(kinds.split()) - {"nothing"}
 
     assert set(run(analysts[source], sql, question)[1]) - (COMMON - expected) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "sql", "right"),
+    [
+        ("history_join", "SELECT SUM(price) FROM visits JOIN tariffs USING (dept)", 50),
+        ("lossy_cast", "SELECT SUM(CAST(REPLACE(paid, ',', '') AS REAL)) FROM visits", 1_220),
+        ("", "SELECT SUM(price) FROM depts JOIN tariffs USING (dept)", 30),
+    ],
+)
+def test_prices_with_a_history_and_amounts_with_a_decimal_comma(tmp_path, kind, sql, right):
+    script = """
+        CREATE TABLE depts (dept TEXT);
+        CREATE TABLE tariffs (dept TEXT, price INT, valid_from DATE, valid_to DATE);
+        CREATE TABLE visits (dept TEXT, seen_on DATE, paid TEXT);
+        INSERT INTO depts VALUES ('gp');
+        INSERT INTO tariffs VALUES
+          ('gp', 10, '2025-01-01', '2025-06-30'), ('gp', 20, '2025-07-01', NULL);
+        INSERT INTO visits VALUES ('gp', '2025-03-01', '12,50'),
+          ('gp', '2025-08-01', '1.200,00'), ('gp', '2025-09-01', '7,50')"""
+    with Analyst(sqlite_file(tmp_path / "clinic.sqlite", script)) as analyst:
+        notes = run(analyst, sql)[1]
+
+        assert list(notes) == [kind] * bool(kind)
+        assert run(analyst, notes[kind].suggestion if kind else sql) == ([(right,)], {})
 
 
 def test_a_sum_over_a_files_outline_is_taken_at_one_level(tmp_path):

@@ -59,6 +59,9 @@ def once_each(
         copies += [] if copy in copies else [copy]
         first = exp.column(f"copy_{copies.index(copy) + 1}", _JOINED).eq(1)
         once = exp.case().when(first, value)
+        if total.is_term:
+            value.replace(once.else_("0"))
+            continue
         call.set(*(("expressions", [once]) if isinstance(call, exp.Anonymous) else ("this", once)))
     if copies:
         _push_down(draft.query, twin, copies)

@@ -51,6 +51,7 @@ class Reading:
     cleaned: exp.Expr | None
     """The text as a plain number or an ISO date. None if some values cannot be read for sure."""
     places: int = 0
+    decimal_mark: str = "."
 
     def size(self) -> str:
         odd, rows = (sum(shape.rows for shape in each) for each in (self.odd, self.shapes))
@@ -132,9 +133,8 @@ def read_numbers(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
     for old, new in (("(", "-"), (",", ".")):
         if old in marks and old in ("(", mark):
             cleaned = _replaced(cleaned, old, new)
-    return Reading(
-        shapes, odd, cleaned, max((len(d.partition(mark)[2]) for d in digits), default=0)
-    )
+    places = max((len(each.partition(mark)[2]) for each in digits), default=0)
+    return Reading(shapes, odd, cleaned, places, mark)
 
 
 def read_dates(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:

@@ -1,7 +1,7 @@
 """Finds the sums, averages and counts of a query, and the tables whose rows each one takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -37,6 +37,8 @@ class Total:
     measures: tuple[Measure, ...]
     """Empty where it only counts rows, as SUM(CASE WHEN ... THEN 1 END) does too."""
     is_distinct: bool
+    is_term: bool = False
+    """Whether its value is only one of those that the call adds or subtracts."""
 
     @property
     def is_count(self) -> bool:
@@ -55,6 +57,17 @@ def totals(query: ResolvedQuery) -> Iterator[Total]:
             value = None if value is None or value.is_star else value
             measures = tuple(_measures(query, value)) if value else ()
             yield Total(call, select, value, measures, is_distinct)
+
+
+def terms(query: ResolvedQuery, total: Total) -> Iterator[Total]:
+    """Yield the columns that a sum adds or subtracts, each as a total of its own."""
+    if not total.value or not isinstance(total.call, exp.Sum) or total.is_distinct:
+        return
+    joining = (exp.Add, exp.Sub, exp.Paren, exp.Coalesce)
+    for node in total.value.walk(prune=lambda each: not isinstance(each, joining)):
+        measures = tuple(_measures(query, node)) if isinstance(node, exp.Column) else ()
+        if len(measures) == 1 and any(each.path != measures[0].path for each in total.measures):
+            yield replace(total, value=node, measures=measures, is_term=True)
 
 
 def _measures(query: ResolvedQuery, value: exp.Expr, above: Path = ()) -> Iterator[Measure]:

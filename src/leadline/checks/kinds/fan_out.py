@@ -1,7 +1,7 @@
 """A sum, average or count that takes a row several times, because a join repeats it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -18,12 +18,13 @@ from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique, links, unsettled
 from leadline.checks.names import has_word, parts, reads_as
 from leadline.checks.once_each import once_each, row_identity
-from leadline.checks.totals import Measure, Path, Total, select_of
+from leadline.checks.totals import Measure, Path, Total, select_of, terms
 from leadline.query import Relation, ResolvedQuery
 
 _PRICE = r"\w*(price|cost|rate)|mrr|msrp"
 _EXTENT = r"fee|duration|length|weight|credit|point|calory|\w*second|minute|hour"
 _WHOLE = r"\w*total\w*|amount|amt|revenue|balance|budget|freight|shipping|salary|population|paid"
+_AMOUNT = f"{_WHOLE}|fee"
 _DEAL = (
     r"\w*(order|item|line|invoice)|sale|purchase|booking|reservation|subscription|transaction"
     r"|payment|rental|ticket|shipment|enroll?ment|registration|play|stream|usage|visit|appointment"
@@ -48,8 +49,18 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     every = [total for total in inspection.totals if not (total.is_distinct and total.is_count)]
     for select in inspection.query.selects():
         ours = [total for total in every if total.select is select]
-        if repeats := [repeat for each in ours if (repeat := _repeat(inspection, each, ours))]:
+        if repeats := [repeat for each in ours for repeat in _repeats(inspection, each, ours)]:
             yield _finding(inspection, select, repeats)
+
+
+def _repeats(inspection: Inspection, total: Total, beside: Sequence[Total]) -> Iterator[_Repeat]:
+    """In SUM(o.total - p.amount) no pair of rows repeats, but an order's total does."""
+    if whole := _repeat(inspection, total, beside):
+        yield whole
+        return
+    for term in terms(inspection.query, total):
+        if has_word(term.measures[0].name, _AMOUNT) and (part := _repeat(inspection, term, beside)):
+            yield replace(part, is_proven=False, is_likely=False)
 
 
 def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _Repeat | None:

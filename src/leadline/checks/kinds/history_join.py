@@ -36,14 +36,14 @@ class _History:
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    query, seen = inspection.query, set[Path]()
+    query, seen = inspection.query, set[tuple[Path, bool]]()
     for total in inspection.totals:
         for path, table in [] if total.is_distinct else stored_paths(query, total):
             history = _history(path, table)
-            is_own = total.measures and all(measure.path == path for measure in total.measures)
-            if history and path not in seen and not (is_own and not total.is_count):
-                seen.add(path)
-                yield from _unbounded(inspection, history)
+            is_own = not total.is_count and all(each.path == path for each in total.measures)
+            if history and (path, is_own) not in seen:
+                seen.add((path, is_own))
+                yield from _unbounded(inspection, history, is_own)
 
 
 def _history(path: Path, table: Table) -> _History | None:
@@ -53,9 +53,11 @@ def _history(path: Path, table: Table) -> _History | None:
     return _History(path, table, start, end) if start and end else None
 
 
-def _unbounded(inspection: Inspection, history: _History) -> Iterator[Finding]:
+def _unbounded(inspection: Inspection, history: _History, is_own: bool) -> Iterator[Finding]:
+    """`is_own` marks a total of the versions' own figures, which is wrong only as a look-up."""
     query, table = inspection.query, history.table
-    if _picks_versions(query, history):
+    is_named = has_word(history.end.name, _VALIDITY)
+    if _picks_versions(query, history) or (is_own and not is_named):
         return
     for depth, joined in enumerate(history.path):
         select = select_of(joined)
@@ -68,6 +70,8 @@ def _unbounded(inspection: Inspection, history: _History) -> Iterator[Finding]:
             continue
         (other,) = ties[0].others
         is_subject = is_unique(inspection, other, [tie.other_column for tie in ties])
+        if is_own and is_subject:
+            continue
         moment = _moment(query, select, other, [joined, *[other] * is_subject])
         yield Finding(
             f"{table.name} keeps several versions of a row, and the join does not pick one by "
@@ -75,7 +79,7 @@ def _unbounded(inspection: Inspection, history: _History) -> Iterator[Finding]:
             (Origin(table, history.start), Origin(table, history.end)),
             remedy=f"Taking the version that held {f'at {moment[1].name}' if moment else 'today'}",
             suggestion=_bounded(query, replace(history, path=history.path[depth:]), moment, gap),
-            weight="error" if moment and has_word(history.end.name, _VALIDITY) else "warning",
+            weight="error" if moment and is_named else "warning",
         )
 
 

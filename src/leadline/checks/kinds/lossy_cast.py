@@ -19,6 +19,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
     for node in query.tree.walk():
         if isinstance(node, exp.Cast) and kind_of(node, query).is_number:
             if holds_text(inspection, node.this):
+                yield from _of_decimal_commas(inspection, node)
                 yield from _of_text(inspection, node.this, node)
             else:
                 yield from _of_fractions(inspection, node)
@@ -73,6 +74,32 @@ def _of_text(inspection: Inspection, value: exp.Expr, cast: exp.Cast | None) -> 
         "error" if is_proven else "warning",
         certain=is_proven,
     )
+
+
+def _of_decimal_commas(inspection: Inspection, cast: exp.Cast) -> Iterator[Finding]:
+    """Without its comma, 12,50 reads as 1250, which is wanted only as a whole number of cents."""
+    query, step = inspection.query, cast.this
+    while isinstance(step, exp.Replace | exp.Trim | exp.Nullif) and not _drops_commas(step):
+        step = step.this
+    if not _drops_commas(step) or kind_of(cast, query) is ColumnKind.INTEGER:
+        return
+    if step.find(exp.AggFunc, exp.Window) or not step.parent_select:
+        return
+    reading = read_numbers(step.this, shapes_of(inspection, step.this))
+    if reading and reading.cleaned and reading.decimal_mark == ",":
+        about = tuple(query.origins(step.this))
+        yield Finding(
+            f"The query removes the comma from {title(about[0])}, where it is the decimal mark.",
+            about,
+            reading.size(),
+            "Reading them as they are written",
+            Draft(query).replace(cast.this, reading.cleaned),
+        )
+
+
+def _drops_commas(step: exp.Expr) -> bool:
+    is_of_commas = isinstance(step, exp.Replace) and step.expression == exp.convert(",")
+    return is_of_commas and step.args.get("replacement") == exp.convert("")
 
 
 def _of_fractions(inspection: Inspection, cast: exp.Cast) -> Iterator[Finding]:
