@@ -189,6 +189,15 @@ def test_the_policy_and_the_teams_rules_hold(shop):
     assert "Applied the team's rule" in answer.text
 
 
+def test_a_rule_that_the_role_cannot_apply_is_a_warning(tmp_path):
+    path, memory = sqlite_file(tmp_path / "s.sqlite", script()), tmp_path / "memory.toml"
+    memory.write_text('[[rule]]\ntable = "sales"\ntext = "Open."\nfilter = "store_id <> 3"')
+    policy = Policy(Access(deny_columns=("sales.store_id",)))
+    with Analyst(path, policy=policy, memory=memory) as analyst:
+        (warning,) = analyst.why("sales", "amount", **APRIL).warnings
+    assert "could not be applied for this role" in warning["text"]
+
+
 @pytest.mark.parametrize(
     ("measure", "options", "problem"),
     [

@@ -10,6 +10,8 @@ from leadline.core.notes import Note
 from leadline.core.observations import Rows
 from leadline.drivers.subject import Subject
 from leadline.gateway.gateway import Gateway
+from leadline.knowledge.rules import rule_notes
+from leadline.knowledge.team import TeamKnowledge
 from leadline.query import ResolvedQuery
 
 _ALLOWED_FOR = ("partial_period", "last_day", "integer_division")
@@ -17,7 +19,9 @@ _ALLOWED_FOR = ("partial_period", "last_day", "integer_division")
 
 
 def findings_of(gateway: Gateway, rows: Rows) -> list[Note]:
-    found = run_checks(gateway.resolve(rows.query), rows, gateway) if rows.query else ()
+    query = gateway.resolve(rows.query) if rows.query else None
+    unmet = rule_notes(TeamKnowledge(gateway, ""), query) if query else ()
+    found = [*run_checks(query, rows, gateway), *unmet]
     return [note for note in found if note.weight == "error" or note.kind not in _ALLOWED_FOR]
 
 
