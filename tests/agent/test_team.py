@@ -72,6 +72,9 @@ def test_a_rule_holds_for_wordings_that_share_no_word_with_it(analyst):
         ("SELECT COUNT(*) FROM orders WHERE customer_id IN (SELECT id FROM customers)", [(3,)]),
         ("WITH c AS (SELECT * FROM customers) SELECT COUNT(*) FROM c", [(2,)]),
         ("SELECT COUNT(*) FROM customers WHERE city = 'Oslo' OR id = 1", [(2,)]),
+        (f"{COUNT} WHERE is_staff IS NOT NULL", [(2,)]),
+        (f"SELECT COUNT(*), ({COUNT} WHERE is_staff) FROM customers", [(2, 1)]),
+        ("WITH c AS (SELECT * FROM customers) SELECT COUNT(*) FROM c WHERE is_staff", [(1,)]),
         ("SELECT COUNT(*) FROM customers a, customers b WHERE a.id <= b.id", [(3,)]),
         (
             "SELECT COUNT(o.id), COUNT(name) FROM orders o"

@@ -1,7 +1,7 @@
 """The conditions that a query puts on single tables, and how to add one."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -9,7 +9,7 @@ from leadline.checks.building import Draft, unqualified
 from leadline.checks.names import parts
 from leadline.core.matching import is_filler, stems
 from leadline.core.tables import Table
-from leadline.query import ResolvedQuery
+from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import conjuncts, own
 
 _GENERIC = frozenset({"is", "has", "at", "on", "id", "flag", "date", "time", "code", "type"})
@@ -20,6 +20,16 @@ class Condition:
     table: Table
     test: exp.Expr
     """Its columns have no qualifier."""
+    only: Relation | None = None
+    """The one reading of the table that it concerns, if not all."""
+
+    def by_reading(self, query: ResolvedQuery) -> Iterator["Condition"]:
+        relations = (each for select in query.selects() for each in query.relations(select))
+        return (replace(self, only=each) for each in relations if self.concerns(each))
+
+    def concerns(self, relation: Relation) -> bool:
+        is_of_table = relation.table is not None and relation.table.id == self.table.id
+        return is_of_table and self.only in (None, relation)
 
     @property
     def columns(self) -> set[str]:
@@ -43,11 +53,25 @@ class Condition:
         return self._is_among(query, query.tree.find_all(exp.Column))
 
     def _is_among(self, query: ResolvedQuery, columns: Iterable[exp.Column]) -> bool:
-        origins = (origin for column in columns for origin in query.origins(column))
+        def bears_on_it(column: exp.Column) -> bool:
+            if query.stored(column) and not any(map(self.concerns, query.owners(column))):
+                return False
+            return not _is_required(column) or bool(self.test.find(exp.Is))
+
+        origins = (
+            each for column in filter(bears_on_it, columns) for each in query.origins(column)
+        )
         return any(
             table.id == self.table.id and column.name.casefold() in self.columns
             for table, column in origins
         )
+
+
+def _is_required(column: exp.Column) -> bool:
+    """`IS NOT NULL` chooses none of a column's values over another."""
+    test = column.parent
+    is_null_test = isinstance(test, exp.Is) and isinstance(test.expression, exp.Null)
+    return bool(test and is_null_test and (test.args.get("negate") or type(test.parent) is exp.Not))
 
 
 def conditions_of(query: ResolvedQuery) -> Iterator[Condition]:
@@ -61,13 +85,12 @@ def conditions_of(query: ResolvedQuery) -> Iterator[Condition]:
 
 
 def restricted(query: ResolvedQuery, conditions: Iterable[Condition]) -> ResolvedQuery:
-    """Put conditions on every reading of their tables, at any depth."""
+    """Put conditions on the readings of their tables that they concern, at any depth."""
     draft, conditions = Draft(query), list(conditions)
     for select in query.selects():
         sides = {join.side for join in select.args.get("joins") or ()}
         for relation in query.relations(select):
-            table = relation.table
-            tests = [each.test for each in conditions if table and each.table.id == table.id]
+            tests = [each.test for each in conditions if each.concerns(relation)]
             if not tests:
                 continue
             test = exp.and_(*tests)

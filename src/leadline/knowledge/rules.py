@@ -88,4 +88,5 @@ def _unmet(team: TeamKnowledge, query: ResolvedQuery) -> Iterator[tuple[Entry, C
                     f"{error.problem}",
                     remedy="Correct its filter, or withdraw it.",
                 ) from error
-            yield from ((rule, each) for each in found if not each.is_tested_by(query))
+            due = (each for condition in found for each in condition.by_reading(query))
+            yield from ((rule, each) for each in due if not each.is_tested_by(query))
