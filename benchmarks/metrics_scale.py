@@ -10,13 +10,14 @@ queries are spread over a thousand more tables, and the shop's six have their sh
 import argparse
 import json
 import re
+import sqlite3
 import tempfile
 import time
+from contextlib import closing
 from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import fmean, median
 
-import duckdb
 import tomlkit
 
 from benchmarks.metric_questions import PARTS, QUESTIONS, make_project
@@ -31,11 +32,11 @@ def timed(work, *arguments):
     return 1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)
 
 
-def measure(label, reply, database, projects, home, memory=None):
+def measure(label, reply, sources, projects, home, memory=None):
     model = ScriptedModel(reply)
-    with Analyst([database], model, dbt=projects, home=home, memory=memory) as analyst:
+    with Analyst(sources, model, dbt=projects, home=home, memory=memory) as analyst:
         analyst.runtime.catalog.refresh(embed=True)
-    with Analyst([database], model, dbt=projects, home=home, memory=memory) as analyst:
+    with Analyst(sources, model, dbt=projects, home=home, memory=memory) as analyst:
         _, first = timed(analyst.ask, "How many orders?")
         model.prompts.clear()
         wall, cpu = zip(*(timed(analyst.ask, question) for question, _ in QUESTIONS), strict=True)
@@ -52,7 +53,7 @@ def measure(label, reply, database, projects, home, memory=None):
 
 def add_tables(database):
     names = ["_".join(words) for words in product(*map(str.split, PARTS[:3]))]
-    with duckdb.connect(database) as connection:
+    with closing(sqlite3.connect(database)) as connection:
         for name in names:
             connection.execute(f"CREATE TABLE {name} AS SELECT 1 AS entry, 2 AS charge")
     return [*tea_shop.COLUMNS, *names]
@@ -77,17 +78,19 @@ def main():
     sql, pick = fenced("SELECT COUNT(*) FROM orders"), json.dumps({"metrics": ["revenue"]})
     with tempfile.TemporaryDirectory() as home:
         (database, small), (_, large) = (make_project(Path(home), n) for n in (0, count - 24))
-        measure("No metrics, SQL", sql, database, [], home)
-        measure("24 metrics, SQL", sql, database, [small], home)
-        measure(f"{count:,} metrics, SQL", sql, database, [large], home)
-        measure(f"{count:,} metrics, pick", pick, database, [large], home)
-        tables, third = add_tables(database), count // 3
+        sources = [database]
+        measure("No metrics, SQL", sql, sources, [], home)
+        measure("24 metrics, SQL", sql, sources, [small], home)
+        measure(f"{count:,} metrics, SQL", sql, sources, [large], home)
+        measure(f"{count:,} metrics, pick", pick, sources, [large], home)
+        sources.append(Path(home) / "warehouse.sqlite")
+        tables, third = add_tables(sources[-1]), count // 3
         _, some = make_project(Path(home), third - 24)
-        measure("1,006 tables, no definitions", sql, database, [], home)
+        measure("1,006 tables, no definitions", sql, sources, [], home)
         memory = write_memory(Path(home) / "all.toml", tables, count)
-        measure(f"{count:,} rules and queries", sql, database, [], home, memory)
+        measure(f"{count:,} rules and queries", sql, sources, [], home, memory)
         memory = write_memory(Path(home) / "some.toml", tables, count - third)
-        measure(f"{count:,} rules, queries and metrics", sql, database, [some], home, memory)
+        measure(f"{count:,} rules, queries and metrics", sql, sources, [some], home, memory)
 
 
 if __name__ == "__main__":
