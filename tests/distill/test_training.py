@@ -14,7 +14,7 @@ from leadline.core.errors import BadInput
 from leadline.core.model import Message
 from leadline.distill.packing import Pack, pack, tokenize
 from leadline.distill.recipe import Recipe
-from leadline.distill.records import COMPACT, Record, write_records
+from leadline.distill.records import COMPACT, TrainingRecord, write_records
 from leadline.models import open_model
 from leadline.models.local.adapter import read_adapter
 from tests.support.needs import missing
@@ -23,7 +23,7 @@ RECIPE = Recipe(
     "HuggingFaceTB/SmolLM2-135M-Instruct", epochs=10, learning_rate=3e-3, skip_layers=20, threads=1
 )
 RECORDS = [
-    Record(
+    TrainingRecord(
         COMPACT,
         (
             Message("system", "pen(id)\nkeeper(id)"),

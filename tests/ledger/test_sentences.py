@@ -5,7 +5,7 @@ import pytest
 
 from leadline.core.errors import BadInput
 from leadline.ledger import habits, sentence
-from leadline.ledger.books import Habit, History
+from leadline.ledger.books import Habit, LedgerHistory
 
 FRIDAY = date(2024, 5, 10)
 CARD, BANK, CASH, SAVINGS = "Liabilities:Visa", "Assets:Checking", "Assets:Cash", "Assets:Savings"
@@ -13,7 +13,7 @@ MEALS, SHOPPING, PAY = "Expenses:Food:EatingOut", "Expenses:Food:Groceries", "In
 BOOKS, RENT, LETTING = "Expenses:Books", "Expenses:Rent", "Income:Rent"
 INTEREST, TAX = "Income:Interest", "Income:TaxRefund"
 CATEGORIES = (MEALS, SHOPPING, PAY, BOOKS, RENT, LETTING, INTEREST, TAX)
-HISTORY = History(
+HISTORY = LedgerHistory(
     {name: name.split(":")[0] for name in (CARD, BANK, CASH, SAVINGS, *CATEGORIES)},
     (
         Habit("Café Olé", "Tapas", MEALS, CARD, "EUR", 5),

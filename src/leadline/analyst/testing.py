@@ -40,7 +40,7 @@ CaseStatus = Literal["passed", "failed", "broken"]
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class QueryTest:
     id: str
     kind: str
     line: int
@@ -61,7 +61,7 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class MemoryTest:
-    cases: tuple[Case, ...]
+    cases: tuple[QueryTest, ...]
     """Every verified question, and each rule that is broken."""
 
     @property
@@ -105,13 +105,15 @@ def run_tests(runtime: Runtime) -> MemoryTest:
     return MemoryTest(tuple(replace(case, before=last.get(case.id)) for case in cases))
 
 
-def _case(entry: Entry, status: CaseStatus, detail: str = "", given: Answer | None = None) -> Case:
+def _case(
+    entry: Entry, status: CaseStatus, detail: str = "", given: Answer | None = None
+) -> QueryTest:
     title = entry["question"] or entry["text"]
     sql, trail_id = (given.sql, given.trail_id) if given else (None, None)
-    return Case(entry.id, entry.kind, entry.line, title, status, detail, sql, trail_id)
+    return QueryTest(entry.id, entry.kind, entry.line, title, status, detail, sql, trail_id)
 
 
-def _fitted(runtime: Runtime, entry: Entry) -> Case | None:
+def _fitted(runtime: Runtime, entry: Entry) -> QueryTest | None:
     try:
         check_entry(Gateway(runtime, entry.text), entry)
     except Refused as error:
@@ -119,7 +121,7 @@ def _fitted(runtime: Runtime, entry: Entry) -> Case | None:
     return None
 
 
-def _asked(runtime: Runtime, entry: Entry) -> Case:
+def _asked(runtime: Runtime, entry: Entry) -> QueryTest:
     reference = Gateway(runtime, entry["question"])
     try:
         expected = reference.perform(RunSql(entry["sql"]))

@@ -12,7 +12,7 @@ from leadline.catalog.entries import number
 from leadline.catalog.lexicon import Lexicon
 from leadline.catalog.lookalikes import lookalikes_of
 from leadline.catalog.names import namespace
-from leadline.catalog.profiles import Profile, code
+from leadline.catalog.profiles import TableProfile, code
 from leadline.catalog.snapshot import (
     EVERY_TABLE,
     TEXT_FIELDS,
@@ -34,20 +34,20 @@ _FEW_TABLES = 300
 _MOST_LINKED = 8
 _MOST_NAMED = 12
 
-_profile_of_stripped = lru_cache(256)(Profile.of)
+_profile_of_stripped = lru_cache(256)(TableProfile.of)
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     snapshot: Snapshot
     key: int
-    profile: Profile
+    profile: TableProfile
     stripped: bool
     """Whether the policy hides part of it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class SearchScope:
     """An index, and the part of it that is searched."""
 
     snapshot: Snapshot
@@ -59,7 +59,7 @@ class Pool:
 
     def __init__(
         self,
-        scopes: Sequence[Scope],
+        scopes: Sequence[SearchScope],
         boosts: Mapping[str, float],
         lexicon: Lexicon,
         visible: Visible | None,
@@ -138,7 +138,7 @@ class Pool:
 
     def _take(
         self,
-        scope: Scope,
+        scope: SearchScope,
         query: Query,
         count: int,
         per_schema: int | None = None,
@@ -187,7 +187,7 @@ def see(snapshot: Snapshot, key: int, visible: Visible | None) -> Candidate | No
     return Candidate(snapshot, key, snapshot.profile(key), stripped=False)
 
 
-def _pages(scope: Scope, query: Query, count: int) -> Iterator[tuple[int, ...]]:
+def _pages(scope: SearchScope, query: Query, count: int) -> Iterator[tuple[int, ...]]:
     """Yield matches best first, going deeper only while shards or denied tables fill the page."""
     query = within(query, scope.part)
     done, limit = 0, count * _FIRST_PAGE

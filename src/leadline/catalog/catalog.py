@@ -8,7 +8,7 @@ from pathlib import Path
 from rapidfuzz import fuzz, process
 
 from leadline.catalog import encoder, lookalikes
-from leadline.catalog.candidates import Scope
+from leadline.catalog.candidates import SearchScope
 from leadline.catalog.embeddings import Background
 from leadline.catalog.history_store import Histories, HistoryStore
 from leadline.catalog.indexing import SourceIndex
@@ -191,15 +191,17 @@ class Catalog:
     def _snapshots(self) -> list[Snapshot]:
         return self._state().snapshots
 
-    def _scopes(self, state: _State, database: str | None, visible: Visible | None) -> list[Scope]:
+    def _scopes(
+        self, state: _State, database: str | None, visible: Visible | None
+    ) -> list[SearchScope]:
         """A database is the first part of some ids, or else the name of a source."""
         if database is None:
-            return [Scope(snapshot) for snapshot in state.snapshots]
+            return [SearchScope(snapshot) for snapshot in state.snapshots]
         wanted = database.casefold()
         part = having(Tag.DATABASE, [wanted])
         holders = (each for each in state.snapshots if _first_shown(each, wanted, visible))
-        scopes = [Scope(each, part) for each in holders] or [
-            Scope(snapshot)
+        scopes = [SearchScope(each, part) for each in holders] or [
+            SearchScope(snapshot)
             for source, snapshot in zip(self._sources, state.snapshots, strict=True)
             if source.name.casefold() == wanted
         ]

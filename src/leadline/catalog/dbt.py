@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from leadline.catalog.dbt_keys import Keys, Node, column_name, relation_name
-from leadline.catalog.entries import Entry
+from leadline.catalog.entries import IndexedTable
 from leadline.catalog.lineage import fits
 from leadline.catalog.names import LAYERS, marks_of, subject
 from leadline.core.errors import BadInput
@@ -88,7 +88,7 @@ class Project:
                 remedy="Run `dbt docs generate` again.",
             ) from error
 
-    def enrich(self, entry: Entry) -> Entry:
+    def enrich(self, entry: IndexedTable) -> IndexedTable:
         table = entry.table
         namesakes = self._by_name.get(table.name.casefold(), [])
         exact = [model for model in namesakes if fits(_without_database(model), table)]
@@ -104,7 +104,7 @@ class Project:
         return entry
 
 
-def _described(entry: Entry, model: _Model, parts: int) -> Entry:
+def _described(entry: IndexedTable, model: _Model, parts: int) -> IndexedTable:
     """Add a model's facts. Its links name their targets by the last `parts` of their paths."""
 
     def path(target: _Model) -> str:
@@ -128,7 +128,7 @@ def _described(entry: Entry, model: _Model, parts: int) -> Entry:
         for key, target in model.references
         if (named := own(key.columns)) and (key.inferred or named not in declared)
     ]
-    return Entry(
+    return IndexedTable(
         replace(
             table,
             columns=columns,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leadline.catalog.entries import Entry
+from leadline.catalog.entries import IndexedTable
 from leadline.catalog.words import words
 from leadline.core.decoding import encoding_of
 from leadline.core.errors import BadInput
@@ -34,7 +34,7 @@ class Descriptions:
         self._files = {table_id(path.stem).casefold(): path for path in files}
         self._progress = progress
 
-    def enrich(self, entry: Entry) -> Entry:
+    def enrich(self, entry: IndexedTable) -> IndexedTable:
         table = entry.table
         if (path := self._files.get(table.name.casefold())) is None:
             return entry

@@ -11,7 +11,7 @@ _NAME, _TYPE, _DESCRIPTION = map(attrgetter, ("name", "type", "description"))
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexedTable:
     """A table, with links that name their targets by path. They are resolved when it is read."""
 
     table: Table
@@ -41,7 +41,7 @@ class Entry:
         return json.dumps([columns, *self._facts()]).encode()
 
     @classmethod
-    def decode(cls, stored: bytes) -> "Entry":
+    def decode(cls, stored: bytes) -> "IndexedTable":
         columns, plain, paths, keys, references, exposures = json.loads(stored)
         table_id, source, description, is_view, view_sql, row_estimate, updated = plain
         native, primary_key, upstream, partition_columns, reads = map(tuple, paths)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leadline.catalog.names import namespace
-from leadline.catalog.profiles import NEXT_COLUMN, Profile, Wording, code, codes
+from leadline.catalog.profiles import NEXT_COLUMN, TableProfile, TableTerms, code, codes
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -77,7 +77,7 @@ class Occurrences:
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class MatchSignals:
     """Arrays have one row for each candidate."""
 
     name: Occurrences
@@ -105,7 +105,7 @@ class Gatherer:
         self._offering: dict[str, list[int]] = {}
         self._wants: list[list[str]] = []
 
-    def gather(self, profiles: Sequence[Profile]) -> Evidence:
+    def gather(self, profiles: Sequence[TableProfile]) -> MatchSignals:
         """`profiles` starts with those of the last call."""
         known = len(self._schema)
         for row, profile in enumerate(profiles[known:], known):
@@ -114,10 +114,10 @@ class Gatherer:
             self._wants.append(profile.wants.split())
             for handle in profile.offers.split():
                 self._offering.setdefault(handle, []).append(row)
-        return Evidence(
+        return MatchSignals(
             **{
                 field: Occurrences.scan([getattr(each, field) for each in profiles], self._wanted)
-                for field in Wording._fields
+                for field in TableTerms._fields
             },
             name_rarity=np.array(self._name_rarity),
             schema=np.array(self._schema),

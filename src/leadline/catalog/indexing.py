@@ -6,7 +6,7 @@ from pathlib import Path
 from leadline.catalog import dbt, encoder
 from leadline.catalog.descriptions import Descriptions, description_files
 from leadline.catalog.embeddings import Embeddings
-from leadline.catalog.entries import Entry, number
+from leadline.catalog.entries import IndexedTable, number
 from leadline.catalog.semantic.library import MetricLibrary
 from leadline.catalog.store import Changes, Store
 from leadline.core.progress import Progress
@@ -32,11 +32,11 @@ class SourceIndex:
         artifacts = [dbt.artifacts(folder) for folder in self._dbt_folders]
         stamps = [dbt.stamp(path) for files in (described, *artifacts) for path in files]
 
-        def entries() -> Iterator[Entry]:
+        def entries() -> Iterator[IndexedTable]:
             projects = list(map(dbt.Project, artifacts))
             descriptions = Descriptions(described, self._progress)
             for table in self._source.tables():
-                entry = Entry(table)
+                entry = IndexedTable(table)
                 for project in projects:
                     entry = project.enrich(entry)
                 yield descriptions.enrich(metrics.enrich(entry) if projects else entry)

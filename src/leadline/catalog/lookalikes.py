@@ -36,7 +36,7 @@ _LEAST_USE, _FAR_MORE_USE = 2, 2
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class TableUsage:
     """The signs of whether one table is in use."""
 
     table: Table
@@ -50,7 +50,7 @@ class Usage:
     @classmethod
     def of(
         cls, snapshot: Snapshot, table: Table, visible: Visible | None, history: QueryHistory
-    ) -> "Usage":
+    ) -> "TableUsage":
         marks = marks_of(table.id)
         retired = next((RETIRED[mark] for mark in marks if mark in RETIRED), "")
         readers = snapshot.downstream(table.id)
@@ -75,7 +75,7 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Preference:
     """Why `preferred` should be used instead of another table."""
 
     preferred: Table
@@ -152,18 +152,20 @@ def _is_staging(table_id: str) -> bool:
     return any(LAYERS.get(mark) == "staging" for mark in marks_of(table_id))
 
 
-def judge(usage: Usage, rivals: Sequence[Usage], group: Sequence[Usage]) -> Verdict | None:
+def judge(
+    usage: TableUsage, rivals: Sequence[TableUsage], group: Sequence[TableUsage]
+) -> Preference | None:
     """Name the rival to use instead of a table, if one is better. All belong to `group`."""
     best = max(
         rivals, key=lambda rival: [merit for merit, _ in _merits(rival, group)], default=usage
     )
     for (ours, flaw), (theirs, _) in zip(_merits(usage, group), _merits(best, group), strict=True):
         if ours != theirs:
-            return Verdict(best.table, flaw) if ours < theirs else None
+            return Preference(best.table, flaw) if ours < theirs else None
     return None
 
 
-def _merits(usage: Usage, group: Sequence[Usage]) -> list[tuple[float, str]]:
+def _merits(usage: TableUsage, group: Sequence[TableUsage]) -> list[tuple[float, str]]:
     """List what speaks for a table, weightiest first, each with the flaw of falling short."""
     table = usage.table
     ids = {each.table.id for each in group}
@@ -190,7 +192,7 @@ def _merits(usage: Usage, group: Sequence[Usage]) -> list[tuple[float, str]]:
     ]
 
 
-def _upstream_flaw(usage: Usage) -> str:
+def _upstream_flaw(usage: TableUsage) -> str:
     return f"{usage.layer} layer" if usage.layer else "only an input to a later table"
 
 
@@ -205,7 +207,7 @@ def remarks(
     alike = lookalikes_of(snapshot, table, visible)
     if alike or marks_of(table.id):
         usage, *others = group = [
-            Usage.of(snapshot, each, visible, history) for each in (table, *alike)
+            TableUsage.of(snapshot, each, visible, history) for each in (table, *alike)
         ]
         # `raw_materials` is no layer unless something else shows that it is.
         if usage.layer and (others or usage.readers or {"stg", "staging"} & {*marks_of(table.id)}):

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from leadline.catalog import encoder
-from leadline.catalog.candidates import Candidate, Scope
+from leadline.catalog.candidates import Candidate, SearchScope
 from leadline.catalog.embeddings import EMPTY_WORDS, Embeddings, gist_key, is_embeddable
 from leadline.catalog.evidence import Floats
 from leadline.catalog.lexicon import Form, Lexicon, Spelling
-from leadline.catalog.question import Question
+from leadline.catalog.question import ParsedQuestion
 from leadline.catalog.snapshot import Snapshot
 from leadline.catalog.words import stem
 
@@ -32,7 +32,7 @@ class Thesaurus:
         self._known: dict[str, list[Form]] = {}
         self._size = 0
 
-    def synonyms(self, question: Question) -> Mapping[str, Sequence[Form]]:
+    def synonyms(self, question: ParsedQuestion) -> Mapping[str, Sequence[Form]]:
         size = sum(map(len, self._stores))
         if size != self._size or len(self._known) > _CACHED_WORDS:
             self._known, self._size = {}, size
@@ -80,7 +80,10 @@ class Sense:
     """The meaning of one question."""
 
     def __init__(
-        self, question: str, scopes: Sequence[Scope], embeddings: Mapping[Snapshot, Embeddings]
+        self,
+        question: str,
+        scopes: Sequence[SearchScope],
+        embeddings: Mapping[Snapshot, Embeddings],
     ) -> None:
         self._scopes = scopes
         self._embeddings = embeddings
@@ -118,7 +121,7 @@ class Sense:
         average = sum(known.values()) / max(len(known), 1)
         return np.array([known.get(each.profile.gist, average) for each in candidates])
 
-    def _nearest_in(self, scope: Scope) -> list[int]:
+    def _nearest_in(self, scope: SearchScope) -> list[int]:
         tables = self._embeddings[scope.snapshot].tables
         if scope.part is None:
             return [int(key) for key in tables.nearest(self._vector, _NEAREST_TABLES)]

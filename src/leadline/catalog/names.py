@@ -52,7 +52,7 @@ _SUFFIXES = frozenset({*RETIRED, *_SUCCESSORS, "raw", "stg", "staging"})
 
 
 @dataclass(frozen=True, slots=True)
-class Naming:
+class ParsedName:
     core: tuple[str, ...]
     """The name's terms without its marks: `stg_fct_orders_v2` gives `order`."""
     marks: tuple[str, ...]
@@ -61,7 +61,7 @@ class Naming:
 
 
 @lru_cache(maxsize=1 << 14)
-def read_name(name: str) -> Naming:
+def read_name(name: str) -> ParsedName:
     """Take the marks off both ends of a name."""
     parts = words(name)
     marks: list[str] = []
@@ -78,7 +78,7 @@ def read_name(name: str) -> Naming:
             parts = kept
         else:
             break
-    return Naming(tuple(map(stem, parts)), tuple(marks), version)
+    return ParsedName(tuple(map(stem, parts)), tuple(marks), version)
 
 
 def _without_stamp(parts: list[str]) -> list[str]:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from leadline.catalog.lookalikes import Usage, judge
+from leadline.catalog.lookalikes import TableUsage, judge
 from leadline.catalog.names import marks_of, read_name
-from leadline.catalog.question import Question
+from leadline.catalog.question import ParsedQuestion
 from leadline.catalog.words import name_terms, stem, words
 
 _PLAIN_MARKS = {
@@ -24,7 +24,7 @@ _VERSION = re.compile(r"\bv(?:ersion )?(\d{1,6})\b", re.IGNORECASE)
 _MOST_LISTED = 3
 
 
-def is_sidelined(table_id: str, question: Question) -> bool:
+def is_sidelined(table_id: str, question: ParsedQuestion) -> bool:
     """Say whether a name marks a working table of a kind that the question does not mention."""
     if not _MAY_BE_MARKED.search(table_id.lower()):
         return False
@@ -32,7 +32,7 @@ def is_sidelined(table_id: str, question: Question) -> bool:
     return bool(kinds) and kinds.isdisjoint(_kinds_mentioned(question))
 
 
-def prefer(question: Question, group: Sequence[Usage]) -> tuple[int, str] | None:
+def prefer(question: ParsedQuestion, group: Sequence[TableUsage]) -> tuple[int, str] | None:
     """Return the position of the lookalike to put first, and why; None, if nothing tells."""
     asked = [_how_plainly_asked(question, usage) for usage in group]
     if singled_out := max(asked) > min(asked):
@@ -53,7 +53,7 @@ def prefer(question: Question, group: Sequence[Usage]) -> tuple[int, str] | None
     return (winner, f"preferred to {', '.join(flaws[:_MOST_LISTED])}") if flaws else None
 
 
-def _how_plainly_asked(question: Question, usage: Usage) -> tuple[bool, int]:
+def _how_plainly_asked(question: ParsedQuestion, usage: TableUsage) -> tuple[bool, int]:
     """Say whether a question spells out a table's name, and how many of its marks it has."""
     table = usage.table
     marks = marks_of(table.id)
@@ -75,11 +75,11 @@ def _how_plainly_asked(question: Question, usage: Usage) -> tuple[bool, int]:
     return quoted or question.spells_out(table.id), sum(signs)
 
 
-def _kinds_mentioned(question: Question) -> set[str]:
+def _kinds_mentioned(question: ParsedQuestion) -> set[str]:
     return {_PLAIN_MARKS[each.word] for each in question.mentions if each.word in _PLAIN_MARKS}
 
 
-def _covered(question: Question, usage: Usage) -> int:
+def _covered(question: ParsedQuestion, usage: TableUsage) -> int:
     names = (usage.table.name, *usage.table.column_names)
     terms = {term for name in names for term in name_terms(name)}
     return sum(stem(word) in terms for word in question.topic_words)

@@ -18,7 +18,7 @@ _GIST_WORDS = 26
 _GIST_DESCRIPTION_WORDS = 12
 
 
-class Wording(NamedTuple):
+class TableTerms(NamedTuple):
     """A table's terms, separated by spaces."""
 
     name: str
@@ -31,7 +31,7 @@ class Wording(NamedTuple):
     """From the columns' descriptions, each term once."""
 
     @classmethod
-    def of(cls, table: Table) -> "Wording":
+    def of(cls, table: Table) -> "TableTerms":
         notes = map(_note_terms, dict.fromkeys(column.description for column in table.columns))
         return cls(
             name=" ".join(name_terms(table.name)),
@@ -42,8 +42,8 @@ class Wording(NamedTuple):
         )
 
 
-class Profile(NamedTuple):
-    """Its first fields are those of `Wording`, as `codes`, which numpy can search."""
+class TableProfile(NamedTuple):
+    """Its first fields are those of `TableTerms`, as `codes`, which numpy can search."""
 
     name: bytes
     place: bytes
@@ -61,8 +61,8 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(
-        cls, table: Table, wording: Wording | None = None, referred: Sequence[str] = ()
-    ) -> "Profile":
+        cls, table: Table, wording: TableTerms | None = None, referred: Sequence[str] = ()
+    ) -> "TableProfile":
         """`referred` are the ids of tables to which it has keys, besides its own foreign keys."""
         targets = [*(key.table for key in table.foreign_keys), *referred]
         holder = namespace(table.id)
@@ -71,7 +71,7 @@ class Profile(NamedTuple):
         wants = [f"{holder}/{handle}" for handle in chain(*keys.wanted(table).values())]
         return cls._make(
             [
-                *map(codes, wording or Wording.of(table)),
+                *map(codes, wording or TableTerms.of(table)),
                 table.id,
                 " ".join([term for term in name if term in subject_terms(table.name)] or name),
                 _handles([table.id.casefold(), *offers]),
@@ -91,7 +91,7 @@ class Profile(NamedTuple):
         return [*self[:5], json.dumps(self[5:]).encode()]
 
     @classmethod
-    def decode(cls, stored: Sequence[bytes]) -> "Profile":
+    def decode(cls, stored: Sequence[bytes]) -> "TableProfile":
         return cls._make([*stored[:5], *json.loads(stored[5].decode())])
 
 

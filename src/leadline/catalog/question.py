@@ -63,7 +63,7 @@ class Mention:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ParsedQuestion:
     text: str
     mentions: tuple[Mention, ...]
     phrases: tuple[tuple[str, str], ...]
@@ -89,7 +89,7 @@ class Question:
         dotted = f".{table_id.casefold()}"
         return any(dotted.endswith(f".{name}") for name in self.identifiers)
 
-    def with_synonyms(self, synonyms: Mapping[str, Sequence[Form]]) -> "Question":
+    def with_synonyms(self, synonyms: Mapping[str, Sequence[Form]]) -> "ParsedQuestion":
         mentions = tuple(
             replace(each, forms=(*each.forms, *synonyms.get(each.word, ())))
             if each.role in _TOPICAL
@@ -99,7 +99,7 @@ class Question:
         return replace(self, mentions=mentions)
 
 
-def read_question(text: str, lexicon: Lexicon) -> Question:
+def read_question(text: str, lexicon: Lexicon) -> ParsedQuestion:
     text = text[:_MOST_CHARACTERS]
     spoken = words(_SORTING.sub(" ", text))
     joined: dict[str, list[Form]] = {}
@@ -123,7 +123,7 @@ def read_question(text: str, lexicon: Lexicon) -> Question:
     compounds = dict.fromkeys(map(name_terms, _COMPOUND.findall(text)))
     spellings = tuple(each for each in compounds if len(each) > 1)[:_MOST_SPELLINGS]
     familiarity = _familiarity(mentions, lexicon)
-    return Question(text, tuple(mentions), phrases, identifiers, spellings, familiarity)
+    return ParsedQuestion(text, tuple(mentions), phrases, identifiers, spellings, familiarity)
 
 
 def _familiarity(mentions: Sequence[Mention], lexicon: Lexicon) -> float:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from leadline.catalog.lexicon import Spelling
-from leadline.catalog.profiles import Profile, code, codes_in
-from leadline.catalog.question import Mention, Question, Role
+from leadline.catalog.profiles import TableProfile, code, codes_in
+from leadline.catalog.question import Mention, ParsedQuestion, Role
 from leadline.catalog.words import name_terms
 from leadline.core.tables import Table
 
@@ -13,7 +13,7 @@ _CLOSE = 0.3
 _INEXACT = (Spelling.SYNONYM, Spelling.TRANSLATED, Spelling.CORRECTED)
 
 
-def matches(question: Question, table: Table, profile: Profile) -> Iterator[str]:
+def matches(question: ParsedQuestion, table: Table, profile: TableProfile) -> Iterator[str]:
     """Say where each word of the question occurs, by the most telling place that has it."""
     if spelt_out := list(filter(profile.has_column, question.spellings)):
         named = [name for name in table.column_names if name_terms(name) in spelt_out]

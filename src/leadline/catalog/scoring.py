@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leadline.catalog.evidence import Evidence, Floats, Integers
+from leadline.catalog.evidence import Floats, Integers, MatchSignals
 from leadline.catalog.lexicon import Lexicon, Spelling
-from leadline.catalog.profiles import Profile
-from leadline.catalog.question import Question, Role
+from leadline.catalog.profiles import TableProfile
+from leadline.catalog.question import ParsedQuestion, Role
 
 LEXICAL_WEIGHTS = {
     "name_share": 1.0,
@@ -107,7 +107,7 @@ class Terms:
     """Two rows: the first and the second term of each phrase."""
 
     @classmethod
-    def of(cls, question: Question, lexicon: Lexicon) -> "Terms":
+    def of(cls, question: ParsedQuestion, lexicon: Lexicon) -> "Terms":
         strength: dict[str, float] = {}
         spelt: list[str] = []
         weight, starts = [], []
@@ -152,7 +152,7 @@ def total(signals: dict[str, Floats]) -> Floats:
     return np.asarray(np.sum([weight * signals[name] for name, weight in weights.items()], axis=0))
 
 
-def verbatim(question: Question, profiles: Sequence[Profile]) -> dict[str, Floats]:
+def verbatim(question: ParsedQuestion, profiles: Sequence[TableProfile]) -> dict[str, Floats]:
     """Mark the tables whose name, or whose columns' names, the question spells out."""
     held = np.array([[each.has_column(terms) for each in profiles] for terms in question.spellings])
     held = held.reshape(-1, len(profiles)).T
@@ -165,7 +165,7 @@ def verbatim(question: Question, profiles: Sequence[Profile]) -> dict[str, Float
     }
 
 
-def measure(terms: Terms, evidence: Evidence, meaning: Floats | None) -> dict[str, Floats]:
+def measure(terms: Terms, evidence: MatchSignals, meaning: Floats | None) -> dict[str, Floats]:
     """`meaning` holds the cosines to the question."""
     count = len(terms.terms)
     in_name, in_place, in_description, in_notes = (
@@ -211,7 +211,7 @@ def measure(terms: Terms, evidence: Evidence, meaning: Floats | None) -> dict[st
     return signals
 
 
-def _name_share(terms: Terms, evidence: Evidence) -> Floats:
+def _name_share(terms: Terms, evidence: MatchSignals) -> Floats:
     """Return the share of each table's name that the question says, rare words counting more."""
     name = evidence.name
     weights = (terms.strength * terms.rarity)[name.term]
@@ -219,14 +219,14 @@ def _name_share(terms: Terms, evidence: Evidence) -> Floats:
     return np.minimum(1, said / np.maximum(evidence.name_rarity, _TINY))
 
 
-def _description_share(terms: Terms, evidence: Evidence) -> Floats:
+def _description_share(terms: Terms, evidence: MatchSignals) -> Floats:
     """Where names are codes, such as `VBAK`, a short description stands in for the name."""
     found = evidence.description
     said = np.bincount(found.table, terms.strength[found.term], len(evidence.schema))
     return said / np.maximum(found.part_lengths, _SHORT_DESCRIPTION)
 
 
-def _column_share(terms: Terms, evidence: Evidence) -> Floats:
+def _column_share(terms: Terms, evidence: MatchSignals) -> Floats:
     """For each table and term, return the most that the question says of a column holding it."""
     found = evidence.columns
     said = np.bincount(found.part, terms.strength[found.term], len(found.part_lengths))
@@ -236,7 +236,9 @@ def _column_share(terms: Terms, evidence: Evidence) -> Floats:
     return shares
 
 
-def _in_phrases(terms: Terms, evidence: Evidence, width: Floats, asked: float) -> dict[str, Floats]:
+def _in_phrases(
+    terms: Terms, evidence: MatchSignals, width: Floats, asked: float
+) -> dict[str, Floats]:
     """Measure how much of the question a name repeats word for word, as in `promo_total_id`."""
     weight = terms.rarity[terms.phrases].min(axis=0) ** _RARITY_POWER / asked
     in_name = evidence.name.pairs(*terms.phrases) * weight
@@ -268,7 +270,7 @@ def _among_neighbours(matches: Floats, standing: Floats, schema: Integers) -> di
     }
 
 
-def _through_joins(matches: Floats, standing: Floats, evidence: Evidence) -> dict[str, Floats]:
+def _through_joins(matches: Floats, standing: Floats, evidence: MatchSignals) -> dict[str, Floats]:
     """Measure how well each table is joined to the strong ones."""
     joins = np.maximum(evidence.joins, evidence.joins.T)
     standing = standing / max(standing.max(), _TINY)

@@ -8,17 +8,17 @@ from itertools import combinations
 import numpy as np
 
 from leadline.catalog import lookalikes, reasons
-from leadline.catalog.candidates import Candidate, Pool, Scope, see
+from leadline.catalog.candidates import Candidate, Pool, SearchScope, see
 from leadline.catalog.entries import number
-from leadline.catalog.evidence import Evidence, Floats, Gatherer
+from leadline.catalog.evidence import Floats, Gatherer, MatchSignals
 from leadline.catalog.history import QueryHistory
 from leadline.catalog.history_signals import history_signals, weighed
 from leadline.catalog.lexicon import Lexicon
-from leadline.catalog.lookalikes import Usage
+from leadline.catalog.lookalikes import TableUsage
 from leadline.catalog.meaning import Sense
 from leadline.catalog.names import marks_of, namespace
 from leadline.catalog.preference import is_sidelined, prefer
-from leadline.catalog.question import Question
+from leadline.catalog.question import ParsedQuestion
 from leadline.catalog.scoring import Terms, measure, total, verbatim
 from leadline.catalog.shards import meant, visible_shards
 from leadline.catalog.snapshot import Visible
@@ -45,7 +45,7 @@ _PASSED_OVER = 3.0
 @dataclass(frozen=True, slots=True)
 class Ranking:
     candidates: list[Candidate]
-    evidence: Evidence
+    evidence: MatchSignals
     signals: dict[str, Floats]
     totals: Floats
     cosines: Floats | None
@@ -67,8 +67,8 @@ class _Choice:
 class Search:
     def __init__(
         self,
-        question: Question,
-        scopes: Sequence[Scope],
+        question: ParsedQuestion,
+        scopes: Sequence[SearchScope],
         lexicon: Lexicon,
         sense: Sense | None,
         visible: Visible | None,
@@ -165,7 +165,7 @@ class Search:
             if others := [other for other in alike if other.id in unsettled]:
                 group = [choice, *(unsettled.pop(other.id) for other in others)]
                 usages = [
-                    Usage.of(snapshot, each, self._visible, self._history)
+                    TableUsage.of(snapshot, each, self._visible, self._history)
                     for each in (table, *others)
                 ]
                 if preferred := prefer(self._question, usages):

@@ -10,10 +10,10 @@ import tantivy
 from tantivy import Occur, Query
 
 from leadline.catalog import keys
-from leadline.catalog.entries import Entry, number
+from leadline.catalog.entries import IndexedTable, number
 from leadline.catalog.lineage import resolve
 from leadline.catalog.names import database, family, subject
-from leadline.catalog.profiles import Profile
+from leadline.catalog.profiles import TableProfile
 from leadline.core.tables import ForeignKey, Table
 from leadline.core.text import encodable
 
@@ -205,11 +205,11 @@ class Snapshot:
         """Count the tables that hold a term, in each of `TEXT_FIELDS`."""
         return tuple(self._searcher.doc_freq(field, term) for field in TEXT_FIELDS)
 
-    def _entry(self, key: int) -> Entry:
-        return Entry.decode(self._stored(self._address(key), "entry"))
+    def _entry(self, key: int) -> IndexedTable:
+        return IndexedTable.decode(self._stored(self._address(key), "entry"))
 
-    def _profile(self, key: int) -> Profile:
-        return Profile.decode(self._document(self._address(key)).get_all("profile"))
+    def _profile(self, key: int) -> TableProfile:
+        return TableProfile.decode(self._document(self._address(key)).get_all("profile"))
 
     def _address(self, key: int) -> tantivy.DocAddress:
         (address,) = self._addresses(among("key", [key]), 1)
@@ -238,12 +238,12 @@ class Snapshot:
         inferred = keys.inferred_keys(table, targets)
         return replace(table, foreign_keys=(*table.foreign_keys, *inferred))
 
-    def _upstream(self, entry: Entry) -> tuple[str, ...]:
+    def _upstream(self, entry: IndexedTable) -> tuple[str, ...]:
         read = (self._resolve(path, entry.table) for path in entry.reads)
         ids = [table.id for table in read if table and table.id != entry.table.id]
         return tuple(dict.fromkeys([*entry.table.upstream, *ids]))
 
-    def _references(self, entry: Entry) -> Iterator[ForeignKey]:
+    def _references(self, entry: IndexedTable) -> Iterator[ForeignKey]:
         for key in entry.references:
             target = self._resolve(key.table, entry.table)
             if target is None:

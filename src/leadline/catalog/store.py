@@ -10,10 +10,10 @@ from typing import NoReturn
 import tantivy
 from filelock import FileLock, Timeout
 
-from leadline.catalog.entries import Entry, number
+from leadline.catalog.entries import IndexedTable, number
 from leadline.catalog.lineage import likely_id, tables_read
 from leadline.catalog.names import family, namespace
-from leadline.catalog.profiles import NEXT_COLUMN, Profile, Wording
+from leadline.catalog.profiles import NEXT_COLUMN, TableProfile, TableTerms
 from leadline.catalog.snapshot import FORMAT, SCHEMA, STATE, Snapshot, Tag, subject_of, tagged
 from leadline.core.errors import StorageFailed
 from leadline.core.folders import private_folder
@@ -50,7 +50,7 @@ class Store:
                     self._reopen()
 
     def refresh(
-        self, fingerprint: str, entries: Callable[[], Iterable[Entry]], dialect: str
+        self, fingerprint: str, entries: Callable[[], Iterable[IndexedTable]], dialect: str
     ) -> Changes:
         """Rewrite the entries that differ, unless the index already has this fingerprint."""
         known = self.snapshot.fingerprint
@@ -79,7 +79,7 @@ class Store:
         return changes
 
     def _write(
-        self, writer: tantivy.IndexWriter, entries: Iterable[Entry], dialect: str
+        self, writer: tantivy.IndexWriter, entries: Iterable[IndexedTable], dialect: str
     ) -> Changes:
         stale = self.snapshot.digests()
         seen: set[int] = set()
@@ -173,10 +173,12 @@ def _having_key(key: int) -> tantivy.Query:
     return tantivy.Query.term_query(SCHEMA, "key", key)
 
 
-def _document(entry: Entry, key: int, digest: int, position: int) -> tantivy.Document:
+def _document(entry: IndexedTable, key: int, digest: int, position: int) -> tantivy.Document:
     table = entry.table
-    wording = Wording.of(table)
-    profile = Profile.of(table, wording, [likely_id(key.table, table) for key in entry.references])
+    wording = TableTerms.of(table)
+    profile = TableProfile.of(
+        table, wording, [likely_id(key.table, table) for key in entry.references]
+    )
     last_parts = {table.name, *table.native[-1:]}
     read_names = {path.rpartition(".")[2] for path in (*table.upstream, *entry.reads)}
     tags = [

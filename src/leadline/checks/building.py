@@ -102,7 +102,7 @@ def with_ctes(counter: exp.Query, beside: exp.Expr) -> exp.Query:
     return counter
 
 
-class Draft:
+class QueryDraft:
     """A copy of a query to edit, addressed by the nodes of the original."""
 
     def __init__(self, original: ResolvedQuery) -> None:

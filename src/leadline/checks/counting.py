@@ -8,7 +8,7 @@ from sqlglot import exp
 from leadline.checks.inspection import Inspection
 from leadline.checks.joins import unsettled
 from leadline.checks.names import parts, subject
-from leadline.checks.totals import Path, Total, paths, select_of, stored_paths
+from leadline.checks.totals import AggregateCall, Path, paths, select_of, stored_paths
 from leadline.core.matching import singular, words
 from leadline.core.tables import Table
 from leadline.query import Relation
@@ -18,7 +18,7 @@ _COUNTING = re.compile(r"(?:how many|number of|count of|count the|count all)((?:
 _COUNT_WORDS = {"n", "num", "number", "no", "of", "count", "cnt", "total", "nb"}
 
 
-def counted_paths(inspection: Inspection, total: Total, among: list[Path]) -> list[Path]:
+def counted_paths(inspection: Inspection, total: AggregateCall, among: list[Path]) -> list[Path]:
     """Keep the relations whose rows a total takes, unlike those in which it only looks up."""
     if total.measures:
         return [path for path in among if any(each.path == path for each in total.measures)]
@@ -43,10 +43,10 @@ def counted_tables(
         for *_, relation in paths(query, total.select):
             union = relation.query and relation.query.unnest()
             if isinstance(union, exp.Union) and not union.args.get("distinct"):
-                waiting += [Total(total.call, arm, None, (), False) for arm in arms(union)]
+                waiting += [AggregateCall(total.call, arm, None, (), False) for arm in arms(union)]
 
 
-def said_to_count(inspection: Inspection, total: Total) -> Path | None:
+def said_to_count(inspection: Inspection, total: AggregateCall) -> Path | None:
     """Find the table that a count's alias names, or else the question's `how many ...`."""
     subjects = {subject(table): path for path, table in stored_paths(inspection.query, total)}
     holder = total.call.parent

@@ -8,7 +8,7 @@ from sqlglot import exp
 from leadline.checks.building import is_null, named, rows_read, unqualified, with_ctes
 from leadline.checks.effects import Returned, same_rows
 from leadline.checks.meter import Meter, Row
-from leadline.checks.totals import Total, totals
+from leadline.checks.totals import AggregateCall, totals
 from leadline.core.notes import Weight
 from leadline.core.result import HEAD_ROWS
 from leadline.core.tables import Table
@@ -45,7 +45,7 @@ class Inspection:
     meter: Meter
 
     @cached_property
-    def totals(self) -> list[Total]:
+    def totals(self) -> list[AggregateCall]:
         return list(totals(self.query))
 
     def measure(self, counter: exp.Query, beside: exp.Expr) -> list[Row]:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count_distinct, group_values, spelt_out
+from leadline.checks.building import QueryDraft, count_distinct, group_values, spelt_out
 from leadline.checks.inspection import Inspection
 from leadline.checks.joins import row_key
-from leadline.checks.totals import Path, Total, select_of
+from leadline.checks.totals import AggregateCall, Path, select_of
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import clause, lies_in, quoted
 
 _JOINED = "joined"
 
 
-def row_identity(inspection: Inspection, draft: Draft, homes: Sequence[Path]) -> list[exp.Expr]:
+def row_identity(
+    inspection: Inspection, draft: QueryDraft, homes: Sequence[Path]
+) -> list[exp.Expr]:
     """Make the columns that tell the rows of these relations apart reachable from the top."""
     found: list[exp.Expr] = []
     for path in homes:
@@ -27,12 +29,14 @@ def row_identity(inspection: Inspection, draft: Draft, homes: Sequence[Path]) ->
 
 
 def once_each(
-    inspection: Inspection, select: exp.Select, repeats: Sequence[tuple[Total, Sequence[Path]]]
+    inspection: Inspection,
+    select: exp.Select,
+    repeats: Sequence[tuple[AggregateCall, Sequence[Path]]],
 ) -> ResolvedQuery | None:
     """Number the copies of each row within its group, and take only the first."""
     if select.find(exp.Rollup, exp.Cube, exp.GroupingSets):
         return None
-    draft = Draft(inspection.query)
+    draft = QueryDraft(inspection.query)
     twin = draft[select]
     keys = group_values(draft.query, twin)
     copies: list[exp.Expr] = []

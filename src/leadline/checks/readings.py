@@ -36,7 +36,7 @@ _DATE = re.compile(r"(9999|99?)[/.-](99?)[/.-](9999|99?)( 99:99(:99)?)?")
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class TextShape:
     pattern: str
     rows: int
     example: str
@@ -44,9 +44,9 @@ class Shape:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    shapes: Sequence[Shape]
-    odd: Sequence[Shape]
+class TextReading:
+    shapes: Sequence[TextShape]
+    odd: Sequence[TextShape]
     """Those that an engine cannot convert as they are."""
     cleaned: exp.Expr | None
     """The text as a plain number or an ISO date. None if some values cannot be read for sure."""
@@ -97,7 +97,7 @@ def digits_as_nines(text: exp.Expr) -> exp.Expr:
     return reduce(lambda so_far, digit: _replaced(so_far, digit, "9"), "012345678", text)
 
 
-def shapes_of(inspection: Inspection, value: exp.Expr) -> list[Shape]:
+def shapes_of(inspection: Inspection, value: exp.Expr) -> list[TextShape]:
     """List the shapes that a value has in the rows read, the commonest first, if they are few."""
     select = value.parent_select
     assert select is not None
@@ -107,10 +107,10 @@ def shapes_of(inspection: Inspection, value: exp.Expr) -> list[Shape]:
     shapes = exp.select("shape", count(), "MAX(example)").from_(rows.subquery("texts"))
     found = inspection.measure(shapes.group_by("shape").limit(_MOST_SHAPES + 1), select)
     found = sorted(found, key=lambda row: (-row[1], str(row[0])))
-    return [] if found[_MOST_SHAPES:] else [Shape(str(a), n, str(b)) for a, n, b in found]
+    return [] if found[_MOST_SHAPES:] else [TextShape(str(a), n, str(b)) for a, n, b in found]
 
 
-def read_numbers(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
+def read_numbers(value: exp.Expr, shapes: Sequence[TextShape]) -> TextReading | None:
     """Return None unless most of the values are numbers."""
     filled = [shape for shape in shapes if "9" in shape.pattern]
     matches = {each: found for each in filled if (found := _NUMBER.fullmatch(each.pattern))}
@@ -125,7 +125,7 @@ def read_numbers(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
     }
     mark = next((m for m, form in _GROUPED.items() if all(map(form.fullmatch, digits))), None)
     if not mark or len(units) > 1 or blanks[_MOST_BLANKS:] or not matches.keys() >= set(unplain):
-        return Reading(shapes, odd, None)
+        return TextReading(shapes, odd, None)
     cleaned = _without(value, blanks)
     marks = {each for shape in matches for each in shape.pattern.replace("".join(units), "")}
     for extra in (*units, *sorted(marks - {*"9-+(", mark})):
@@ -134,10 +134,10 @@ def read_numbers(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
         if old in marks and old in ("(", mark):
             cleaned = _replaced(cleaned, old, new)
     places = max((len(each.partition(mark)[2]) for each in digits), default=0)
-    return Reading(shapes, odd, cleaned, places, mark)
+    return TextReading(shapes, odd, cleaned, places, mark)
 
 
-def read_dates(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
+def read_dates(value: exp.Expr, shapes: Sequence[TextShape]) -> TextReading | None:
     """Return None unless some of the values are dates in another form than ISO's."""
     odd = [s for s in shapes if "9" in s.pattern and not _ISO_DATE.fullmatch(s.pattern)]
     matches = {shape: found for shape in odd if (found := _DATE.fullmatch(shape.pattern))}
@@ -152,14 +152,14 @@ def read_dates(value: exp.Expr, shapes: Sequence[Shape]) -> Reading | None:
         elif len(found[3]) == len("yyyy") and len(days_at) == 1:
             order = (3, 2, 1) if days_at == {0} else (3, 1, 2)
         else:
-            return Reading(shapes, odd, None)
+            return TextReading(shapes, odd, None)
         cleaned = cleaned.when(
             value.like(exp.convert(shape.pattern.replace("9", "_"))), _iso(value, found, order)
         )
-    return Reading(shapes, odd, cleaned.else_(value) if len(matches) == len(odd) else None)
+    return TextReading(shapes, odd, cleaned.else_(value) if len(matches) == len(odd) else None)
 
 
-def sort_blanks_last(query: ResolvedQuery, shapes: Sequence[Shape]) -> None:
+def sort_blanks_last(query: ResolvedQuery, shapes: Sequence[TextShape]) -> None:
     """What stood for no value has become NULL, which some engines would rank lowest."""
     if any("9" not in shape.pattern for shape in shapes):
         for key in query.tree.find_all(exp.Ordered):
@@ -176,7 +176,7 @@ def _iso(value: exp.Expr, found: re.Match[str], order: Sequence[int]) -> exp.Exp
     return reduce(lambda left, right: exp.DPipe(this=left, expression=right), pieces)
 
 
-def _without(value: exp.Expr, blanks: Sequence[Shape]) -> exp.Expr:
+def _without(value: exp.Expr, blanks: Sequence[TextShape]) -> exp.Expr:
     cleaned = value.copy()
     for blank in blanks:
         cleaned = exp.Nullif(this=cleaned, expression=exp.convert(blank.example))
@@ -187,5 +187,5 @@ def _replaced(text: exp.Expr, old: str, new: str) -> exp.Expr:
     return exp.Replace(this=text.copy(), expression=exp.convert(old), replacement=exp.convert(new))
 
 
-def _rows(shapes: Sequence[Shape]) -> int:
+def _rows(shapes: Sequence[TextShape]) -> int:
     return sum(shape.rows for shape in shapes)

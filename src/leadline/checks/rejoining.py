@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft
+from leadline.checks.building import QueryDraft
 from leadline.checks.joins import adds_no_rows, conditions, readers, shared_columns
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import lies_in, own
@@ -33,7 +33,7 @@ def rejoined(
     is_odd = select.args.get("laterals") or any(map(adds_no_rows, relations))
     if is_odd or sides[first] or not {"", "LEFT"}.issuperset(sides.values()):
         return None
-    draft = Draft(query)
+    draft = QueryDraft(query)
     for column in own(select, exp.Column):
         kept = [owner for owner in query.owners(column) if owner not in moved]
         if kept and len(query.owners(column)) > 1 and query.meaning(column) is column:
@@ -57,7 +57,7 @@ def rejoined(
     return draft.query
 
 
-def _conditions(query: ResolvedQuery, select: exp.Select, draft: Draft) -> list[_Condition]:
+def _conditions(query: ResolvedQuery, select: exp.Select, draft: QueryDraft) -> list[_Condition]:
     outer = [r for r in query.relations(select) if r.join and r.join.side]
     found = []
     for test in conditions(select):

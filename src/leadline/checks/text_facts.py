@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from leadline.checks.building import named
 from leadline.checks.names import is_key
-from leadline.checks.readings import Shape, may_be_misread, read_dates, read_numbers
+from leadline.checks.readings import TextShape, may_be_misread, read_dates, read_numbers
 from leadline.checks.spellings import MOST_VALUES, alike
 from leadline.core.notes import Note
 from leadline.query import Origin
@@ -44,10 +44,10 @@ def text_facts(origin: Origin, values: Sequence[str]) -> Iterator[Note]:
         yield fact("padded", "some values have spaces around them")
 
 
-def _shapes(values: Sequence[str]) -> list[Shape]:
+def _shapes(values: Sequence[str]) -> list[TextShape]:
     """Group values by their form, the commonest first."""
     forms: dict[str, list[str]] = {}
     for value in values:
         forms.setdefault(re.sub(r"\d", "9", value), []).append(value)
-    shapes = (Shape(pattern, len(each), max(each)) for pattern, each in forms.items())
+    shapes = (TextShape(pattern, len(each), max(each)) for pattern, each in forms.items())
     return sorted(shapes, key=lambda shape: -shape.rows)

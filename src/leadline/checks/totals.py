@@ -29,7 +29,7 @@ class Measure:
 
 
 @dataclass(frozen=True, slots=True)
-class Total:
+class AggregateCall:
     call: exp.Expr
     select: exp.Select
     value: exp.Expr | None
@@ -45,7 +45,7 @@ class Total:
         return isinstance(self.call, exp.Count) or not self.measures
 
 
-def totals(query: ResolvedQuery) -> Iterator[Total]:
+def totals(query: ResolvedQuery) -> Iterator[AggregateCall]:
     for select in query.selects():
         adding = [call for call in own(select, exp.Anonymous) if function_name(call) == "total"]
         for call in (*aggregates(select), *adding):
@@ -56,10 +56,10 @@ def totals(query: ResolvedQuery) -> Iterator[Total]:
             value = value.expressions[0] if is_distinct else value
             value = None if value is None or value.is_star else value
             measures = tuple(_measures(query, value)) if value else ()
-            yield Total(call, select, value, measures, is_distinct)
+            yield AggregateCall(call, select, value, measures, is_distinct)
 
 
-def terms(query: ResolvedQuery, total: Total) -> Iterator[Total]:
+def terms(query: ResolvedQuery, total: AggregateCall) -> Iterator[AggregateCall]:
     """Yield the columns that a sum adds or subtracts, each as a total of its own."""
     if not total.value or not isinstance(total.call, exp.Sum) or total.is_distinct:
         return
@@ -129,7 +129,7 @@ def select_of(relation: Relation) -> exp.Select:
     return select
 
 
-def stored_paths(query: ResolvedQuery, total: Total) -> Iterator[tuple[Path, Table]]:
+def stored_paths(query: ResolvedQuery, total: AggregateCall) -> Iterator[tuple[Path, Table]]:
     """Yield the sources' tables below a total. An earlier result was checked when it was made."""
     for path in paths(query, total.select):
         if (table := path[-1].table) and table.source != WORKBENCH:

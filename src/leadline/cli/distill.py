@@ -18,7 +18,7 @@ from leadline.core.errors import BadInput, LeadlineError, needs_extra
 from leadline.distill.recipe import Recipe
 
 if TYPE_CHECKING:
-    from leadline.distill.records import Record
+    from leadline.distill.records import TrainingRecord
 
 app = Typer(help="Tune a small model on work that is known to be right.", no_args_is_help=True)
 
@@ -80,7 +80,9 @@ def export(
     say(f"Wrote {', '.join(f'{n:,} {task}' for task, n in counts.items())} records to {out}.")
 
 
-def _trails(memory: Path | None, chosen: QuestionOptions, compact: bool) -> Iterator["Record"]:
+def _trails(
+    memory: Path | None, chosen: QuestionOptions, compact: bool
+) -> Iterator["TrainingRecord"]:
     from leadline.cli.settings import load_settings
     from leadline.cli.terminal import TerminalProgress
     from leadline.core.folders import default_home
@@ -101,7 +103,7 @@ def _trails(memory: Path | None, chosen: QuestionOptions, compact: bool) -> Iter
 
 def _benchmark(
     name: str, folder: Path | None, chosen: QuestionOptions, compact: bool
-) -> Iterator["Record"]:
+) -> Iterator["TrainingRecord"]:
     from leadline.cli.terminal import TerminalProgress
     from leadline.core.folders import default_home, private_folder
     from leadline.distill.export import from_gold, from_teacher, one_wording_each

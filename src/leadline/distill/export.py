@@ -13,7 +13,7 @@ from leadline.core.model import Message, Model
 from leadline.core.progress import SILENT, Progress
 from leadline.core.trail import Trail
 from leadline.distill.lessons import lessons
-from leadline.distill.records import Record
+from leadline.distill.records import TrainingRecord
 from leadline.evals.questions import Prediction, Question, Suite
 from leadline.gateway.trails import TrailStore
 from leadline.sources.opening import Reopened
@@ -29,7 +29,7 @@ def one_wording_each(questions: Iterable[Question[str]]) -> list[Question[str]]:
 
 def from_gold(
     questions: Sequence[Question[str]], *, compact: bool, home: Path, progress: Progress = SILENT
-) -> Iterator[Record]:
+) -> Iterator[TrainingRecord]:
     for analyst, question in _each(questions, lambda path: Analyst(path, home=home), progress):
         yield from lessons(
             analyst, question.text, question.gold, hint=question.hint, compact=compact
@@ -44,7 +44,7 @@ def from_teacher(
     compact: bool,
     home: Path,
     progress: Progress = SILENT,
-) -> Iterator[Record]:
+) -> Iterator[TrainingRecord]:
     """Put the questions to a teacher, and learn from the answers that match the gold result."""
     asking = _each(questions, lambda path: Analyst(path, teacher, home=home), progress)
     for number, (analyst, question) in enumerate(asking):
@@ -60,7 +60,7 @@ def from_teacher(
 
 def from_trails(
     ids: Sequence[str], *, compact: bool, home: Path, progress: Progress = SILENT
-) -> Iterator[Record]:
+) -> Iterator[TrainingRecord]:
     """Learn from verified trails. Sources are opened again only where a prompt must be redone."""
     with progress.task("Exporting trails", len(ids)) as advance, TrailReader(home) as reader:
         for trail_id in ids:
@@ -96,12 +96,12 @@ def _opening(trail: Trail) -> dict[str, Any]:
     return {"sources": sources, "role": trail.role, **kept}
 
 
-def _rendered(analyst: Analyst, trail: Trail, *, compact: bool) -> list[Record]:
+def _rendered(analyst: Analyst, trail: Trail, *, compact: bool) -> list[TrainingRecord]:
     sql, hint = trail.outcome.sql or "", trail.setup.hint
     return lessons(analyst, trail.standalone_question, sql, hint=hint, compact=compact)
 
 
-def _exchanges(trail: Trail) -> list[Record]:
+def _exchanges(trail: Trail) -> list[TrainingRecord]:
     """Keep a trail's own prompts and replies, where the reply's SQL gave the final result."""
     ran = [step.detail for step in trail.steps if "sql" in step.detail.get("arguments", {})]
     final = [each["digest"] for each in ran if each.get("name", "") == trail.outcome.name]
@@ -113,5 +113,5 @@ def _exchanges(trail: Trail) -> list[Record]:
         for reply in step.detail["replies"] if task else ():
             if task and (was_selected if task == "select" else fenced_code(reply, "sql") in right):
                 prompt = (Message(**message) for message in step.detail["messages"])
-                records.append(Record(task, (*prompt, Message("assistant", reply))))
+                records.append(TrainingRecord(task, (*prompt, Message("assistant", reply))))
     return records if any(record.task != "select" for record in records) else []

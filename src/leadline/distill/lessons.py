@@ -20,7 +20,7 @@ from leadline.core.briefing import ShownTable
 from leadline.core.errors import ModelFailed
 from leadline.core.model import Completion, Message, Model, Profile, Reply
 from leadline.core.observations import Failure, Rows
-from leadline.distill.records import COMPACT, Record
+from leadline.distill.records import COMPACT, TrainingRecord
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
 from leadline.knowledge.team import TeamKnowledge
@@ -41,7 +41,9 @@ class _Student(Model):
         raise ModelFailed("The student is not trained yet.")
 
 
-def lessons(analyst: Analyst, question: str, sql: str, *, hint: str, compact: bool) -> list[Record]:
+def lessons(
+    analyst: Analyst, question: str, sql: str, *, hint: str, compact: bool
+) -> list[TrainingRecord]:
     """Return the records whose replies, when run, give the same result as `sql`."""
     analyst.runtime.prepare()
     gateway, student = Gateway(analyst.runtime, question), _Student(compact=compact)
@@ -74,7 +76,7 @@ class _Lesson:
     right: Rows
     compact: bool
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[TrainingRecord]:
         inquiry, linker = self.inquiry, self.inquiry.linker
         asked = inquiry.with_hints()
         used = (
@@ -109,7 +111,7 @@ class _Lesson:
         rows = writing.attempt(Reply(reply)).rows
         return rows is not None and rows.result.digest == self.right.result.digest
 
-    def _repair(self, writing: Task, tree: exp.Expr, dialect: str) -> Iterator[Record]:
+    def _repair(self, writing: Task, tree: exp.Expr, dialect: str) -> Iterator[TrainingRecord]:
         """Break the query as models do, and teach the way back from the real error."""
         for broken, diagnosis in _mistakes(tree):
             attempt = writing.attempt(Reply(_fenced(broken.sql(dialect))))
@@ -119,8 +121,8 @@ class _Lesson:
                 return
 
 
-def _record(task: str, prompt: Sequence[Message], reply: str) -> Record:
-    return Record(task, (*prompt, Message("assistant", reply)))
+def _record(task: str, prompt: Sequence[Message], reply: str) -> TrainingRecord:
+    return TrainingRecord(task, (*prompt, Message("assistant", reply)))
 
 
 def _fenced(sql: str) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from leadline.distill.records import Record
+from leadline.distill.records import TrainingRecord
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Pack:
         return len(list(takewhile(lambda tokens: len(set(tokens)) == 1, columns)))
 
 
-def tokenize(record: Record, tokenizer: Any) -> Example:
+def tokenize(record: TrainingRecord, tokenizer: Any) -> Example:
     """Render a record with the model's own chat template, as it will be in use."""
     *asked, answer = (asdict(message) for message in record.messages)
     render = partial(tokenizer.apply_chat_template, tokenize=False, enable_thinking=False)

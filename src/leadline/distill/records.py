@@ -16,7 +16,7 @@ _REMEDY = "Give a file that `leadline distill export` wrote."
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class TrainingRecord:
     """A conversation whose last message is the reply to learn."""
 
     task: str
@@ -29,7 +29,7 @@ class Record:
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def write_records(records: Iterable[Record], path: Path) -> dict[str, int]:
+def write_records(records: Iterable[TrainingRecord], path: Path) -> dict[str, int]:
     """Write each distinct record once, and return how many there are of each task."""
     counts: dict[str, int] = {}
     written: set[str] = set()
@@ -47,14 +47,14 @@ def write_records(records: Iterable[Record], path: Path) -> dict[str, int]:
     return counts
 
 
-def read_records(paths: Sequence[Path]) -> list[Record]:
+def read_records(paths: Sequence[Path]) -> list[TrainingRecord]:
     records = {record.digest: record for path in paths for record in _read(path)}
     if not records:
         raise BadInput("There are no records to train on.", remedy=_REMEDY)
     return list(records.values())
 
 
-def _read(path: Path) -> Iterator[Record]:
+def _read(path: Path) -> Iterator[TrainingRecord]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
@@ -64,7 +64,7 @@ def _read(path: Path) -> Iterator[Record]:
         raise BadInput(f"Cannot read {path}: {error}.", remedy=_REMEDY) from error
 
 
-def _parse(line: str, place: str) -> Record:
+def _parse(line: str, place: str) -> TrainingRecord:
     try:
         fields = json.loads(line)
         messages = tuple(Message(turn["role"], turn["content"]) for turn in fields["messages"])
@@ -75,4 +75,4 @@ def _parse(line: str, place: str) -> Record:
     is_text = all(isinstance(message.content, str) for message in messages)
     if len(messages) < 2 or messages[-1].role != "assistant" or not is_text:
         raise BadInput(f"{place} does not end with an assistant's text.", remedy=_REMEDY)
-    return Record(fields.get("task", "write"), messages)
+    return TrainingRecord(fields.get("task", "write"), messages)

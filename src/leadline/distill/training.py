@@ -24,7 +24,7 @@ from leadline.distill import int8
 from leadline.distill.loss import PACKED_ATTENTION, register_packed_attention, summed_loss
 from leadline.distill.packing import Example, Pack, pack, tokenize
 from leadline.distill.recipe import Recipe
-from leadline.distill.records import COMPACT, Record
+from leadline.distill.records import COMPACT, TrainingRecord
 
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_VERSION = 1
@@ -45,7 +45,7 @@ class History:
 
 
 def train(
-    records: Sequence[Record], folder: Path, recipe: Recipe, progress: Progress = SILENT
+    records: Sequence[TrainingRecord], folder: Path, recipe: Recipe, progress: Progress = SILENT
 ) -> History:
     """Train on the records, keeping a usable adapter and a checkpoint in `folder`."""
     kinds = {record.task == COMPACT for record in records}
@@ -117,7 +117,7 @@ class _Run:
             raise BadInput(problem, remedy=remedy)
         return checkpoint
 
-    def examples(self, records: Sequence[Record], progress: Progress) -> list[Example]:
+    def examples(self, records: Sequence[TrainingRecord], progress: Progress) -> list[Example]:
         limit = self._recipe.max_tokens
         try:
             every = [tokenize(record, self._tokenizer) for record in records]

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from leadline.checks.building import count, not_null
 from leadline.checks.periods import day_of
-from leadline.checks.readings import Shape, digits_as_nines, read_dates
+from leadline.checks.readings import TextShape, digits_as_nines, read_dates
 from leadline.core.errors import BadInput
 from leadline.dialects import Dialect
 
@@ -50,7 +50,7 @@ def time_column(time: exp.Expr, rows: exp.Select, dialect: Dialect, fetch: Fetch
     if fetch(rows.select("1").where(is_odd).limit(1)):
         texts = rows.select(digits_as_nines(time).as_("shape"), time.as_("example"))
         shapes = exp.select("shape", count(), "MAX(example)").from_(texts.subquery("texts"))
-        seen = [Shape(str(a), n, str(b)) for a, n, b in fetch(shapes.group_by("shape"))]
+        seen = [TextShape(str(a), n, str(b)) for a, n, b in fetch(shapes.group_by("shape"))]
         if reading := read_dates(time, seen):
             if reading.cleaned is None:
                 raise _undated(time)

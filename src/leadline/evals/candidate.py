@@ -22,7 +22,7 @@ from leadline.evals.staging import as_files, export_without
 _MODEL_FAILURES_IN_A_ROW = 3
 
 
-class Candidate:
+class Examinee:
     """Each thread keeps an analyst open while its questions share a source."""
 
     def __init__(

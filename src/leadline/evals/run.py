@@ -11,7 +11,7 @@ from typing import Any
 from leadline.core.folders import default_home, private_folder
 from leadline.core.model import Model
 from leadline.core.progress import SILENT, Progress
-from leadline.evals.candidate import Candidate
+from leadline.evals.candidate import Examinee
 from leadline.evals.exam import Exam, Method
 from leadline.evals.questions import Suite
 from leadline.evals.records import RecordFile
@@ -53,7 +53,7 @@ def evaluate(
     elif records is None:
         progress.notice(f"If this run stops, resume it with --records {path}")
     with (
-        closing(Candidate(exam, model, coder, method, folder, progress)) as candidate,
+        closing(Examinee(exam, model, coder, method, folder, progress)) as candidate,
         progress.task(f"Asking {exam.suite.name}", len(exam.drawn)) as advance,
     ):
         advance(finished)

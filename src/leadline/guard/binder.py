@@ -16,10 +16,10 @@ from leadline.guard.result_names import derived_name, is_named_by_text, may_spre
 from leadline.guard.scope import (
     UNKNOWN,
     Binding,
+    BoundRelation,
     Clearance,
     CommonTable,
     Field,
-    Relation,
     Scope,
     Shape,
     Use,
@@ -71,7 +71,7 @@ class Binder:
             return self._set_operation(node, outer)
         if isinstance(node, exp.Subquery):
             shape = self.query(node.this, outer)
-            scope = Scope(outer, [Relation("", Shape(shape.fields, open=True))])
+            scope = Scope(outer, [BoundRelation("", Shape(shape.fields, open=True))])
             self.rest(node, scope, "this", "with_")
             return shape
         if isinstance(node, exp.Values):
@@ -84,7 +84,7 @@ class Binder:
             return UNKNOWN
         if isinstance(node, exp.Pivot):
             scope = FromClause(self, outer).read(node.this)
-            scope.relations.append(Relation("", UNKNOWN))
+            scope.relations.append(BoundRelation("", UNKNOWN))
             for relation in scope.relations:
                 self.columns.read_whole(relation, node)
             self.rest(node, scope, "this", "with_")
@@ -154,7 +154,7 @@ class Binder:
         counts_rows = isinstance(node, exp.Star) and isinstance(node.parent, exp.Count)
         if not counts_rows:
             shape = expand_star(node, scope, self.columns)
-            self.columns.read_whole(Relation("", shape), node)
+            self.columns.read_whole(BoundRelation("", shape), node)
         return _replacements(node)
 
     def _lambda(self, node: exp.Expr, scope: Scope) -> None:
@@ -213,7 +213,7 @@ class Binder:
                 scope.ctes[name] = entry
             entry.shape = renamed(self.query(body, scope), alias, self.columns)
             scope.ctes[name] = entry
-            self.rest(entry.node, Scope(scope, [Relation("", entry.shape)]), "this", "alias")
+            self.rest(entry.node, Scope(scope, [BoundRelation("", entry.shape)]), "this", "alias")
         for extra in clause.iter_expressions():
             if extra.arg_key != "expressions" and extra.find(exp.Query, exp.Table):
                 raise not_understood(extra)
@@ -246,10 +246,10 @@ class Binder:
                 added = tuple(item for item in arm.fields if not shape.find(item.name))
                 shape = Shape(shape.fields + added, shape.open or arm.open)
             # ORDER BY may repeat any arm's expression, which the engine matches by itself.
-            relations = [Relation("", Shape(shape.fields, open=True))]
+            relations = [BoundRelation("", Shape(shape.fields, open=True))]
             if link.args.get("order") and not self.columns.in_view:
                 read = {part.alias_or_name for part in link.find_all(exp.Table, exp.Subquery)}
-                relations += [Relation(name, UNKNOWN) for name in sorted(read) if name]
+                relations += [BoundRelation(name, UNKNOWN) for name in sorted(read) if name]
             self.rest(link, Scope(outer, relations), "this", "expression", "with_")
         return shape
 
@@ -322,7 +322,7 @@ class Binder:
         if is_star(node):
             shape = expand_star(node, scope, self.columns)
             if not may_hide:
-                self.columns.read_whole(Relation("", shape), node)
+                self.columns.read_whole(BoundRelation("", shape), node)
             self.expressions(_replacements(node), scope)
             return shape
         written, index = node.meta.get(WRITTEN, ""), node.index or 0

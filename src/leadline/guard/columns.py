@@ -10,7 +10,7 @@ from leadline.core.errors import InvalidQuery, Refused
 from leadline.dialects import Dialect, ascii_lower
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.quoted_text import is_text
-from leadline.guard.scope import Field, Relation, Scope, permitted_names
+from leadline.guard.scope import BoundRelation, Field, Scope, permitted_names
 from leadline.guard.trees import quoted, swap
 from leadline.guard.wildcards import is_wildcard
 
@@ -97,7 +97,7 @@ class ColumnResolver:
             text.meta.update(node.meta)
             swap(node, text)
 
-    def relations_named(self, qualifier: Sequence[exp.Expr], scope: Scope) -> list[Relation]:
+    def relations_named(self, qualifier: Sequence[exp.Expr], scope: Scope) -> list[BoundRelation]:
         """Return the relations that a qualifier may mean, the innermost first."""
         names = [self.declared(part) for part in qualifier]
         found = []
@@ -107,14 +107,14 @@ class ColumnResolver:
         key = self.engine.name_key
         return sorted(found, key=lambda each: key(names[-1]) not in map(key, each.names))
 
-    def read_whole(self, relation: Relation, node: exp.Expr) -> None:
+    def read_whole(self, relation: BoundRelation, node: exp.Expr) -> None:
         """Record that a relation's columns are read without being named."""
         if relation.use:
             relation.use.whole = True
         if self.in_view and relation.shape.hidden:
             raise covers_denied("The whole row", node)
 
-    def requalify(self, node: exp.Column, relation: Relation, split: int) -> None:
+    def requalify(self, node: exp.Column, relation: BoundRelation, split: int) -> None:
         """Make a reference go by its relation's one name, which an alias will give it."""
         parts = [quoted(relation.name), *node.parts[split:]]
         for key in ("this", "table", "db", "catalog"):
@@ -129,14 +129,16 @@ class ColumnResolver:
             remedy=f"{try_one_of(nearest(qualifier, known))} Or join that table.".strip(),
         )
 
-    def _is_struct_path(self, node: exp.Column, relations: list[Relation], split: int) -> bool:
+    def _is_struct_path(self, node: exp.Column, relations: list[BoundRelation], split: int) -> bool:
         """Say whether `a.b` is a field of the column `a`, though its table is called `a` too."""
         owner, member = node.parts[0].name, node.parts[split].name
         shape = relations[0].shape
         is_column = split == 1 and shape.find(owner) and not shape.find(member)
         return self.engine.scoping.nested_values and bool(is_column)
 
-    def _qualified(self, node: exp.Column, relations: list[Relation], split: int) -> Field | None:
+    def _qualified(
+        self, node: exp.Column, relations: list[BoundRelation], split: int
+    ) -> Field | None:
         name = node.parts[split]
         for relation in relations:
             found = relation.shape.find(self.declared(name)) or self._implicit(name, [relation])
@@ -193,7 +195,7 @@ class ColumnResolver:
         return next((found for _, found in permitted or matches), None)
 
     def _implicit(
-        self, name: exp.Expr, relations: Sequence[Relation], *, known_only: bool = False
+        self, name: exp.Expr, relations: Sequence[BoundRelation], *, known_only: bool = False
     ) -> Field | None:
         """Find a column that no catalog lists: a row id, or one that only the engine knows."""
         folded = ascii_lower(name.name)

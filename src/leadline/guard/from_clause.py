@@ -12,10 +12,10 @@ from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
 from leadline.guard.messages import nearest, place, try_one_of
 from leadline.guard.scope import (
     UNKNOWN,
+    BoundRelation,
     Clearance,
     CommonTable,
     Field,
-    Relation,
     Scope,
     Shape,
     Use,
@@ -128,9 +128,9 @@ class FromClause:
         arrays = list(join.iter_expressions())
         self._binder.expressions(arrays, self._scope)
         elements = Shape(tuple(Field(array.alias) for array in arrays if array.alias))
-        self._scope.relations.append(Relation("", elements))
+        self._scope.relations.append(BoundRelation("", elements))
 
-    def _merge(self, join: exp.Join, left: list[Relation], right: list[Relation]) -> None:
+    def _merge(self, join: exp.Join, left: list[BoundRelation], right: list[BoundRelation]) -> None:
         if join.method == "NATURAL":
             for relation in (*left, *right):
                 if relation.use:
@@ -148,7 +148,7 @@ class FromClause:
             for relation in right:
                 relation.merged.add(name.name.casefold())
 
-    def _using(self, name: exp.Expr, side: list[Relation]) -> None:
+    def _using(self, name: exp.Expr, side: list[BoundRelation]) -> None:
         found = _fields_named(self._columns.declared(name), side)
         if any(item.hidden for item in found):
             raise denied_column(name.name, name)
@@ -169,7 +169,9 @@ class FromClause:
             turned = self._scope.relations[start:]
             for relation in turned:
                 self._columns.read_whole(relation, pivot)
-            self._binder.rest(pivot, Scope(self._outer, [*turned, Relation("", UNKNOWN)]), "alias")
+            self._binder.rest(
+                pivot, Scope(self._outer, [*turned, BoundRelation("", UNKNOWN)]), "alias"
+            )
             self._fuse(start, pivot, open_ended=True)
 
     def _fuse(self, start: int, node: exp.Expr, *, open_ended: bool) -> None:
@@ -187,7 +189,7 @@ class FromClause:
         shape = Shape(fields, open_ended or any(part.shape.open for part in parts))
         self._scope.relations[start:] = [self._aliased(node, shape, parts[0].name)]
 
-    def _table(self, node: exp.Table) -> Relation:
+    def _table(self, node: exp.Table) -> BoundRelation:
         name = self._columns.declared(node.this)
         entries = self._entries(node)
         key = self._engine.name_key
@@ -200,7 +202,7 @@ class FromClause:
             comments=False
         ).upper() == dummy:
             node.set("this", exp.var(dummy))
-            return Relation("", Shape())
+            return BoundRelation("", Shape())
         try:
             clearance = self._binder.find_table(node)
         except InvalidQuery as mistake:
@@ -233,7 +235,7 @@ class FromClause:
         known = (item for level in levels for item in level.ctes.items())
         return [(name, entry) for name, entry in known if self._can_read(node, entry.node)]
 
-    def _read_entry(self, node: exp.Table, entry: CommonTable, name: str) -> Relation:
+    def _read_entry(self, node: exp.Table, entry: CommonTable, name: str) -> BoundRelation:
         entry.readers.append(node)
         node.this.args.update(this=name, quoted=True)
         return self._aliased(node, entry.shape, name)
@@ -283,7 +285,7 @@ class FromClause:
                 fields.append(Field(self._columns.declared(counter) if named else "ordinality"))
         return Shape(tuple(fields), open=self._engine.scoping.open_table_functions)
 
-    def _aliased(self, node: exp.Expr, shape: Shape, name: str = "") -> Relation:
+    def _aliased(self, node: exp.Expr, shape: Shape, name: str = "") -> BoundRelation:
         alias = node.args.get("alias")
         if not alias and isinstance(node, exp.Lateral):
             alias = node.this.args.get("alias")
@@ -295,7 +297,7 @@ class FromClause:
         elif isinstance(node.this, exp.Anonymous):
             name = self._engine.stored_name(ascii_lower(node.this.name), quoted=False)
         counter = node.args.get("offset")
-        relation = Relation(name, renamed(shape, alias, self._columns))
+        relation = BoundRelation(name, renamed(shape, alias, self._columns))
         if isinstance(counter, exp.Identifier) and not relation.shape.find(counter.name):
             fields = (*relation.shape.fields, Field(self._columns.declared(counter)))
             relation.shape = Shape(fields, shape.open)
@@ -349,5 +351,5 @@ def _is_within(node: exp.Expr | None, holder: exp.Expr) -> bool:
     return node is holder
 
 
-def _fields_named(name: str, relations: Iterable[Relation]) -> list[Field]:
+def _fields_named(name: str, relations: Iterable[BoundRelation]) -> list[Field]:
     return [found for relation in relations if (found := relation.shape.find(name))]

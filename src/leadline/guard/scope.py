@@ -91,7 +91,7 @@ UNKNOWN = Shape(open=True)
 
 
 @dataclass(slots=True)
-class Relation:
+class BoundRelation:
     """One item of a FROM clause."""
 
     name: str
@@ -123,7 +123,7 @@ class CommonTable:
 @dataclass(slots=True)
 class Scope:
     parent: Scope | None = None
-    relations: list[Relation] = field(default_factory=list)
+    relations: list[BoundRelation] = field(default_factory=list)
     ctes: dict[str, CommonTable] = field(default_factory=dict)
     """By `Dialect.name_key`."""
     aliases: Shape = Shape()
@@ -135,7 +135,7 @@ class Scope:
             yield scope
             scope = scope.parent
 
-    def all_relations(self) -> Iterator[Relation]:
+    def all_relations(self) -> Iterator[BoundRelation]:
         return (relation for scope in self.outward() for relation in scope.relations)
 
     def knows(self, name: str) -> bool:

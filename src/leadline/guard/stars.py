@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from leadline.guard.columns import ColumnResolver, covers_denied, denied_column
-from leadline.guard.scope import Field, Relation, Scope, Shape
+from leadline.guard.scope import BoundRelation, Field, Scope, Shape
 
 
 def is_star(node: exp.Expr) -> bool:
@@ -65,7 +65,7 @@ def _matching(shape: Shape, pattern: str) -> list[Field]:
     return [item for item, hit in zip(shape.fields, found.to_pylist(), strict=True) if hit]
 
 
-def _covered(node: exp.Expr, scope: Scope, columns: ColumnResolver) -> list[Relation]:
+def _covered(node: exp.Expr, scope: Scope, columns: ColumnResolver) -> list[BoundRelation]:
     if not isinstance(node, exp.Column) or not node.table:
         return [relation for relation in scope.relations if relation.in_star]
     qualifier = node.parts[:-1]
@@ -82,7 +82,7 @@ def _covered(node: exp.Expr, scope: Scope, columns: ColumnResolver) -> list[Rela
 
 
 def _excluded(
-    star: exp.Expr, scope: Scope, relations: list[Relation], columns: ColumnResolver
+    star: exp.Expr, scope: Scope, relations: list[BoundRelation], columns: ColumnResolver
 ) -> set[tuple[int, str]]:
     dropped = set()
     for entry in list(star.args.get("except_") or ()):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, unqualified
+from leadline.checks.building import QueryDraft, unqualified
 from leadline.checks.names import parts
 from leadline.core.matching import is_filler, stems
 from leadline.core.tables import Table
@@ -86,7 +86,7 @@ def conditions_of(query: ResolvedQuery) -> Iterator[Condition]:
 
 def restricted(query: ResolvedQuery, conditions: Iterable[Condition]) -> ResolvedQuery:
     """Put conditions on the readings of their tables that they concern, at any depth."""
-    draft, conditions = Draft(query), list(conditions)
+    draft, conditions = QueryDraft(query), list(conditions)
     for select in query.selects():
         sides = {join.side for join in select.args.get("joins") or ()}
         for relation in query.relations(select):

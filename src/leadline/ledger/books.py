@@ -59,7 +59,7 @@ class Habit:
 
 
 @dataclass(frozen=True, slots=True)
-class History:
+class LedgerHistory:
     """What a new entry can build on. None of it is released: keep it out of prompts."""
 
     accounts: Mapping[str, str]
@@ -119,9 +119,9 @@ class Books:
             )
         return addition
 
-    def history(self, today: datetime.date) -> History:
+    def history(self, today: datetime.date) -> LedgerHistory:
         accounts = self._read(_OPEN_ACCOUNTS, "accounts", today=str(today))
-        return History(
+        return LedgerHistory(
             {row["account"]: row["account_type"] for row in accounts},
             tuple(Habit(**row) for row in self._read(_HABITS, "postings")),
         )

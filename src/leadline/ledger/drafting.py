@@ -18,7 +18,7 @@ from leadline.core.errors import BadInput, LeadlineError, QueryFailed, Refused
 from leadline.core.model import Message, Reply
 from leadline.core.observations import Failure
 from leadline.ledger import habits, sentence
-from leadline.ledger.books import Books, Habit, History
+from leadline.ledger.books import Books, Habit, LedgerHistory
 from leadline.sources.ledger.messages import Addition
 
 _REPLY_TOKENS = 600
@@ -50,7 +50,7 @@ def draft_entry(
     return replace(outcome, warnings=outcome.warnings + _doubts(text, best.code, history, today))
 
 
-def _doubts(text: str, entry: str, history: History, today: date) -> tuple[str, ...]:
+def _doubts(text: str, entry: str, history: LedgerHistory, today: date) -> tuple[str, ...]:
     """A model can get past a failed assertion by moving the date or changing the amount."""
     doubts = []
     with suppress(BadInput):
@@ -75,7 +75,7 @@ class _Drafting:
     """What came of each entry, in full, for the person."""
 
     @classmethod
-    def briefed(cls, inquiry: Inquiry, books: Books, history: History) -> "_Drafting | None":
+    def briefed(cls, inquiry: Inquiry, books: Books, history: LedgerHistory) -> "_Drafting | None":
         """Return None if the model cannot draft, or may not be told of any account."""
         if not inquiry.writer.takes_instructions:
             return None

@@ -10,7 +10,7 @@ from leadline.core.errors import BadInput
 from leadline.core.matching import is_filler, link_values, singular, words
 from leadline.core.text import spaced_at_humps
 from leadline.ledger import sentence
-from leadline.ledger.books import Habit, History
+from leadline.ledger.books import Habit, LedgerHistory
 
 FUNDS = ("Assets", "Liabilities")
 CATEGORIES = ("Expenses", "Income")
@@ -42,7 +42,7 @@ _REFUND = re.compile(r"\brefund", re.I)
 _SALE = re.compile(r"\bsold\b(?![ -]out)", re.I)
 
 
-def draft(text: str, history: History, today: date) -> str:
+def draft(text: str, history: LedgerHistory, today: date) -> str:
     """Write a transaction of two postings. Raises BadInput, saying what to add to the sentence."""
     tags = _TAG.findall(text)
     read = sentence.read(_TAG.sub("", text), today, history.currencies)
@@ -80,13 +80,13 @@ def entry(
     return "\n".join(filter(None, (heading, first, metadata and f"    {metadata}", second)))
 
 
-def suggested(text: str, accounts: Collection[str], history: History) -> str | None:
+def suggested(text: str, accounts: Collection[str], history: LedgerHistory) -> str | None:
     """Find the account that the words of a text name, or imply."""
     asked = _stems(text)
     return _named(asked, accounts, history) or _implied(asked, accounts, history)
 
 
-def alike(text: str, history: History) -> list[Habit]:
+def alike(text: str, history: LedgerHistory) -> list[Habit]:
     """List the kinds of transaction that share words with a sentence, the likest first."""
     asked = _stems(text)
 
@@ -96,7 +96,7 @@ def alike(text: str, history: History) -> list[Habit]:
     return sorted(filter(likeness, history.habits), key=likeness, reverse=True)
 
 
-def likely_accounts(text: str, history: History) -> list[str]:
+def likely_accounts(text: str, history: LedgerHistory) -> list[str]:
     """Rank the open accounts: those in the sentence or in its precedents, then the busiest."""
     asked = _stems(text)
     precedents = {name for habit in alike(text, history)[:10] for name in habit.accounts}
@@ -132,14 +132,14 @@ def _usual(habits: Iterable[Habit], among: Collection[str]) -> str | None:
     )
 
 
-def _named(asked: set[str], accounts: Collection[str], history: History) -> str | None:
+def _named(asked: set[str], accounts: Collection[str], history: LedgerHistory) -> str | None:
     """Find the account with the most of these words in its name; of several, the most used."""
     scores = {name: len(asked & _stems(name.partition(":")[2])) for name in accounts}
     best = [name for name, score in scores.items() if score and score == max(scores.values())]
     return _usual(history.habits, best) or min(best, key=len, default=None)
 
 
-def _implied(asked: set[str], accounts: Collection[str], history: History) -> str | None:
+def _implied(asked: set[str], accounts: Collection[str], history: LedgerHistory) -> str | None:
     meant = (
         word
         for kind, names in _KINDS.items()
@@ -154,7 +154,7 @@ def _implied(asked: set[str], accounts: Collection[str], history: History) -> st
     return None
 
 
-def _funds_named(asked: set[str], history: History) -> str | None:
+def _funds_named(asked: set[str], history: LedgerHistory) -> str | None:
     accounts = history.of_type(FUNDS)
     debts = history.of_type(["Liabilities"]) if "card" in asked else []
     return (
@@ -164,7 +164,7 @@ def _funds_named(asked: set[str], history: History) -> str | None:
     )
 
 
-def _take_funds(text: str, history: History) -> tuple[dict[str, str], str]:
+def _take_funds(text: str, history: LedgerHistory) -> tuple[dict[str, str], str]:
     """Find phrases such as "by card", and the accounts that the money comes from or goes to."""
     accounts = history.of_type(FUNDS)
     payees = {habit.payee.casefold() for habit in history.habits}
@@ -188,7 +188,7 @@ def _take_funds(text: str, history: History) -> tuple[dict[str, str], str]:
     return found, _MEANS.sub(take, text)
 
 
-def _take_payee(text: str, history: History) -> tuple[str, str]:
+def _take_payee(text: str, history: LedgerHistory) -> tuple[str, str]:
     payees = list(dict.fromkeys(habit.payee for habit in history.habits if habit.payee))
     if place := _PLACE.search(text):
         known = link_values(place["name"], payees)
@@ -196,7 +196,9 @@ def _take_payee(text: str, history: History) -> tuple[str, str]:
     return next(iter(link_values(text, payees)), ""), text
 
 
-def _accounts(text: str, payee: str, funds: dict[str, str], history: History) -> tuple[str, str]:
+def _accounts(
+    text: str, payee: str, funds: dict[str, str], history: LedgerHistory
+) -> tuple[str, str]:
     """Choose the account that receives the amount, and the one that gives it."""
     if len(funds) == 2:
         return funds["to"], funds["from"]
@@ -216,7 +218,7 @@ def _accounts(text: str, payee: str, funds: dict[str, str], history: History) ->
     )
 
 
-def _is_incoming(text: str, category: str, history: History) -> bool:
+def _is_incoming(text: str, category: str, history: LedgerHistory) -> bool:
     if history.accounts[category] != "Income":
         return bool(_REFUND.search(text) or _SALE.search(text))
     if _EARNING.search(text):
@@ -225,7 +227,7 @@ def _is_incoming(text: str, category: str, history: History) -> bool:
     return not _REFUND.search(text) or "refund" in _stems(category)
 
 
-def _category(text: str, payee: str, history: History) -> str | None:
+def _category(text: str, payee: str, history: LedgerHistory) -> str | None:
     """Of Expenses:Rent and Income:Rent, the verb says which is meant."""
     accounts = history.of_type(CATEGORIES)
     if spelled := [word[0] for word in re.finditer(r"[\w:-]+", text) if word[0] in accounts]:
@@ -236,7 +238,9 @@ def _category(text: str, payee: str, history: History) -> str | None:
     return _likeliest(text, payee, earnings, history) or _likeliest(text, payee, accounts, history)
 
 
-def _likeliest(text: str, payee: str, accounts: Collection[str], history: History) -> str | None:
+def _likeliest(
+    text: str, payee: str, accounts: Collection[str], history: LedgerHistory
+) -> str | None:
     asked = _stems(text) - {"paid", "bought", "spent", "refund"}
     with_payee = [habit for habit in history.habits if payee and habit.payee == payee]
     of_payee = [name for name in accounts if any(name in habit.accounts for habit in with_payee)]
@@ -251,7 +255,7 @@ def _likeliest(text: str, payee: str, accounts: Collection[str], history: Histor
     )
 
 
-def _usual_funds(category: str, payee: str, history: History) -> str:
+def _usual_funds(category: str, payee: str, history: LedgerHistory) -> str:
     accounts = history.of_type(FUNDS)
     same = [habit for habit in history.habits if category in habit.accounts]
     usual = (
@@ -264,7 +268,7 @@ def _usual_funds(category: str, payee: str, history: History) -> str:
     return usual
 
 
-def _usual_currency(accounts: set[str], history: History) -> str:
+def _usual_currency(accounts: set[str], history: LedgerHistory) -> str:
     used = [habit for habit in history.habits if accounts.issuperset(habit.accounts)]
     usual = _commonest((habit.currency, habit.count) for habit in used or history.habits)
     if not usual:

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from leadline.agent.mend.joins import Link, Path, pin_bare_columns, shortest_paths
+from leadline.agent.mend.joins import JoinStep, Path, pin_bare_columns, shortest_paths
 from leadline.agent.mend.names import name_key
 from leadline.core.tables import Table
 from leadline.query import Relation, ResolvedQuery
@@ -72,7 +72,7 @@ def _way(query: ResolvedQuery, placed: list[Relation], goal: Relation) -> Path:
     return declared or tuple(guesses)[:1]
 
 
-def _namesakes(start: Table, end: Table) -> list[Link]:
+def _namesakes(start: Table, end: Table) -> list[JoinStep]:
     """Pair `shop_id` with `shop.id`, then columns that bear the same name, keys first."""
     pairs = [
         (near, far)
@@ -83,4 +83,4 @@ def _namesakes(start: Table, end: Table) -> list[Link]:
         or (name_key(near) == name_key(far) and name_key(near) not in ("id", "name"))
     ]
     pairs.sort(key=lambda pair: not name_key(pair[0]).endswith(("id", "code", "key")))
-    return [Link(start, (near,), end, (far,), fans_out=True) for near, far in pairs]
+    return [JoinStep(start, (near,), end, (far,), fans_out=True) for near, far in pairs]

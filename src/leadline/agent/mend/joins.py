@@ -13,7 +13,7 @@ LONGEST_PATH = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class JoinStep:
     """One step: `columns` of `start` equal `references` of `end`."""
 
     start: Table
@@ -27,7 +27,7 @@ class Link:
         return exp.and_(*(start.column(near).eq(end.column(far)) for near, far in pairs))
 
 
-Path = tuple[Link, ...]
+Path = tuple[JoinStep, ...]
 
 
 def shortest_paths(query: ResolvedQuery, starts: Sequence[Table], goal: Table) -> list[Path]:
@@ -54,7 +54,7 @@ def _fanning(path: Path) -> int:
     return count
 
 
-def _links(query: ResolvedQuery, table: Table) -> Iterator[Link]:
+def _links(query: ResolvedQuery, table: Table) -> Iterator[JoinStep]:
     for other in query.tables:
         if other.id == table.id:
             continue
@@ -66,7 +66,7 @@ def _links(query: ResolvedQuery, table: Table) -> Iterator[Link]:
                 is_whole = len(columns) == len(references) and all(map(near.column, columns))
                 if is_whole and all(map(far.column, references)):
                     ours, theirs = (references, columns) if fans_out else (columns, references)
-                    yield Link(table, ours, other, theirs, fans_out)
+                    yield JoinStep(table, ours, other, theirs, fans_out)
 
 
 def pin_bare_columns(query: ResolvedQuery, select: exp.Select, newcomers: Sequence[Table]) -> None:

@@ -21,7 +21,7 @@ Read = tuple[SemanticModel, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Dimension:
+class SemanticDimension:
     name: str
     """Its path through entities, as in `customer__country__region`."""
     element: Element
@@ -45,7 +45,7 @@ class JoinGraph:
         """Return the models that have one row for each value of an entity."""
         return self._owners.get(entity, ())
 
-    def dimensions(self, metrics: Sequence[Definition]) -> dict[str, Dimension]:
+    def dimensions(self, metrics: Sequence[Definition]) -> dict[str, SemanticDimension]:
         """Return what all of these metrics share, the nearest first."""
         measures = [each for metric in metrics for each in self._definitions.measures(metric)]
         first, *others = map(self.of_measure, measures)
@@ -59,23 +59,25 @@ class JoinGraph:
             }
         return first
 
-    def of_measure(self, measure: SemanticMeasure) -> dict[str, Dimension]:
+    def of_measure(self, measure: SemanticMeasure) -> dict[str, SemanticDimension]:
         if measure.time is None:
             return self._of_model(measure.model)
         element = replace(measure.time, name=METRIC_TIME, description="")
-        time = Dimension(METRIC_TIME, element, ((measure.model, measure.time.expr),))
+        time = SemanticDimension(METRIC_TIME, element, ((measure.model, measure.time.expr),))
         return {METRIC_TIME: time} | self._of_model(measure.model)
 
-    def _reachable(self, model: SemanticModel) -> dict[str, Dimension]:
+    def _reachable(self, model: SemanticModel) -> dict[str, SemanticDimension]:
         keys = [each.name for each in model.entities if each.identifies]
         found = [
-            Dimension(f"{key}__{each.name}", each, ((model, each.expr),))
+            SemanticDimension(f"{key}__{each.name}", each, ((model, each.expr),))
             for key in dict.fromkeys([model.primary_entity, *keys])
             for each in model.dimensions
         ]
-        found += [Dimension(each.name, each, ((model, each.expr),)) for each in model.entities]
+        found += [
+            SemanticDimension(each.name, each, ((model, each.expr),)) for each in model.entities
+        ]
         local = {each.name: each for each in found}
-        joined: dict[str, list[Dimension]] = defaultdict(list)
+        joined: dict[str, list[SemanticDimension]] = defaultdict(list)
         for each in sorted(self._joined(model, (), ()), key=lambda each: len(each.reads)):
             joined[each.name].append(each)
         # MetricFlow refuses a name to which two paths lead.
@@ -85,7 +87,7 @@ class JoinGraph:
 
     def _joined(
         self, model: SemanticModel, links: tuple[str, ...], reads: tuple[Read, ...]
-    ) -> Iterator[Dimension]:
+    ) -> Iterator[SemanticDimension]:
         passed = {model, *(each for each, _ in reads)}
         for entity in model.entities:
             for other, key in self.owners(entity.name):
@@ -96,6 +98,6 @@ class JoinGraph:
                 for each in (*other.dimensions, *other.entities):
                     if each is not key:
                         name = "__".join((*path, each.name))
-                        yield Dimension(name, each, (*keys, (other, each.expr)))
+                        yield SemanticDimension(name, each, (*keys, (other, each.expr)))
                 if len(path) < _MOST_JOINS:
                     yield from self._joined(other, path, keys)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from leadline.catalog.entries import Entry, number
+from leadline.catalog.entries import IndexedTable, number
 from leadline.catalog.semantic.definitions import Definition, Definitions, SemanticModel
 from leadline.catalog.semantic.dimensions import JoinGraph
 from leadline.catalog.semantic.files import ProjectFiles
@@ -101,7 +101,7 @@ class MetricLibrary:
     def embed(self) -> None:
         self.edition.index.embed(self._progress, "Embedding metrics")
 
-    def enrich(self, entry: Entry) -> Entry:
+    def enrich(self, entry: IndexedTable) -> IndexedTable:
         """Add the joins between entities."""
         table = entry.table
         stated = {key.columns for key in (*table.foreign_keys, *entry.references)}

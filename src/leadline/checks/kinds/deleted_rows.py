@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, is_null, named
+from leadline.checks.building import QueryDraft, is_null, named
 from leadline.checks.counting import counted_tables
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import may_hold_dates, reads_as, title
@@ -50,7 +50,7 @@ def _marked(inspection: Inspection, relation: Relation, table: Table) -> Iterato
                 f"Rows that {title(mark)} marks as deleted are counted.",
                 (mark,),
                 remedy="Leaving them out",
-                suggestion=Draft(inspection.query).restrict(relation, live),
+                suggestion=QueryDraft(inspection.query).restrict(relation, live),
             )
 
 

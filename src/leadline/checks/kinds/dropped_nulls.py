@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count, is_null, rows_read, spelt_out
+from leadline.checks.building import QueryDraft, count, is_null, rows_read, spelt_out
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
 from leadline.core.wording import counted
@@ -36,7 +36,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 (origin,),
                 f"It is NULL in {counted(dropped, 'row')}.",
                 "Keeping them",
-                Draft(query).replace(whole, exp.or_(whole, is_null(value))),
+                QueryDraft(query).replace(whole, exp.or_(whole, is_null(value))),
             )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count, named, not_null
+from leadline.checks.building import QueryDraft, count, named, not_null
 from leadline.checks.counting import counted_tables
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique
@@ -128,7 +128,7 @@ def _copies(
         tuple(read),
         f"{every - kept:,} of {every:,} rows are copies.",
         "Taking each once",
-        Draft(inspection.query).read_instead(relation, once),
+        QueryDraft(inspection.query).read_instead(relation, once),
         "error" if is_proven else "warning",
         certain=is_proven,
     )

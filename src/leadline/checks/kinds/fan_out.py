@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from leadline.checks.building import (
-    Draft,
+    QueryDraft,
     count,
     group_values,
     not_null,
@@ -18,7 +18,7 @@ from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique, links, unsettled
 from leadline.checks.names import has_word, parts, reads_as
 from leadline.checks.once_each import once_each, row_identity
-from leadline.checks.totals import Measure, Path, Total, select_of, terms
+from leadline.checks.totals import AggregateCall, Measure, Path, select_of, terms
 from leadline.query import Relation, ResolvedQuery
 
 _PRICE = r"\w*(price|cost|rate)|mrr|msrp"
@@ -36,7 +36,7 @@ _ROWS_PER_GROUP = 1.2
 
 @dataclass(frozen=True, slots=True)
 class _Repeat:
-    total: Total
+    total: AggregateCall
     homes: tuple[Path, ...]
     by: Relation
     times: float
@@ -53,7 +53,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             yield _finding(inspection, select, repeats)
 
 
-def _repeats(inspection: Inspection, total: Total, beside: Sequence[Total]) -> Iterator[_Repeat]:
+def _repeats(
+    inspection: Inspection, total: AggregateCall, beside: Sequence[AggregateCall]
+) -> Iterator[_Repeat]:
     """In SUM(o.total - p.amount) no pair of rows repeats, but an order's total does."""
     if whole := _repeat(inspection, total, beside):
         yield whole
@@ -63,7 +65,9 @@ def _repeats(inspection: Inspection, total: Total, beside: Sequence[Total]) -> I
             yield replace(part, is_proven=False, is_likely=False)
 
 
-def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _Repeat | None:
+def _repeat(
+    inspection: Inspection, total: AggregateCall, beside: Sequence[AggregateCall]
+) -> _Repeat | None:
     homes = tuple(dict.fromkeys(measure.path for measure in total.measures))
     if total.is_count:
         meant = said_to_count(inspection, total)
@@ -77,7 +81,7 @@ def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _R
         return None
     if _is_weighted(inspection, total, repeaters):
         return None
-    draft = Draft(inspection.query)
+    draft = QueryDraft(inspection.query)
     identity, select = row_identity(inspection, draft, homes), draft[total.select]
     keys = group_values(draft.query, select)
     rows = rows_read(draft.query, select).select(count().as_("copies")).group_by(*keys, *identity)
@@ -101,7 +105,9 @@ def _repeat(inspection: Inspection, total: Total, beside: Sequence[Total]) -> _R
     return _Repeat(total, homes, repeaters[0], float(taken) / distinct, is_proven, is_likely)
 
 
-def _repeaters(inspection: Inspection, total: Total, homes: Sequence[Path]) -> list[Relation]:
+def _repeaters(
+    inspection: Inspection, total: AggregateCall, homes: Sequence[Path]
+) -> list[Relation]:
     on_the_way = [relation for path in homes for relation in path]
     found = []
     for select in {id(each): each for each in map(select_of, on_the_way)}.values():
@@ -110,7 +116,7 @@ def _repeaters(inspection: Inspection, total: Total, homes: Sequence[Path]) -> l
     return found
 
 
-def _is_rate(total: Total, repeaters: Sequence[Relation]) -> bool:
+def _is_rate(total: AggregateCall, repeaters: Sequence[Relation]) -> bool:
     """A product's price is rightly added once for each sale, unlike a repair's for each part."""
     homes = [measure.path[-1] for measure in total.measures]
     owned = {(*parts(home.title)[-1:], part) for home in homes for part in ("item", "line")}
@@ -139,7 +145,9 @@ def _is_catalog(relation: Relation) -> bool:
     return not is_event and (is_named or has_word(relation.title, _CATALOG))
 
 
-def _is_weighted(inspection: Inspection, total: Total, repeaters: Sequence[Relation]) -> bool:
+def _is_weighted(
+    inspection: Inspection, total: AggregateCall, repeaters: Sequence[Relation]
+) -> bool:
     """Whether an average looks a figure up for each row, in a table that the question ignores."""
     first = inspection.query.relations(total.select)[0]
     homes = {part for measure in total.measures for part in parts(measure.path[-1].title)}
@@ -147,7 +155,7 @@ def _is_weighted(inspection: Inspection, total: Total, repeaters: Sequence[Relat
     return isinstance(total.call, exp.Avg) and first in repeaters and is_unasked
 
 
-def _is_shared_out(query: ResolvedQuery, total: Total) -> bool:
+def _is_shared_out(query: ResolvedQuery, total: AggregateCall) -> bool:
     """A fee that is divided by the number of its order's items adds up right."""
     value = query.trace(total.value) if total.value else None
     divisions = value.find_all(exp.Div) if isinstance(value, exp.Expr) else ()

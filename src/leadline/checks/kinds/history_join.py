@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count, is_null, named
+from leadline.checks.building import QueryDraft, count, is_null, named
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique, links
 from leadline.checks.names import has_word, may_hold_dates, reads_as
@@ -101,7 +101,7 @@ def _picks_versions(query: ResolvedQuery, history: _History) -> bool:
 def _bounded(
     query: ResolvedQuery, history: _History, moment: _Moment | None, gap: int
 ) -> ResolvedQuery:
-    draft, joined = Draft(query), history.path[0]
+    draft, joined = QueryDraft(query), history.path[0]
     start, end = (draft.reach(history.path, each.name) for each in (history.start, history.end))
     at: exp.Expr = draft.reach(moment[0], moment[1].name) if moment else exp.CurrentDate()
     if gap and moment and moment[1].kind is not ColumnKind.DATE:

@@ -9,7 +9,7 @@ from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import links, looks_up, uses
 from leadline.checks.names import parts
 from leadline.checks.rejoining import rejoined
-from leadline.checks.totals import Total, whole_table
+from leadline.checks.totals import AggregateCall, whole_table
 from leadline.core.matching import is_filler, singular, words
 from leadline.core.tables import Table
 from leadline.core.vocabulary import ASKING
@@ -52,7 +52,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 )
 
 
-def _is_unasked(inspection: Inspection, total: Total, joined: Relation, table: Table) -> bool:
+def _is_unasked(
+    inspection: Inspection, total: AggregateCall, joined: Relation, table: Table
+) -> bool:
     """Whether the question counts another table, and the rest of the query covers all its words."""
     meant = said_to_count(inspection, total)
     if not inspection.question or meant is None or meant[0] == joined:
@@ -64,7 +66,9 @@ def _is_unasked(inspection: Inspection, total: Total, joined: Relation, table: T
     return all(singular(word) in covered or word in ASKING | _COUNTING for word in asked)
 
 
-def _is_pointless(inspection: Inspection, total: Total, first: Relation, joined: Relation) -> bool:
+def _is_pointless(
+    inspection: Inspection, total: AggregateCall, first: Relation, joined: Relation
+) -> bool:
     """To count all the rows of a child table, nobody would start from its parent."""
     query, select = inspection.query, total.select
     is_bare = len(query.relations(select)) == 2 and not uses(query, select, first)

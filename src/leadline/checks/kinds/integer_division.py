@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft
+from leadline.checks.building import QueryDraft
 from leadline.checks.inspection import Finding, Inspection
 from leadline.core.kinds import ColumnKind
 from leadline.dialects import dialect_named
@@ -32,7 +32,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             "One whole number is divided by another, and the engine drops the fraction.",
             tuple(query.origins(division)),
             remedy="Keeping it",
-            suggestion=Draft(query).replace(division.left, exact),
+            suggestion=QueryDraft(query).replace(division.left, exact),
             weight="error" if is_ratio else "warning",
             certain=is_ratio,
         )

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft
+from leadline.checks.building import QueryDraft
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
 from leadline.checks.periods import Bound, bounds
@@ -41,7 +41,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             gist,
             (origin,),
             remedy="Taking all of that day",
-            suggestion=Draft(query).replace(bound.test, _through_day(bound)),
+            suggestion=QueryDraft(query).replace(bound.test, _through_day(bound)),
             weight="error" if is_proven else "warning",
             certain=is_proven,
         )

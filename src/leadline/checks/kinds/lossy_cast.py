@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft
+from leadline.checks.building import QueryDraft
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
 from leadline.checks.readings import holds_text, read_numbers, shapes_of, sort_blanks_last
@@ -63,7 +63,7 @@ def _of_text(inspection: Inspection, value: exp.Expr, cast: exp.Cast | None) -> 
         number = type(cast)(this=reading.cleaned, to=cast.to.copy())
     # What stands for a missing value may have been meant to count as nought.
     is_proven = any("9" in shape.pattern for shape in reading.odd)
-    suggestion = Draft(query).replace(cast or value, number)
+    suggestion = QueryDraft(query).replace(cast or value, number)
     sort_blanks_last(suggestion, reading.shapes)
     yield Finding(
         gist,
@@ -93,7 +93,7 @@ def _of_decimal_commas(inspection: Inspection, cast: exp.Cast) -> Iterator[Findi
             about,
             reading.size(),
             "Reading them as they are written",
-            Draft(query).replace(cast.this, reading.cleaned),
+            QueryDraft(query).replace(cast.this, reading.cleaned),
         )
 
 
@@ -111,7 +111,7 @@ def _of_fractions(inspection: Inspection, cast: exp.Cast) -> Iterator[Finding]:
             f"{title(origin)} loses its fractions before it is added up.",
             (origin,),
             remedy="Keeping them",
-            suggestion=Draft(query).replace(cast, cast.this.copy()),
+            suggestion=QueryDraft(query).replace(cast, cast.this.copy()),
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, named
+from leadline.checks.building import QueryDraft, named
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import MONEY, has_word, title
 from leadline.core.errors import Refused
@@ -44,7 +44,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                     (origin,),
                     f"It is exactly 100 times as much in {evidence[1]:.0%} of the rows compared.",
                     "Dividing by 100",
-                    Draft(query).replace(call, exp.paren(call / exp.Literal.number("100.0"))),
+                    QueryDraft(query).replace(call, exp.paren(call / exp.Literal.number("100.0"))),
                 )
 
 

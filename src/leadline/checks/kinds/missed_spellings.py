@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft
+from leadline.checks.building import QueryDraft
 from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
@@ -34,7 +34,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 (origin,),
                 f"They are {examples(missed)}.",
                 "Taking them too",
-                Draft(inspection.query).replace(
+                QueryDraft(inspection.query).replace(
                     test,
                     exp.not_(wider)
                     if isinstance(test, exp.NEQ) or test.args.get("negate")

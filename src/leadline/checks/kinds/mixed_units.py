@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from leadline.checks.building import (
-    Draft,
+    QueryDraft,
     count_distinct,
     group_values,
     not_null,
@@ -16,7 +16,7 @@ from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import MONEY, has_word, parts, reads_as, title
 from leadline.checks.spellings import tidied
-from leadline.checks.totals import Path, Total, stored_paths
+from leadline.checks.totals import AggregateCall, Path, stored_paths
 from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, Table
 from leadline.query import Origin
@@ -61,7 +61,7 @@ def _is_unit(column: Column) -> bool:
 
 
 def _mixed(
-    inspection: Inspection, total: Total, path: Path, amount: Origin, unit: Column
+    inspection: Inspection, total: AggregateCall, path: Path, amount: Origin, unit: Column
 ) -> Iterator[Finding]:
     query = inspection.query
     assert total.value is not None
@@ -72,7 +72,7 @@ def _mixed(
     is_money = reads_as(unit.name, _CURRENCY)
     if len(total.measures) > 1 and not is_money:
         return
-    draft = Draft(query)
+    draft = QueryDraft(query)
     column = draft.reach(path, unit.name)
     select, value = draft[total.select], draft[total.value]
     keys = group_values(draft.query, select)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, not_null
+from leadline.checks.building import QueryDraft, not_null
 from leadline.checks.inspection import Finding, Inspection
 from leadline.query.trees import aggregates, arms
 
@@ -22,7 +22,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
         ]
         if not suspects and len(nulls) in (0, len(listed.expressions)):
             continue
-        draft = Draft(query)
+        draft = QueryDraft(query)
         for null in nulls:
             draft[null].pop()
         for arm, output in suspects:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, spelt_out
+from leadline.checks.building import QueryDraft, spelt_out
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import looks_up, readers, uses
 from leadline.query import Relation
@@ -40,7 +40,7 @@ def _undone(
     others = [relation for relation in query.relations(select) if relation != optional]
     if not is_shown and any(looks_up(inspection, select, optional, other) for other in others):
         return
-    draft = Draft(query)
+    draft = QueryDraft(query)
     condition = exp.and_(*(spelt_out(query, test) for test in tests))
     for test in tests:
         draft.drop(test)

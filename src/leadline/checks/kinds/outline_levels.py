@@ -7,7 +7,7 @@ from itertools import combinations
 from sqlglot import exp
 
 from leadline.checks.building import (
-    Draft,
+    QueryDraft,
     count,
     count_distinct,
     group_values,
@@ -16,7 +16,7 @@ from leadline.checks.building import (
 from leadline.checks.counting import counted_paths
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import reads_as
-from leadline.checks.totals import Path, Total, stored_paths
+from leadline.checks.totals import AggregateCall, Path, stored_paths
 from leadline.core.layout import OUTLINE_DEPTH
 from leadline.core.tables import Column, Table
 from leadline.query import Origin
@@ -39,12 +39,14 @@ def _level(table: Table) -> Column | None:
     return next(iter(known or [c for c in table.columns if reads_as(c.name, _LEVEL)]), None)
 
 
-def _across(inspection: Inspection, total: Total, path: Path, level: Origin) -> Iterator[Finding]:
+def _across(
+    inspection: Inspection, total: AggregateCall, path: Path, level: Origin
+) -> Iterator[Finding]:
     query, is_sum = inspection.query, isinstance(total.call, exp.Sum) and not total.is_count
     is_known = level.column.description.startswith(OUTLINE_DEPTH)
     if not (is_known or is_sum) or (is_known and _names_rows(total.select)):
         return
-    draft = Draft(query)
+    draft = QueryDraft(query)
     own = path[-1].column(level.column.name)
     column, select = draft.reach(path, level.column.name), draft[total.select]
     rows = rows_read(draft.query, select)
@@ -75,7 +77,7 @@ def _across(inspection: Inspection, total: Total, path: Path, level: Origin) -> 
         (level,),
         f"It takes {len(found)} levels.",
         "Taking one level",
-        Draft(query).restrict(path[-1], own.eq(top)) if is_sum else None,
+        QueryDraft(query).restrict(path[-1], own.eq(top)) if is_sum else None,
         "error" if is_sum else "warning",
     )
 

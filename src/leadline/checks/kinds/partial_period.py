@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count_distinct, count_if, named
+from leadline.checks.building import QueryDraft, count_distinct, count_if, named
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import may_hold_dates, title
 from leadline.checks.periods import UNITS, bare, bounds, day_of, period, unit_of
@@ -164,7 +164,7 @@ def _is_side_by_side(series: _Series) -> bool:
 
 
 def _keeping(inspection: Inspection, series: _Series, test: exp.Expr) -> ResolvedQuery:
-    draft = Draft(inspection.query)
+    draft = QueryDraft(inspection.query)
     draft[series.select].where(test.copy(), copy=False)
     return draft.query
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, count_distinct, rows_read, spelt_out
+from leadline.checks.building import QueryDraft, count_distinct, rows_read, spelt_out
 from leadline.checks.effects import examples
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import is_key, title
@@ -89,7 +89,7 @@ def _merging(
     query: ResolvedQuery, select: exp.Select, value: exp.Expr, merged: exp.Expr
 ) -> ResolvedQuery:
     """Replace the value wherever the SELECT groups by it, shows it or counts it."""
-    draft = Draft(query)
+    draft = QueryDraft(query)
     for node in own(select, type(value)):
         is_same = node == value or (
             isinstance(node, exp.Column)

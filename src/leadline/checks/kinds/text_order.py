@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft
+from leadline.checks.building import QueryDraft
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import MONEY, has_word, is_key, reads_as, title
 from leadline.checks.readings import (
-    Reading,
+    TextReading,
     holds_text,
     may_be_misread,
     read_dates,
@@ -50,7 +50,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             if numbers and numbers.odd and not number and has_word(origin.column.name, MONEY):
                 yield Finding(_GIST.format(title(origin), "numbers"), (origin,), numbers.size())
             continue
-        draft = Draft(query)
+        draft = QueryDraft(query)
         draft.replace(site, read)
         sort_blanks_last(draft.query, shapes)
         for other in _beside(site):
@@ -90,7 +90,7 @@ def _beside(site: exp.Expr) -> list[exp.Expr]:
     return [other for other in others if other is not site]
 
 
-def _may_sort_wrongly(numbers: Reading, bounds: list[exp.Literal]) -> bool:
+def _may_sort_wrongly(numbers: TextReading, bounds: list[exp.Literal]) -> bool:
     """Unsigned numbers of one width sort as their text does."""
     if not all(_NUMBER.fullmatch(bound.name) for bound in bounds):
         return False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, is_correlated, named, spelt_out
+from leadline.checks.building import QueryDraft, is_correlated, named, spelt_out
 from leadline.checks.effects import same_rows
 from leadline.checks.inspection import Finding, Inspection
 from leadline.core.tables import distinct_names
@@ -90,7 +90,7 @@ def _with_ties(query: ResolvedQuery, select: exp.Select, kept: int) -> ResolvedQ
     inner.select(exp.Window(this=exp.Rank(), order=order, over="OVER").as_("tie_rank"), copy=False)
     place = exp.column("tie_rank")
     outer = exp.select(*map(named, names)).from_(inner.subquery("ranked")).where(place <= kept)
-    draft = Draft(query)
+    draft = QueryDraft(query)
     twin = draft[select]
     for part in list(twin.args):
         twin.set(part, twin.args[part] if part == "with_" else None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from leadline.checks.building import Draft, is_null, not_null, rows_read, spelt_out
+from leadline.checks.building import QueryDraft, is_null, not_null, rows_read, spelt_out
 from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
 from leadline.checks.readings import holds_text, read_dates, shapes_of
@@ -37,7 +37,7 @@ def check(inspection: Inspection) -> Iterator[Finding]:
                 (origin,),
                 reading.size(),
                 "Reading them as they are written",
-                Draft(query).replace(column, reading.cleaned) if reading.cleaned else None,
+                QueryDraft(query).replace(column, reading.cleaned) if reading.cleaned else None,
                 "error",
                 certain=True,
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from leadline.agent.compact.names import plain_name
 from leadline.distill.everyday.phrases import Part, literal, period, time_unit, top_count
-from leadline.distill.everyday.world import Entity, Field, Role, World, plural
+from leadline.distill.everyday.world import Entity, EntityField, Role, World, plural
 
 _SHOW = "[Show|Show me|List|Give me|What is|What's|Find|I need|||]"
 _LIST = "[List|Show|Show me|Which are|Give me|Find]"
@@ -22,7 +22,7 @@ class Asker:
         self._world, self._chance = world, chance
         self._events = world.events
         self._things = plural(world.events.noun)
-        self._used: set[Field] = set()
+        self._used: set[EntityField] = set()
 
     def ask(self) -> Part:
         self._used = set()
@@ -48,7 +48,7 @@ class Asker:
         }
         return self._chance.choices(list(shapes), list(shapes.values()))[0]()
 
-    def _field(self, *roles: Role, of: Entity | None = None) -> Field:
+    def _field(self, *roles: Role, of: Entity | None = None) -> EntityField:
         """Choose a field that the question has not used yet."""
         entities = [of] if of else self._events.lineage()
         fields = [one for entity in entities for one in entity.having(*roles)]
@@ -81,7 +81,7 @@ class Asker:
         self._used.add(measure)
         return Part(self._chance.choice([measure.spoken, *measure.synonyms]), _column(measure))
 
-    def _measures(self) -> list[Field]:
+    def _measures(self) -> list[EntityField]:
         return self._events.having("measure")
 
     def _metric(self) -> Part:
@@ -398,10 +398,10 @@ class Asker:
         )
 
 
-def _column(field: Field) -> str:
+def _column(field: EntityField) -> str:
     """Write a column with its table in braces, to be kept only if the query has a join."""
     return f"{{{field.entity.table}}}.{plain_name(field.name)}"
 
 
-def _labels(entity: Entity) -> list[Field]:
+def _labels(entity: Entity) -> list[EntityField]:
     return entity.having("label", "first", "last")

@@ -17,7 +17,7 @@ from leadline.distill.everyday.business import Asker
 from leadline.distill.everyday.ledger import LedgerAsker
 from leadline.distill.everyday.phrases import Part, say
 from leadline.distill.everyday.world import TODAY, Builder, Entity, domains, load
-from leadline.distill.records import COMPACT, Record
+from leadline.distill.records import COMPACT, TrainingRecord
 
 QUESTIONS_PER_WORLD = 10
 LEDGER_EVERY = 8
@@ -25,12 +25,12 @@ MOST_DRAWS = 200
 EXAMPLES = 3
 
 
-def everyday_records(total: int, seed: int = 0) -> Iterator[Record]:
+def everyday_records(total: int, seed: int = 0) -> Iterator[TrainingRecord]:
     worlds = (_world_records(number, random.Random(f"{seed}/{number}")) for number in count())
     return islice((record for records in worlds for record in records), total)
 
 
-def _world_records(number: int, chance: random.Random) -> list[Record]:
+def _world_records(number: int, chance: random.Random) -> list[TrainingRecord]:
     ask: Callable[[], Part]
     is_ledger = number % LEDGER_EVERY == LEDGER_EVERY - 1
     if is_ledger:
@@ -44,7 +44,7 @@ def _world_records(number: int, chance: random.Random) -> list[Record]:
         entities, ask = world.events.lineage(), Asker(world, chance).ask
     # Under a policy that releases no cells, the model must manage without values.
     shows_values = is_ledger or chance.random() < 0.92
-    records: dict[str, Record] = {}
+    records: dict[str, TrainingRecord] = {}
     with closing(sqlite3.connect(":memory:")) as database:
         tables = load(entities, database)
         for _ in range(MOST_DRAWS):
@@ -56,7 +56,9 @@ def _world_records(number: int, chance: random.Random) -> list[Record]:
                 shown = _show(question, tables, entities, shows_values=shows_values)
                 if _finds_rows(database, read_compact(drawn.sql, shown, today=TODAY)):
                     prompt = compact_messages(question, shown, today=TODAY)
-                    records[drawn.sql] = Record(COMPACT, (*prompt, Message("assistant", drawn.sql)))
+                    records[drawn.sql] = TrainingRecord(
+                        COMPACT, (*prompt, Message("assistant", drawn.sql))
+                    )
             if len(records) == QUESTIONS_PER_WORLD:
                 break
     return list(records.values())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 
 from leadline.distill.everyday.phrases import Part, literal, period, time_unit, top_count
-from leadline.distill.everyday.world import EVENT_ROWS, Entity, Field, Role, recent_days
+from leadline.distill.everyday.world import EVENT_ROWS, Entity, EntityField, Role, recent_days
 
 _ACCOUNTS = {
     "Expenses": (
@@ -53,7 +53,7 @@ class LedgerAsker:
             ("month", "spare", [f"{day:%Y-%m}" for day in days]),
             ("quarter", "spare", [f"{day.year}-Q{(day.month + 2) // 3}" for day in days]),
         ]
-        postings.fields[-2:-2] = [Field(postings, *described) for described in extra]
+        postings.fields[-2:-2] = [EntityField(postings, *described) for described in extra]
         for name in _LESSER_COLUMNS.split()[: chance.choice([0, 3, 8])]:
             postings.add(name, "spare", [None] * len(days))
         entities = [postings, self._amounts("balances", self._accounts, days)]

@@ -27,7 +27,7 @@ _TYPES = {"key": "INTEGER", "measure": "REAL", "date": "DATE", "closed": "DATE"}
 
 
 @dataclass(eq=False, slots=True)
-class Field:
+class EntityField:
     entity: "Entity"
     name: str
     role: Role
@@ -45,14 +45,14 @@ class Entity:
     noun: str
     table: str
     rows: int
-    fields: list[Field] = field(default_factory=list)
-    parents: dict["Entity", Field] = field(default_factory=dict)
+    fields: list[EntityField] = field(default_factory=list)
+    parents: dict["Entity", EntityField] = field(default_factory=dict)
 
-    def having(self, *roles: Role) -> list[Field]:
+    def having(self, *roles: Role) -> list[EntityField]:
         return [found for found in self.fields if found.role in roles]
 
-    def add(self, name: str, role: Role, values: Sequence[Any], **words: Any) -> Field:
-        self.fields.append(Field(self, name, role, values, **words))
+    def add(self, name: str, role: Role, values: Sequence[Any], **words: Any) -> EntityField:
+        self.fields.append(EntityField(self, name, role, values, **words))
         return self.fields[-1]
 
     def lineage(self) -> list["Entity"]:
@@ -64,8 +64,8 @@ class Entity:
 class Product:
     """A quantity and a price, and the words for the two multiplied."""
 
-    quantity: Field
-    price: Field
+    quantity: EntityField
+    price: EntityField
     words: Sequence[str]
 
 
@@ -143,7 +143,7 @@ class Builder:
             entity.add(name, "spare", [None] * rows)
         return entity
 
-    def _measure(self, entity: Entity, spec: str) -> Field:
+    def _measure(self, entity: Entity, spec: str) -> EntityField:
         names, _, synonyms = spec.partition(": ")
         top = self._chance.choice([10, 60, 500, 5000])
         values = [self._chance.randint(1, top) for _ in range(entity.rows)]

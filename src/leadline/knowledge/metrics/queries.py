@@ -8,7 +8,7 @@ from typing import Any
 from rapidfuzz import process
 
 from leadline.catalog.semantic.definitions import GRAINS, REFERENCE
-from leadline.catalog.semantic.dimensions import METRIC_TIME, Dimension
+from leadline.catalog.semantic.dimensions import METRIC_TIME, SemanticDimension
 from leadline.core.errors import InvalidQuery
 from leadline.core.text import encodable
 
@@ -69,7 +69,7 @@ def _names(given: object) -> tuple[str, ...]:
 
 @dataclass(frozen=True, slots=True)
 class ChosenDimension:
-    dimension: Dimension
+    dimension: SemanticDimension
     grain: str = ""
 
     @property
@@ -119,11 +119,13 @@ def referred(reference: re.Match[str]) -> str:
 class DimensionNames:
     """The dimensions that one query may use."""
 
-    def __init__(self, dimensions: Mapping[str, Dimension], grains: Collection[str]) -> None:
+    def __init__(
+        self, dimensions: Mapping[str, SemanticDimension], grains: Collection[str]
+    ) -> None:
         self._dimensions = dimensions
         self.grains = grains
 
-    def fitting(self, written: str) -> list[Dimension]:
+    def fitting(self, written: str) -> list[SemanticDimension]:
         """Return the dimension of this name, or else the nearest of those that end in it."""
         if written in self._dimensions:
             return [self._dimensions[written]]
@@ -160,7 +162,7 @@ class DimensionNames:
             grain = max(own, default_grain, key=GRAINS.index)
         return ChosenDimension(found[0], grain)
 
-    def shortest(self, dimension: Dimension) -> str:
+    def shortest(self, dimension: SemanticDimension) -> str:
         parts = dimension.name.split("__")
         ends = ("__".join(parts[at:]) for at in reversed(range(len(parts))))
         return next(

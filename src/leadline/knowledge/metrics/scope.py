@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from leadline.catalog.semantic.definitions import GRAINS, Definition, SemanticMeasure
-from leadline.catalog.semantic.dimensions import Dimension, Read
+from leadline.catalog.semantic.dimensions import Read, SemanticDimension
 from leadline.catalog.semantic.library import ProjectMetric
 from leadline.core.tables import Table
 from leadline.knowledge.metrics.binding import TableBinding
@@ -42,7 +42,7 @@ class MetricScope:
         return list({table.id: table for table in found if table}.values())
 
     @cached_property
-    def dimensions(self) -> dict[str, Dimension]:
+    def dimensions(self) -> dict[str, SemanticDimension]:
         shared = self.graph.dimensions(self.metrics)
         return {name: each for name, each in shared.items() if self.binding.allows(each.reads)}
 

@@ -12,8 +12,8 @@ from leadline.core.wording import counted
 from leadline.ledger import habits, sentence
 from leadline.ledger.bank.matching import match
 from leadline.ledger.bank.precedents import Precedents
-from leadline.ledger.bank.statement import Line, Statement
-from leadline.ledger.books import BANK_DATE, Books, History, Posting
+from leadline.ledger.bank.statement import BankStatement, Line
+from leadline.ledger.books import BANK_DATE, Books, LedgerHistory, Posting
 
 _CATCH_ALL = ("uncategorized", "uncategorised", "unknown", "unsorted", "suspense")
 _SHOWN = 10
@@ -42,7 +42,7 @@ class Imported:
     warnings: tuple[str, ...]
 
 
-def draft_import(statement: Statement, books: Books, options: ImportOptions) -> Imported:
+def draft_import(statement: BankStatement, books: Books, options: ImportOptions) -> Imported:
     first, last = statement.lines[0].date, statement.lines[-1].date
     history = books.history(last)
     known = tuple(h for h in history.habits if not any(map(_is_catch_all, h.accounts)))
@@ -83,9 +83,9 @@ def draft_import(statement: Statement, books: Books, options: ImportOptions) -> 
 class _Importer:
     def __init__(
         self,
-        history: History,
+        history: LedgerHistory,
         postings: Mapping[str, Sequence[Posting]],
-        statement: Statement,
+        statement: BankStatement,
         options: ImportOptions,
     ) -> None:
         self._history, self._postings = history, postings

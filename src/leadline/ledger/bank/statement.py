@@ -43,7 +43,7 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class BankStatement:
     lines: tuple[Line, ...]
     """The oldest first."""
     is_signed: bool
@@ -52,11 +52,11 @@ class Statement:
     """The name of the column that was used for each role."""
     warnings: tuple[str, ...]
 
-    def negated(self) -> "Statement":
+    def negated(self) -> "BankStatement":
         return replace(self, lines=tuple(replace(each, number=-each.number) for each in self.lines))
 
 
-def read_statement(gateway: Gateway, named: Mapping[str, str], table: str = "") -> Statement:
+def read_statement(gateway: Gateway, named: Mapping[str, str], table: str = "") -> BankStatement:
     """`gateway` holds only the bank's file. Raises BadInput, saying which option settles it."""
     tables = [each for each in gateway.runtime.catalog.tables() if not each.upstream]
     names = ", ".join(each.name for each in tables)
@@ -104,7 +104,7 @@ def _plain(value: object) -> object:
 
 def _statement(
     columns: Sequence[BankColumn], named: Mapping[str, str], notes: Sequence[Note]
-) -> Statement:
+) -> BankStatement:
     roles = assign(columns, named)
     figures = [roles[role] for role in ("amount", "debit", "credit") if role in roles]
     amounts, is_signed = _amounts(roles)
@@ -139,7 +139,9 @@ def _statement(
     if lines[0].date > lines[-1].date:
         lines.reverse()
     names = {role: column.name for role, column in roles.items()}
-    return Statement(tuple(sorted(lines, key=lambda x: x.date)), is_signed, names, tuple(warnings))
+    return BankStatement(
+        tuple(sorted(lines, key=lambda x: x.date)), is_signed, names, tuple(warnings)
+    )
 
 
 def _amounts(roles: Mapping[str, BankColumn]) -> tuple[list[Decimal | None], bool]:

@@ -18,7 +18,7 @@ FORMAT = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
+class FileProfile:
     """What it takes to read a table together with like ones from other files."""
 
     names: list[str]
@@ -46,7 +46,7 @@ class Contents:
     digest: str = ""
     wanted_ids: list[str] = field(default_factory=list)
     """The id of each table, before it was numbered to tell it from another."""
-    profiles: dict[str, Profile] = field(default_factory=dict)
+    profiles: dict[str, FileProfile] = field(default_factory=dict)
     lent: list[str] = field(default_factory=lambda: ["", ""])
     """The decimal mark and the order of dates that it took from like files."""
 
@@ -95,7 +95,7 @@ def _parsed(saved: dict[str, Any]) -> Contents:
         table["columns"] = [Column(**column) for column in table["columns"]]
     saved["tables"] = [Table(**_with_tuples(table)) for table in saved["tables"]]
     saved["documents"] = [Document(**document) for document in saved["documents"]]
-    saved["profiles"] = {key: Profile(**each) for key, each in saved["profiles"].items()}
+    saved["profiles"] = {key: FileProfile(**each) for key, each in saved["profiles"].items()}
     for notes in saved["notes"].values():
         notes[:] = [Note(**_with_tuples(note)) for note in notes]
     return Contents(**saved)

@@ -24,7 +24,7 @@ _SNIFFED_ROWS = 300
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class CsvDialect:
     delimiter: str
     quoted: bool = True
     backslashes: bool = False
@@ -37,7 +37,7 @@ class Dialect:
     def is_standard(self) -> bool:
         return self.delimiter.isascii() and not (self.backslashes or self.padded or self.cuts)
 
-    def suited_to(self, text: str) -> "Dialect":
+    def suited_to(self, text: str) -> "CsvDialect":
         """Allow for a kind of quoting that first shows in this later part of the file."""
         usual = self.is_standard and self.quoted
         return sniff(text, self.delimiter, whole=False) if usual else self
@@ -64,18 +64,18 @@ def open_text(path: Path, encoding: str) -> io.TextIOWrapper:
     return path.open(encoding="utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
 
 
-def sniff(text: str, delimiter: str, *, whole: bool) -> Dialect:
+def sniff(text: str, delimiter: str, *, whole: bool) -> CsvDialect:
     """Choose the dialect for this text, which is the `whole` file or else its first part."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
     declared = _DECLARED.match(text)
     delimiter = {"tab": "\t"}.get(delimiter, delimiter) or (declared[1] if declared else "")
-    usual = Dialect(delimiter or _likeliest_delimiter(text))
+    usual = CsvDialect(delimiter or _likeliest_delimiter(text))
     if (
         not delimiter
         and not text.startswith('"')
         and (cuts := aligned_columns(text, usual.delimiter))
     ):
-        return Dialect(NO_DELIMITER, cuts=cuts)
+        return CsvDialect(NO_DELIMITER, cuts=cuts)
     if '"' not in text:
         return usual
     padded = replace(usual, padded=True)
@@ -110,7 +110,9 @@ def aligned_columns(text: str, delimiter: str = NO_DELIMITER) -> tuple[int, ...]
     return tuple(start for end, start in pairwise(sorted(used)) if start - end > 2)
 
 
-def read_rows(lines: Iterable[str], dialect: Dialect, label: str, first: int = 1) -> Iterator[Row]:
+def read_rows(
+    lines: Iterable[str], dialect: CsvDialect, label: str, first: int = 1
+) -> Iterator[Row]:
     """Yield every record, blank ones too, each with as many cells as it has fields."""
     number = first - 1
     try:
@@ -151,7 +153,7 @@ def _likeliest_delimiter(text: str) -> str:
         if delimiter not in text:
             continue
         try:
-            dialect = Dialect(delimiter, backslashes='\\"' in text)
+            dialect = CsvDialect(delimiter, backslashes='\\"' in text)
             records = dialect.records(_lines(text), strict=False)
             rows = list(islice(filter(None, records), _SNIFFED_ROWS))
         except csv.Error:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from leadline.core.kinds import ColumnKind
 from leadline.core.notes import Note
 from leadline.core.tables import Table
-from leadline.sources.files.contents import Contents, Profile
+from leadline.sources.files.contents import Contents, FileProfile
 from leadline.sources.files.dates import is_month
 from leadline.sources.files.formats import stem_of
 
@@ -26,7 +26,7 @@ class Member:
     table: Table
 
     @property
-    def profile(self) -> Profile:
+    def profile(self) -> FileProfile:
         return self.contents.profiles[self.table.id]
 
     @property

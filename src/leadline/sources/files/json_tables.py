@@ -11,14 +11,16 @@ from leadline.sources.files import limits
 from leadline.sources.files.cells import readable, squared, trimmed
 from leadline.sources.files.delimited import open_text
 from leadline.sources.files.records import Flattener, find_records, read_values
-from leadline.sources.files.store import Origin, Store
+from leadline.sources.files.store import FileOrigin, FileStore
 
 _BATCH_CELLS = 500_000
 _ASSUMED_WIDTH = 50
 _SAMPLED_PER_BATCH = 30
 
 
-def load_json(store: Store, path: Path, encoding: str, origin: Origin, *, lines: bool) -> None:
+def load_json(
+    store: FileStore, path: Path, encoding: str, origin: FileOrigin, *, lines: bool
+) -> None:
     origin = replace(origin, habits=replace(origin.habits, mark="point"))
     if lines and path.stat().st_size > limits.IN_MEMORY_BYTES and _is_by_line(path, encoding):
         _stream_lines(store, path, encoding, origin)
@@ -48,7 +50,7 @@ def _is_by_line(path: Path, encoding: str) -> bool:
     return len(lines) == 2 and lines[0][0] + lines[0][-1] in ("{}", "[]")
 
 
-def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> None:
+def _stream_lines(store: FileStore, path: Path, encoding: str, origin: FileOrigin) -> None:
     from leadline.sources.files.bulk import SpooledRecords
     from leadline.sources.files.spool import Batch, Spool
 
@@ -66,7 +68,7 @@ def _stream_lines(store: Store, path: Path, encoding: str, origin: Origin) -> No
         store.add_extract(table, origin, SpooledRecords(spool, flattener.with_text))
 
 
-def _no_records(origin: Origin) -> BadInput:
+def _no_records(origin: FileOrigin) -> BadInput:
     return BadInput(
         f"{origin.file} is empty: it holds no record with a field.",
         remedy="Check that the export finished.",

@@ -20,13 +20,13 @@ from leadline.sources.cache import STORAGE_ERRORS
 from leadline.sources.ddl import literal
 from leadline.sources.files import limits
 from leadline.sources.files.cells import filled_rows, readable
-from leadline.sources.files.contents import Profile
+from leadline.sources.files.contents import FileProfile
 from leadline.sources.files.delimited import aligned_columns, open_text
 from leadline.sources.files.extract import extract_tables, is_prose
 from leadline.sources.files.formats import Format, format_of
 from leadline.sources.files.json_tables import load_json
 from leadline.sources.files.options import flag
-from leadline.sources.files.store import Origin, Store
+from leadline.sources.files.store import FileOrigin, FileStore
 from leadline.sources.files.text_tables import load_delimited
 
 _SIGNATURES = {b"PK\x03\x04": Format.WORKBOOK, b"\xd0\xcf\x11\xe0": Format.WORKBOOK}
@@ -43,7 +43,7 @@ _SAMPLED_BYTES = limits.MEGABYTE
 _LEAD = 50_000
 
 
-def load_file(store: Store, path: Path, origin: Origin) -> None:
+def load_file(store: FileStore, path: Path, origin: FileOrigin) -> None:
     try:
         with _unpacked(path, origin.file) as plain:
             _load_plain(store, plain, format_of(path) or Format.DELIMITED, origin)
@@ -60,7 +60,7 @@ def load_file(store: Store, path: Path, origin: Origin) -> None:
         ) from error
 
 
-def _load_plain(store: Store, path: Path, named: Format, origin: Origin) -> None:
+def _load_plain(store: FileStore, path: Path, named: Format, origin: FileOrigin) -> None:
     with path.open("rb") as file:
         start = file.read(_LEAD)
     if not start:
@@ -99,7 +99,7 @@ def _load_plain(store: Store, path: Path, named: Format, origin: Origin) -> None
     return load_delimited(store, path, encoding, origin)
 
 
-def _load_workbook(store: Store, path: Path, origin: Origin) -> None:
+def _load_workbook(store: FileStore, path: Path, origin: FileOrigin) -> None:
     from leadline.sources.files.workbook import read_sheets
 
     found = []
@@ -120,14 +120,16 @@ def _load_workbook(store: Store, path: Path, origin: Origin) -> None:
         store.add_extract(table, inside if found[1:] else replace(inside, id=origin.id))
 
 
-def load_parquet(store: Store, paths: Sequence[Path], origin: Origin, *, hive: bool) -> None:
+def load_parquet(
+    store: FileStore, paths: Sequence[Path], origin: FileOrigin, *, hive: bool
+) -> None:
     # DuckDB takes brackets and stars in a path for wildcards.
     files = ", ".join(literal(glob.escape(str(path))) for path in paths)
     scan = f"FROM read_parquet([{files}], hive_partitioning = {hive}, union_by_name = {hive})"
     try:
         limits.check_shape(origin.file, len(store.connection.sql(scan).columns))
         table = store.add_query(scan, origin)
-        store.contents.profiles[table.id] = Profile(list(table.column_names))
+        store.contents.profiles[table.id] = FileProfile(list(table.column_names))
     except duckdb.Error as error:
         if isinstance(error, STORAGE_ERRORS) and "Could not read" not in str(error):
             raise
@@ -149,7 +151,7 @@ def _encoding(path: Path) -> str:
         return encoding_of(part[plain if plain > _LEAD else 0 :] + file.read(_SAMPLED_BYTES))
 
 
-def _decoded_as(encoding: str, origin: Origin) -> Origin:
+def _decoded_as(encoding: str, origin: FileOrigin) -> FileOrigin:
     name = encoding.replace("_", "-").removesuffix("-sig")
     notes = origin.notes
     if not (origin.options.get("encoding") or name.startswith("utf")):
@@ -166,7 +168,7 @@ def _is_delimited(start: bytes) -> bool:
     return not line.lstrip().startswith(b"<") and any(mark in line for mark in (b"\t", b",", b";"))
 
 
-def _is_prose(opening: str, origin: Origin) -> bool:
+def _is_prose(opening: str, origin: FileOrigin) -> bool:
     """Whether a .txt file is text, and not a table saved under that suffix."""
     lines = [line for line in opening.split("\n")[:-1] if line.strip()][-20:]
     for mark in "\t;|,":

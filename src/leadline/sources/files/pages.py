@@ -12,7 +12,7 @@ from leadline.sources.files.cells import Cell, Row, filled_rows, indent_of, squa
 from leadline.sources.files.extract import Extract, extract_tables
 from leadline.sources.files.merges import Span, merge_cells
 from leadline.sources.files.options import ReadOptions
-from leadline.sources.files.store import Origin, Store
+from leadline.sources.files.store import FileOrigin, FileStore
 
 _UNSEEN = (
     "//head | //script | //style | //template | //noscript | //nav | //*[@role='navigation'] "
@@ -33,7 +33,7 @@ class _Grid:
     """The numbers of the rows that the page marks as its header."""
 
 
-def load_page(store: Store, text: str, origin: Origin, *, needs_table: bool) -> None:
+def load_page(store: FileStore, text: str, origin: FileOrigin, *, needs_table: bool) -> None:
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True)
     page = etree.fromstring(text.encode(), parser)
     if page is None:

@@ -17,7 +17,7 @@ from pyarrow import csv
 
 from leadline.sources.files import limits
 from leadline.sources.files.cells import PADDING, Row, as_text
-from leadline.sources.files.delimited import QUOTED_FORMULA, Dialect, read_rows
+from leadline.sources.files.delimited import QUOTED_FORMULA, CsvDialect, read_rows
 from leadline.sources.files.parallel import mapped
 from leadline.sources.files.vectors import end_bytes
 
@@ -130,7 +130,7 @@ class _Lines:
                 yield line
 
 
-def read_batches(file: IO[str], dialect: Dialect, width: int, label: str) -> Iterator[Batch]:
+def read_batches(file: IO[str], dialect: CsvDialect, width: int, label: str) -> Iterator[Batch]:
     """Yield the same records as `read_rows`, many times faster if most have `width` cells."""
     first = 1
     chunks = mapped(partial(_parsed_at_once, dialect, width), _texts(file))
@@ -167,7 +167,7 @@ def _texts(file: IO[str]) -> Iterator[str]:
         yield "".join(parts)
 
 
-def _parsed_at_once(dialect: Dialect, width: int, text: str) -> _Chunk:
+def _parsed_at_once(dialect: CsvDialect, width: int, text: str) -> _Chunk:
     """Parse with Arrow, unless the text holds something that it would read in its own way."""
     if not dialect.is_standard or not unicodedata.is_normalized("NFC", text):
         return _Chunk(text)

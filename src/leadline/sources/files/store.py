@@ -16,7 +16,7 @@ from leadline.core.wording import counted
 from leadline.sources.ddl import quoted
 from leadline.sources.files.cells import Kind, Row, column_letters, one_line
 from leadline.sources.files.columns import Habits
-from leadline.sources.files.contents import Contents, Profile
+from leadline.sources.files.contents import Contents, FileProfile
 from leadline.sources.files.extract import Extract
 from leadline.sources.files.options import ReadOptions, flag
 from leadline.sources.files.survey import Survey
@@ -27,7 +27,7 @@ _CONVENTIONS = {"comma": "decimal comma", "dmy": "day first", "mdy": "month firs
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class FileOrigin:
     """Where a table comes from, and the id that it should get."""
 
     id: str
@@ -85,7 +85,7 @@ def _text_array(texts: Sequence[str | None]) -> pa.Array:
 HELD: Cells = _HeldCells()
 
 
-class Store:
+class FileStore:
     def __init__(
         self, connection: duckdb.DuckDBPyConnection, source: str, earlier: Iterable[Contents]
     ) -> None:
@@ -117,7 +117,7 @@ class Store:
             if self._ids.get(table.id.casefold()) is earlier:
                 del self._ids[table.id.casefold()]
 
-    def add_query(self, select: str, origin: Origin) -> Table:
+    def add_query(self, select: str, origin: FileOrigin) -> Table:
         """Write a query's rows as a new table."""
         table, created = self._create("TABLE", origin.id, origin.sheet, select)
         rows = created[0][0]
@@ -135,7 +135,7 @@ class Store:
     def add_document(self, name: str, text: str, annotates: Sequence[str] = ()) -> None:
         self.contents.documents.append(Document(name, text, annotates))
 
-    def add_extract(self, table: Extract, origin: Origin, cells: Cells = HELD) -> None:
+    def add_extract(self, table: Extract, origin: FileOrigin, cells: Cells = HELD) -> None:
         """Type, write and describe a table, and write its totals and notes beside it."""
         columns, added = self._write(table, table.rows, cells, origin)
         about = self._keep_notes(table.notes, added.id)
@@ -180,7 +180,7 @@ class Store:
         return self.contents.tables[-1], created
 
     def _write(
-        self, table: Extract, rows: Sequence[Row], cells: Cells, origin: Origin
+        self, table: Extract, rows: Sequence[Row], cells: Cells, origin: FileOrigin
     ) -> tuple[list[TypedColumn], Table]:
         surveys = cells.surveys(table, rows)
         columns = type_columns(table.headings, surveys, origin.habits, origin.options)
@@ -196,7 +196,7 @@ class Store:
         cells: Cells,
         parts: Sequence[TypedColumn],
         main: Table,
-        origin: Origin,
+        origin: FileOrigin,
         about: str,
     ) -> Table:
         parts = parts[: len(table.headings)]
@@ -218,7 +218,7 @@ class Store:
         table: Table,
         columns: Sequence[TypedColumn],
         about: str,
-        origin: Origin,
+        origin: FileOrigin,
         notes: Sequence[Note] = (),
     ) -> None:
         every = [*origin.notes, *notes, *column_notes(columns, origin.label)]
@@ -244,10 +244,10 @@ class Store:
         return about.strip()
 
 
-def _profile(columns: Sequence[TypedColumn]) -> Profile:
+def _profile(columns: Sequence[TypedColumn]) -> FileProfile:
     habits = Habits().learn([column.survey for column in columns])
     typed = [column for column in columns if column.reading.kind is not Kind.TEXT]
-    return Profile(
+    return FileProfile(
         [column.name for column in columns],
         blank=[column.name for column in columns if not column.survey.present],
         misfits={c.name: c.reading.misfits for c in typed if c.reading.misfits},

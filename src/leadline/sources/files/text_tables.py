@@ -11,17 +11,17 @@ from pathlib import Path
 from leadline.core.errors import BadInput
 from leadline.sources.files import limits
 from leadline.sources.files.cells import Row, as_text, filled_rows, squared
-from leadline.sources.files.delimited import NO_DELIMITER, Dialect, open_text, read_rows, sniff
+from leadline.sources.files.delimited import NO_DELIMITER, CsvDialect, open_text, read_rows, sniff
 from leadline.sources.files.extract import Extract, extract_tables
 from leadline.sources.files.options import flag
-from leadline.sources.files.store import HELD, Cells, Origin, Store
+from leadline.sources.files.store import HELD, Cells, FileOrigin, FileStore
 
 _SNIFFED_CHARS = 200_000
 _SAMPLED_ROWS = 300
 _TAIL_BYTES = 65_536
 
 
-def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> None:
+def load_delimited(store: FileStore, path: Path, encoding: str, origin: FileOrigin) -> None:
     small = path.stat().st_size <= limits.IN_MEMORY_BYTES
     with open_text(path, encoding) as file:
         text = file.read() if small else file.read(_SNIFFED_CHARS)
@@ -41,7 +41,9 @@ def load_delimited(store: Store, path: Path, encoding: str, origin: Origin) -> N
         _load_large(store, path, encoding, dialect, origin)
 
 
-def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origin: Origin) -> None:
+def _load_large(
+    store: FileStore, path: Path, encoding: str, dialect: CsvDialect, origin: FileOrigin
+) -> None:
     from leadline.sources.files.bulk import SpooledCells
     from leadline.sources.files.runs import LargeFile, without_empty_rows
     from leadline.sources.files.spool import Spool, read_batches
@@ -63,7 +65,7 @@ def _load_large(store: Store, path: Path, encoding: str, dialect: Dialect, origi
         _add_tables(store, rows, cells, origin, widths, _unended(path, encoding, dialect))
 
 
-def _unended(path: Path, encoding: str, dialect: Dialect) -> int:
+def _unended(path: Path, encoding: str, dialect: CsvDialect) -> int:
     """Count the cells of the last line, if no line break ends it."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _TAIL_BYTES) // 4 * 4)
@@ -72,10 +74,10 @@ def _unended(path: Path, encoding: str, dialect: Dialect) -> int:
 
 
 def _add_tables(
-    store: Store,
+    store: FileStore,
     rows: Sequence[Row],
     cells: Cells,
-    origin: Origin,
+    origin: FileOrigin,
     widths: Mapping[int, int],
     unended: int,
 ) -> None:

@@ -10,13 +10,13 @@ from leadline.core.tables import Column, distinct_names, table_id
 from leadline.core.wording import counted
 from leadline.sources.ddl import literal, quoted
 from leadline.sources.files.families import Member, family_name
-from leadline.sources.files.store import Store
+from leadline.sources.files.store import FileStore
 
 _Parts = Sequence[tuple[Member, Column]]
 """One column, in each member that has it."""
 
 
-def add_union(store: Store, source_id: str, family: Sequence[Member]) -> None:
+def add_union(store: FileStore, source_id: str, family: Sequence[Member]) -> None:
     family = sorted(family, key=lambda member: member.path)
     columns: dict[str, list[tuple[Member, Column]]] = defaultdict(list)
     for member in family:

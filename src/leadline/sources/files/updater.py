@@ -18,7 +18,7 @@ from leadline.sources.files.families import Member, find_families
 from leadline.sources.files.formats import partitioned, stem_of
 from leadline.sources.files.loader import load_file, load_parquet
 from leadline.sources.files.options import ReadOptions
-from leadline.sources.files.store import Origin, Store
+from leadline.sources.files.store import FileOrigin, FileStore
 from leadline.sources.files.unions import add_union
 
 _WHOLE = "\U0010ffff"
@@ -38,7 +38,7 @@ class Updater:
         self._name = table_id(name)
         self._options = options
         self._files = contents.saved(connection)
-        self._store = Store(connection, name, self._files.values())
+        self._store = FileStore(connection, name, self._files.values())
 
     def update(self, files: Sequence[Path], progress: Progress) -> None:
         self._drop(_WHOLE)
@@ -117,10 +117,10 @@ class Updater:
                 loaded.digest = hashlib.file_digest(file, "sha256").hexdigest()
         self._keep(key)
 
-    def _origin(self, path: Path, label: str, wanted_id: str, habits: Habits) -> Origin:
+    def _origin(self, path: Path, label: str, wanted_id: str, habits: Habits) -> FileOrigin:
         changed = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
         options = self._options.within(readable(path.name), readable(stem_of(path)))
-        return Origin(wanted_id, readable(label), options, changed, habits=habits)
+        return FileOrigin(wanted_id, readable(label), options, changed, habits=habits)
 
     def _keep(self, key: str) -> None:
         self._files[key] = self._store.contents

@@ -31,7 +31,7 @@ class Fault(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class CurrencyCheck:
     fault: Fault
     node: Node
     """An expression, or a query if the condition is about all its rows."""
@@ -65,8 +65,8 @@ class Check:
         return trap
 
 
-def find_checks(tracer: Tracer) -> list[Check]:
-    checks: list[Check] = []
+def find_checks(tracer: Tracer) -> list[CurrencyCheck]:
+    checks: list[CurrencyCheck] = []
     for node in list(tracer.query.tree.walk()):
         if isinstance(clause(node), exp.Group):
             continue
@@ -83,7 +83,7 @@ def find_checks(tracer: Tracer) -> list[Check]:
     return checks
 
 
-def _aggregate(tracer: Tracer, call: Node) -> Iterator[Check]:
+def _aggregate(tracer: Tracer, call: Node) -> Iterator[CurrencyCheck]:
     whole = trees.whole_call(call)
     taken = [None if isinstance(call, (*COUNTING, *PICKING)) else trees.aggregated(call)]
     if isinstance(call, exp.ArgMax | exp.ArgMin):
@@ -93,10 +93,10 @@ def _aggregate(tracer: Tracer, call: Node) -> Iterator[Check]:
         if amount and (money := tracer.money(amount)):
             counted = unless_zero(amount, money)
             low, high = (trees.recalled(whole, exp.func(end, counted)) for end in ("MIN", "MAX"))
-            yield Check(Fault.TOTAL, whole, low.neq(high), money.currency)
+            yield CurrencyCheck(Fault.TOTAL, whole, low.neq(high), money.currency)
 
 
-def _operands(tracer: Tracer, node: Node) -> Iterator[Check]:
+def _operands(tracer: Tracer, node: Node) -> Iterator[CurrencyCheck]:
     operands = list(node.iter_expressions())
     amounts = [(each, money) for each in operands if (money := tracer.money(each))]
     is_comparison = isinstance(node, _COMPARING)
@@ -106,9 +106,11 @@ def _operands(tracer: Tracer, node: Node) -> Iterator[Check]:
         differ = unless_zero(*one).neq(unless_zero(*other))
         if is_comparison:
             holds = [node] if isinstance(node, exp.EQ) else []
-            yield Check(Fault.COMPARISON, node, exp.and_(differ, *holds, *_when_it_matters(node)))
+            yield CurrencyCheck(
+                Fault.COMPARISON, node, exp.and_(differ, *holds, *_when_it_matters(node))
+            )
         else:
-            yield Check(Fault.TOTAL, node, differ)
+            yield CurrencyCheck(Fault.TOTAL, node, differ)
     is_bare = any(each.is_number and each.to_py() for each in operands)
     if is_comparison and is_bare and amounts and not isinstance(node, exp.EQ):
         yield from _threshold(node, amounts[0][1].currency)
@@ -124,7 +126,7 @@ def _when_it_matters(condition: Node) -> Iterator[Node]:
         condition = parent
 
 
-def _threshold(comparison: Node, currency: Node) -> Iterator[Check]:
+def _threshold(comparison: Node, currency: Node) -> Iterator[CurrencyCheck]:
     while isinstance(comparison.parent, exp.Not | exp.Paren):
         comparison = comparison.parent
     select = comparison.parent_select
@@ -141,10 +143,10 @@ def _threshold(comparison: Node, currency: Node) -> Iterator[Check]:
         for part in ("expressions", "group", "having"):
             rows.set(part, None)
     rows.set("qualify", None)
-    yield Check(Fault.THRESHOLD, select, _several(rows, currency))
+    yield CurrencyCheck(Fault.THRESHOLD, select, _several(rows, currency))
 
 
-def _order(tracer: Tracer, query: exp.Query) -> Iterator[Check]:
+def _order(tracer: Tracer, query: exp.Query) -> Iterator[CurrencyCheck]:
     if not query.args.get("order") or not (query is tracer.query.tree or query.args.get("limit")):
         return
     written = [ordered.this for ordered in query.args["order"].expressions]
@@ -156,23 +158,23 @@ def _order(tracer: Tracer, query: exp.Query) -> Iterator[Check]:
         )
         if 0 <= position < len(names) and (money := tracer.export(query, position)):
             rows = exp.select().from_(_unordered(query.copy()).subquery("_arms"))
-            yield Check(Fault.ORDER, query, _several(rows, money.currency))
+            yield CurrencyCheck(Fault.ORDER, query, _several(rows, money.currency))
         return
     assert isinstance(query, exp.Select)
     keys = [tracer.query.meaning(key) for key in written]
     for position, key in enumerate(keys):
         if money := tracer.money(key):
             mixed = _several(query.copy(), unless_zero(key, money), keys[:position])
-            yield Check(Fault.ORDER, query, mixed, position=position)
+            yield CurrencyCheck(Fault.ORDER, query, mixed, position=position)
 
 
-def _window(tracer: Tracer, window: exp.Window) -> Iterator[Check]:
+def _window(tracer: Tracer, window: exp.Window) -> Iterator[CurrencyCheck]:
     order, select = window.args.get("order"), window.parent_select
     if order and select and (money := tracer.money(key := order.expressions[0].this)):
         rows = select.copy()
         rows.set("qualify", None)
         partition = window.args.get("partition_by") or ()
-        yield Check(Fault.TOTAL, window, _several(rows, unless_zero(key, money), partition))
+        yield CurrencyCheck(Fault.TOTAL, window, _several(rows, unless_zero(key, money), partition))
 
 
 def _several(rows: exp.Select, currency: Node, within: Sequence[Node] = ()) -> Node:
@@ -190,7 +192,7 @@ def _unordered(query: exp.Query) -> exp.Query:
     return query
 
 
-def _lookup(tracer: Tracer, product: exp.Binary) -> Iterator[Check]:
+def _lookup(tracer: Tracer, product: exp.Binary) -> Iterator[CurrencyCheck]:
     """Look for an amount that the join to its price leaves out."""
     select, amounts, prices = product.parent_select, [], []
     for column in own(product, exp.Column):
@@ -204,7 +206,7 @@ def _lookup(tracer: Tracer, product: exp.Binary) -> Iterator[Check]:
 
 def _unmatched(
     tracer: Tracer, select: exp.Select, amount: exp.Column, price: Relation
-) -> Iterator[Check]:
+) -> Iterator[CurrencyCheck]:
     query, relations = tracer.query, tracer.query.relations(select)
     sides = [each.join.side for each in relations if each.join]
     if (price.join and price.join.side) or {"RIGHT", "FULL"}.intersection(sides):
@@ -238,7 +240,7 @@ def _unmatched(
         return
     found = exp.select("1").from_(price.node.copy()).where(*(each.copy() for each in on_price))
     lost = rows.where(amount.neq(0), exp.not_(exp.Exists(this=found)))
-    yield Check(Fault.LOST, select, exp.Exists(this=lost))
+    yield CurrencyCheck(Fault.LOST, select, exp.Exists(this=lost))
 
 
 def _names_one_currency(condition: Node) -> bool:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from leadline.query import ResolvedQuery
 from leadline.query.trees import arms, own
 from leadline.sources.ledger.currencies import trees
-from leadline.sources.ledger.currencies.checks import Check
+from leadline.sources.ledger.currencies.checks import CurrencyCheck
 from leadline.sources.ledger.currencies.money import Money
 
 
@@ -29,7 +29,7 @@ def split_totals(written: ResolvedQuery, currencies: Sequence[exp.Column]) -> st
 
 
 def rank_apart(
-    written: ResolvedQuery, order: Check, amounts: Mapping[str, Mapping[str, Money]]
+    written: ResolvedQuery, order: CurrencyCheck, amounts: Mapping[str, Mapping[str, Money]]
 ) -> str:
     """Sort by currency before the key in question. A LIMIT on that key then holds for each."""
     query = written.copy()

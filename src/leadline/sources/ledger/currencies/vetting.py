@@ -16,7 +16,7 @@ from leadline.core.tables import Table
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import arms
 from leadline.sources.ledger.currencies import corrections
-from leadline.sources.ledger.currencies.checks import Check, Fault, find_checks
+from leadline.sources.ledger.currencies.checks import CurrencyCheck, Fault, find_checks
 from leadline.sources.ledger.currencies.money import Flaw, Money, Tracer
 from leadline.sources.ledger.messages import MIXED_ORDER
 from leadline.sources.ledger.schema import CONVERTED_AT, Converted
@@ -162,7 +162,7 @@ class _Vetting:
         with self._scan(query.sql(), _DIALECT, kind="currencies", summary=summary) as batches:
             yield from batches
 
-    def _correct(self, check: Check) -> Verdict | None:
+    def _correct(self, check: CurrencyCheck) -> Verdict | None:
         """Return None where no row or figure is wrong, so that a warning will do."""
         if check.fault is Fault.TOTAL:
             return self._split()
