@@ -266,7 +266,7 @@ def test_a_view_does_not_reveal_what_is_denied(shop):
 
 @pytest.mark.parametrize("bounded", [False, True])
 def test_the_five_probes(shop, monkeypatch, bounded):
-    if bounded and shop.engine in EMULATED:
+    if bounded and shop.engine in (*EMULATED, "spark"):
         pytest.skip("The budget of bytes takes the place of this bound")
     if bounded:
         monkeypatch.setattr("leadline.gateway.probes.SCAN_ROWS", 1_000)
@@ -349,7 +349,8 @@ def test_cancelling_stops_the_query(shop):
         analyst.tables()
         threading.Timer(1, cancel.set).start()
 
-        assert analyst.sql(shop.slow, cancel=cancel).text == "Cancelled."
+        said, _, bytes_read = analyst.sql(shop.slow, cancel=cancel).text.partition(" Scanned ")
+        assert (said, bool(bytes_read)) == ("Cancelled.", shop.engine == "spark")
         assert not shop.server or shop.server.running() == []
         assert rows(analyst.sql("SELECT 1")) == [[1]]
 
