@@ -12,6 +12,15 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, one worker starts Trino and Spark, and the rest is shared out by file."""
+    for item in items:
+        uses = " ".join([item.name, *item.fixturenames])
+        group = "jvm" if "trino" in uses or "spark" in uses else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def _running(kind, module="servers"):
     # Imported here, so that a run without servers does not wait for their drivers.
     with getattr(import_module(f"tests.support.{module}"), kind)() as server:

@@ -15,7 +15,7 @@ import requests
 from clickhouse_connect.driver.exceptions import OperationalError
 
 from tests.support.needs import missing
-from tests.support.servers import HOST, PASSWORD, Server, free_port
+from tests.support.servers import HOST, JVM_OPTIONS, PASSWORD, Server, free_port
 
 TOKEN = "canary-token"
 JDBC = "org.apache.spark.sql.execution.datasources.v2.jdbc"
@@ -116,7 +116,7 @@ class Spark(Server):
             "SPARK_LOCAL_DIRS": self.folder,
             "SPARK_WORKER_DIR": self.folder / "work",
             "SPARK_SCALA_VERSION": "2.13",
-            "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1",
+            "JAVA_TOOL_OPTIONS": " ".join(JVM_OPTIONS),
         }
         return [
             [

@@ -31,6 +31,9 @@ from tests.support.needs import missing
 HOST = "127.0.0.1"
 PASSWORD = "canary-p@ss/w#rd?"
 START_LIMIT_S = 480
+# The optimising compiler would take more CPU than it saves. Without it, the cache of compiled code
+# defaults to 48 MB, which Trino and Spark outgrow.
+JVM_OPTIONS = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=200m")
 
 
 def free_port():
@@ -323,13 +326,17 @@ class Trino(Server):
             "plugin.dir": self.folder / "plugin",
             "http-server.log.enabled": "false",
             "internal-communication.shared-secret": "leadline-test",
+            # A node goes over each query and task that it remembers, several times a second.
+            "query.min-expire-age": "20s",
+            "query.max-history": 20,
+            "task.info.max-age": "20s",
+            "task.concurrency": 1,
         }
         lines = "".join(f"{name}={value}\n" for name, value in settings.items())
         self.write(f"{node}.properties", lines)
 
     def commands(self):
-        # The optimising compiler would take more CPU than the few queries that it speeds up.
-        java = [self.java, "-Xmx1G", "-XX:TieredStopAtLevel=1"]
+        java = [self.java, "-Xmx1G", *JVM_OPTIONS]
         java += [
             "-Djdk.attach.allowAttachSelf=true",
             f"-Duser.timezone={self.zone}",
