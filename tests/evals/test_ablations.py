@@ -50,7 +50,7 @@ def evaluate(tmp_path, monkeypatch):
         (["--max-cells=0"], {"values"}),
         (["--plain"], MECHANISMS - {"values"}),
     ],
-    ids=str,
+    ids=lambda value: ",".join(sorted(value)),
 )
 def test_an_ablation_removes_just_what_it_names(evaluate, home, words, gone):
     ended, prompts = evaluate("spider", *words, "--json")
