@@ -138,7 +138,8 @@ def test_mysql_without_a_database_lists_all_but_its_own(mysql, opened):
     ids = {table.id for table in opened(mysql.url("")).tables()}
 
     assert f"{name}.t" in ids
-    assert all(identifier.startswith("db_") for identifier in ids)
+    own = {"information_schema", "mysql", "performance_schema", "sys"}
+    assert not own & {identifier.partition(".")[0] for identifier in ids}
     assert f"second.{name}.t" in {table.id for table in opened(mysql.url(""), "second").tables()}
 
 

@@ -109,7 +109,7 @@ def test_instants_are_shown_in_the_servers_zone_everywhere(postgres, tmp_path):
     assert months[0] in (tmp_path / "months.csv").read_text()
     assert months[0] in (tmp_path / "months.json").read_text()
     assert pq.read_table(tmp_path / "months.parquet")[0][0].as_py().isoformat() == months[0]
-    assert chart["data"]["values"][0]["key"] == "2024-02-01"
+    assert chart["data"]["values"][0]["key"] == "2024-02"
 
 
 def test_a_duckdb_file_is_in_the_machines_zone_with_or_without_a_join(tmp_path, shops):
