@@ -77,6 +77,7 @@ def test_the_bytes_of_a_query_are_estimated_and_limited(spark, opened, monkeypat
 
     assert size("SELECT * FROM {0}") is None
     quick_then_slow = "SELECT max(a) FROM t UNION ALL SELECT max(x.a + y.b) FROM t x, t y"
+    quick_then_slow += " WHERE y.a < 4000"
     with Analyst(source, policy=Policy(limits=Limits(timeout_s=120, max_scan_bytes=100))) as one:
         assert "stopped after" in one.sql(quick_then_slow).text
     spark.execute("ANALYZE TABLE t COMPUTE STATISTICS", name)
