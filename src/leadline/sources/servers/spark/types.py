@@ -19,7 +19,7 @@ def readable(batch: pa.RecordBatch, zone: str) -> pa.RecordBatch:
 
 
 def _readable(column: pa.Array) -> pa.Array:
-    if column.type.id == pa.lib.Type_INTERVAL_MONTHS:
+    if str(column.type) == "month_interval":  # PyArrow has no public name for this type.
         return _months(column.view(pa.int32()).to_pylist())
     if _holds_variant(column.type):
         values = values_of(column, pa.field("", column.type))
