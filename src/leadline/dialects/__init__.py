@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import entry_points
 
 from leadline.core.errors import BadInput
-from leadline.dialects.dialect import Case, CostUnit, Dialect, ascii_lower
+from leadline.dialects.dialect import Case, Dialect, ascii_lower
 from leadline.dialects.phrases import DatePhrases, Phrases
 from leadline.dialects.rules import Calls, Naming, Scoping, Syntax, SystemTables, function_names
 
@@ -17,7 +17,6 @@ __all__ = [
     "WORKBENCH_DIALECT",
     "Calls",
     "Case",
-    "CostUnit",
     "DatePhrases",
     "Dialect",
     "Naming",

@@ -5,7 +5,7 @@ from sqlglot import TokenType, exp
 from sqlglot.generators.bigquery import BigQueryGenerator
 from sqlglot.parser import Parser
 
-from leadline.dialects.dialect import CostUnit, Dialect
+from leadline.dialects.dialect import Dialect
 from leadline.dialects.phrases import DatePhrases, Phrases
 from leadline.dialects.plain import PlainGenerator, PlainParser, own_grammar
 from leadline.dialects.rules import Calls, Scoping, Syntax, SystemTables, function_names, unit_at
@@ -84,7 +84,6 @@ DIALECT = Dialect(
     "BigQuery",
     quote_mark="`",
     backslash_in_names=True,
-    cost_unit=CostUnit.BYTES,
     calls=Calls(
         function_names("bigquery"),
         table_functions={"unnest": None},

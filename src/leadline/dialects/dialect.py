@@ -2,7 +2,7 @@
 
 import string
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum, auto
+from enum import Enum, auto
 
 from leadline.dialects.phrases import Phrases
 from leadline.dialects.rules import Calls, Scoping, Syntax, SystemTables
@@ -26,11 +26,6 @@ class Case(Enum):
     EXACT = auto()
 
 
-class CostUnit(StrEnum):
-    ROWS = "rows"
-    BYTES = "bytes"
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Dialect:
     """One engine's SQL. The defaults describe the standard, with no extensions."""
@@ -46,8 +41,6 @@ class Dialect:
     lowers_only_ascii: bool = False
     enforces_types: bool = True
     """False where a column declared for numbers or dates may hold any text."""
-    cost_unit: CostUnit = CostUnit.ROWS
-    """What the engine estimates, and limits, before a query runs."""
     calls: Calls = field(default_factory=Calls)
     system: SystemTables = field(default_factory=SystemTables)
     scoping: Scoping = field(default_factory=Scoping)

@@ -3,7 +3,7 @@ from typing import Any
 from sqlglot import TokenType, exp
 from sqlglot.parser import Parser
 
-from leadline.dialects.dialect import Case, CostUnit, Dialect
+from leadline.dialects.dialect import Case, Dialect
 from leadline.dialects.phrases import DatePhrases, Phrases
 from leadline.dialects.plain import PlainGenerator, PlainParser, forbidden, own_grammar
 from leadline.dialects.rules import (
@@ -116,7 +116,6 @@ DIALECT = Dialect(
     "snowflake",
     "Snowflake",
     case=Case.UPPER,
-    cost_unit=CostUnit.BYTES,
     calls=Calls(
         function_names("snowflake"),
         table_functions={

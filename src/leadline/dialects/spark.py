@@ -9,7 +9,7 @@ from sqlglot.generators.spark import SparkGenerator
 from sqlglot.parsers.spark import SparkParser
 from sqlglot.tokenizer_core import Token
 
-from leadline.dialects.dialect import CostUnit, Dialect
+from leadline.dialects.dialect import Dialect
 from leadline.dialects.phrases import DatePhrases, Phrases
 from leadline.dialects.plain import PlainGenerator, PlainParser, forbidden, own_grammar
 from leadline.dialects.rules import (
@@ -82,7 +82,6 @@ DIALECT = Dialect(
     "spark",
     "Spark",
     quote_mark="`",
-    cost_unit=CostUnit.BYTES,
     calls=Calls(
         function_names("spark"),
         table_functions=each(
