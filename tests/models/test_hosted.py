@@ -11,8 +11,9 @@ from typer.testing import CliRunner
 
 from leadline.cli.app import app
 from leadline.core.errors import BadInput, ModelFailed
-from leadline.core.model import Message, Reply, Usage
+from leadline.core.model import Form, Message, Pace, Reply, Steering, Usage
 from leadline.models import open_model
+from leadline.models.ollama import _address
 from tests.support.model_servers import (
     Trickle,
     anthropic_reply,
@@ -26,6 +27,13 @@ from tests.support.model_servers import (
 
 KEY = "sk-canary-1234"
 MESSAGES = [Message("system", "Be brief."), Message("user", "Combien ?")]
+NO_REPLIES = [
+    b"<html>Sign in</html>",
+    [1],
+    {"choices": []},
+    {"choices": [7], "content": [7], "message": 7},
+    {"choices": [{"message": {"content": 7}}], "content": "7", "message": {"content": 7}},
+]
 
 
 @dataclass
@@ -58,7 +66,7 @@ def server(monkeypatch):
         point_at(running.url, monkeypatch)
         for maker in ("OPENAI", "ANTHROPIC", "OLLAMA"):
             monkeypatch.setenv(f"{maker}_API_KEY", KEY)
-        monkeypatch.setattr("leadline.models.ollama._FIRST_RETRY_S", 0)
+        monkeypatch.setattr("leadline.models.endpoint._BACKOFF", lambda state: 0)
         yield running
 
 
@@ -121,6 +129,57 @@ def test_passing_trouble_is_retried(api, connect):
 
 
 @every_api
+def test_a_dropped_connection_is_retried_three_times(api, connect, server):
+    def hang_up(request):
+        raise ConnectionAbortedError
+
+    with pytest.raises(ModelFailed, match="Cannot reach"):
+        sample(connect(api, hang_up))
+
+    assert len(server.bodies(api.path)) == 4
+
+
+def test_a_retry_waits_as_long_as_the_server_asks_if_there_is_time(connect, server):
+    def busy(seconds):
+        return (*OPENAI.error(429, "Slow down"), {"retry-after-ms": "", "Retry-After": seconds})
+
+    model = connect(OPENAI, in_turn(busy(0.2), openai_reply("3"), busy(3600)))
+    started = time.monotonic()
+
+    assert sample(model).replies == (Reply("3"),)
+    assert time.monotonic() - started >= 0.2
+    with pytest.raises(ModelFailed, match="Slow down"):
+        sample(model)
+    assert len(server.bodies(OPENAI.path)) == 3
+
+
+@every_api
+def test_a_redirect_to_another_server_is_followed_without_the_key(api, connect):
+    with serving() as other:
+        other.routes["/moved"] = api.reply("3")
+        model = connect(api, (307, {}, {"Location": f"{other.url}/moved"}))
+
+        assert sample(model).replies == (Reply("3"),)
+        assert KEY not in str(other.requests)
+
+
+def test_the_makers_variables_for_headers_are_honoured(connect, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj_1")
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: data\nauthorization: Basic a:b\n")
+
+    sample(connect(OPENAI, openai_reply("3")))
+    sample(connect(ANTHROPIC, anthropic_reply("3")))
+
+    to_openai, to_anthropic = server.requests[0].headers, server.requests[-1].headers
+    assert to_openai["openai-project"] == "proj_1" and "openai-organization" not in to_openai
+    assert (to_anthropic["x-team"], to_anthropic["authorization"]) == ("data", "Basic a:b")
+    assert "anthropic-version" in to_anthropic
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Key canary")
+    with pytest.raises(BadInput, match="OPENAI_CUSTOM_HEADERS cannot"):
+        connect(OPENAI)
+
+
+@every_api
 @pytest.mark.parametrize(
     ("status", "message", "expected"),
     [
@@ -140,7 +199,7 @@ def test_a_rejection_is_explained_without_the_key(api, status, message, expected
 
 
 @every_api
-@pytest.mark.parametrize("body", [b"<html>Sign in</html>", {"choices": []}, [1]], ids=str)
+@pytest.mark.parametrize("body", NO_REPLIES, ids=str)
 def test_an_answer_that_is_no_reply_fails_plainly(api, body, connect):
     with pytest.raises(ModelFailed, match="holds no reply"):
         sample(connect(api, body))
@@ -163,7 +222,6 @@ def test_a_silent_or_trickling_server_times_out(api, trickles, connect, server):
 
 @every_api
 def test_an_unreachable_server_is_named_without_its_password(api, connect, monkeypatch):
-    monkeypatch.setattr(f"leadline.models.{api.name}.RETRIES", 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{deaf.getsockname()[1]}"
@@ -367,6 +425,17 @@ def test_openai_is_asked_to_cache_the_system_message(connect, server, monkeypatc
     assert older["prompt_cache_key"] == first["prompt_cache_key"]
 
 
+def test_further_samples_do_not_wait_for_a_slow_first_reply(connect, monkeypatch):
+    monkeypatch.setattr("leadline.models.hosted._HEAD_START_S", 0.01)
+    all_there = threading.Barrier(3, timeout=30)
+
+    def once_all_are_there(request):
+        all_there.wait()
+        return anthropic_reply("3")
+
+    assert sample(connect(ANTHROPIC, once_all_are_there), n=3).usage.calls == 3
+
+
 def test_anthropic_caches_the_whole_prompt_for_further_samples(connect, server):
     sample(connect(ANTHROPIC, anthropic_reply("3")), n=2)
 
@@ -400,6 +469,20 @@ def test_ollama_may_be_named_by_its_port_alone(connect, server, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", server.url.removeprefix("http://127.0.0.1"))
 
     assert sample(connect(OLLAMA, ollama_reply("3"))).replies == (Reply("3"),)
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        ("box/ollama", "http://box:11434/ollama"),
+        ("[::1]", "http://[::1]:11434"),
+        ("box:80", "http://box:80"),
+        ("https://box", "https://box"),
+    ],
+)
+def test_ollama_s_address_is_completed(host, url):
+    assert _address(host) == url
 
 
 @pytest.mark.parametrize("maker", ["openai", "anthropic"])
@@ -489,6 +572,23 @@ def test_ollama_is_told_the_context_that_prompts_are_fitted_to(connect, server):
     assert options["num_ctx"] == model.profile.context_tokens == 8192
     assert options["num_predict"] > 8000
     assert model.profile.plans
+
+
+def test_ollama_is_timed_once_and_held_to_a_form(connect, server, tmp_path, monkeypatch):
+    monkeypatch.setattr("leadline.core.measures.model_cache", lambda: tmp_path)
+    counts = {"prompt_eval_count": 80, "eval_count": 6}
+    server.routes["/api/generate"] = counts | {"prompt_eval_duration": 2e9, "eval_duration": 1e9}
+    connect(OLLAMA)
+    model = connect(OLLAMA, ollama_reply("3") | {"logprobs": [{"token": "3", "logprob": -0.5}]})
+
+    for form in (Form(schema={"type": "integer"}), Form(stop=(";",))):
+        given = model.steered(MESSAGES, Steering(form), n=1, temperature=0, max_tokens=9)
+
+    shaped, stopped = server.bodies("/api/chat")
+    assert (shaped["format"], stopped["options"]["stop"]) == ({"type": "integer"}, [";"])
+    assert given.replies[0].logprobs == (-0.5,)
+    assert (model.profile.pace, model.profile.narrates) == (Pace(40, 6), False)
+    assert len(server.bodies("/api/generate")) == 2
 
 
 def test_a_small_ollama_model_gets_the_compact_prompt(connect, server):

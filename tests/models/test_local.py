@@ -5,6 +5,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from http.client import HTTPConnection
 from types import SimpleNamespace
 
@@ -15,11 +16,13 @@ from typer.testing import CliRunner
 
 from leadline.cli.app import app
 from leadline.cli.terminal import TerminalProgress
-from leadline.core.errors import BadInput, ModelFailed
-from leadline.core.model import Message, Profile
+from leadline.core.deadline import Deadline
+from leadline.core.errors import BadInput, Cancelled, ModelFailed
+from leadline.core.model import Form, Message, Reply, Steering
 from leadline.core.progress import Progress
 from leadline.models import open_model
 from leadline.models.local import opener, prefixes
+from leadline.models.profiles import profile_for
 from tests.support.model_servers import publish, serving
 from tests.support.toy_model import TEMPLATE, TUNED, toy_weights, write_toy_adapter, write_toy_model
 
@@ -34,16 +37,14 @@ class Recorder(Progress):
     def task(self, label, total=None, *, in_bytes=False):
         steps = []
         yield steps.append
-        self.tasks[label] = sum(steps) / total
+        self.tasks[label] = total and sum(steps) / total
 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LEADLINE_THREADS", "1")
-    for module in ("cache", "prefixes"):
-        monkeypatch.setattr(
-            f"leadline.models.local.{module}.model_cache", lambda: tmp_path / "cache"
-        )
+    for module in ("models.local.cache", "models.local.prefixes", "core.measures"):
+        monkeypatch.setattr(f"leadline.{module}.model_cache", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 
 
@@ -89,7 +90,8 @@ def test_a_small_model_is_converted_and_runs_silently(toy, load, capfd):
 
     completion = model.sample(QUESTION, n=1, temperature=0, max_tokens=6)
 
-    assert model.profile == Profile(1024, plans=False, narrates=False, compact=True, samples=3)
+    assert model.profile == replace(profile_for(1, 1024), deadline_s=150)
+    assert model.profile.compact
     assert completion.replies[0].truncated
     assert completion.usage.completion_tokens == len(completion.replies[0].text) == 6
     assert completion.usage.prompt_tokens == len("<user\nHow many?>\n<assistant\n")
@@ -102,6 +104,32 @@ def test_samples_differ_from_each_other_and_repeat_between_runs(toy, load):
 
     assert len(set(first)) == 11
     assert first == second
+
+
+def steer(model, form, n=1, temperature=0.0):
+    steering = Steering(form)
+    return model.steered(QUESTION, steering, n=n, temperature=temperature, max_tokens=40).replies
+
+
+def test_a_reply_keeps_to_its_form_and_ends_at_a_stop(toy, load):
+    model, grammar = load(f"local:{toy}"), 'root ::= "yes; no"'
+
+    assert steer(model, Form(grammar=grammar)) == (Reply("yes; no"),)
+    assert steer(model, Form(stop=(";",), grammar=grammar)) == (Reply("yes"),)
+    assert steer(model, Form(stop=("no!",), grammar=grammar)) == (Reply("yes; no"),)
+    schema = {"properties": {"a": {"const": "yes"}}, "required": ["a"], "type": "object"}
+    (shaped,) = steer(model, Form(schema=schema | {"additionalProperties": False}))
+    assert shaped == Reply('{"a": "yes"}')
+
+
+def test_likelihoods_are_the_model_s_own_whatever_the_temperature_and_grammar(toy, load):
+    model, form = load(f"local:{toy}"), Form(grammar='root ::= "yes"')
+
+    (greedy,), sampled = steer(model, form), steer(model, form, n=3, temperature=2.0)
+
+    assert len(greedy.logprobs) == len("yes") + 1
+    assert max(greedy.logprobs) < -1
+    assert [each.logprobs for each in sampled] == [pytest.approx(greedy.logprobs, abs=0.05)] * 3
 
 
 def test_samples_that_would_not_fit_together_take_turns(toy, load):
@@ -390,6 +418,50 @@ def instructed(toy, tmp_path):
 def consult(model, system, question="How many?", n=1):
     messages = [Message("system", system), Message("user", question)]
     return model.sample(messages, n=n, temperature=0.7, max_tokens=8)
+
+
+def test_a_general_model_is_timed_once(instructed, load):
+    progress = Recorder()
+
+    first, second = load(instructed).profile, load(instructed, progress=progress).profile
+
+    assert first.pace == second.pace
+    assert first.pace.reads > 0 < first.pace.writes
+    assert not progress.tasks
+
+
+def test_a_pace_timed_on_a_busy_machine_is_corrected_by_a_real_call(instructed, load, monkeypatch):
+    monkeypatch.setattr(opener.LocalModel, "_timed", lambda model, progress: (0.01, 0.01))
+    model = load(instructed)
+    assert not model.profile.narrates
+
+    consult(model, "a", "b" * 100)
+
+    assert load(instructed).profile.pace == model.profile.pace
+    assert model.profile.pace.reads > 0.01
+
+
+def test_reading_is_shown_and_a_cancel_stops_it(instructed, load):
+    model, progress, cancel = load(instructed), Recorder(), threading.Event()
+    messages = [Message("system", "a" * 300), Message("user", "b" * 300)]
+    steering = Steering(deadline=Deadline(60, cancel), progress=progress)
+
+    model.steered(messages, steering, n=1, temperature=0, max_tokens=1)
+    threading.Timer(0.2, cancel.set).start()
+    with pytest.raises(Cancelled):
+        model.steered(QUESTION, steering, n=100_000, temperature=1, max_tokens=100)
+
+    assert progress.tasks["Reading the instructions, this once"] == 1
+    assert progress.tasks["Reading the prompt"] == 1
+    assert len(texts(model)[0]) == 24
+
+
+def test_a_reply_that_outlasts_the_timeout_fails(toy, load):
+    model = load(f"local:{toy}")
+    model._client.timeout_s = 0.001
+
+    with pytest.raises(ModelFailed, match="--model-timeout"):
+        texts(model, n=8, temperature=1, max_tokens=900)
 
 
 def test_prompts_that_take_turns_are_each_read_once(toy, load):

@@ -23,7 +23,7 @@ def test_checking_a_spec_loads_nothing():
         "import sys; from leadline.models import check_spec\n"
         "for spec in 'local tiny local:a/b ollama:q:4b openai:o anthropic:c'.split():\n"
         "    check_spec(spec)\n"
-        "print(sys.modules.keys() & {'openai', 'anthropic', 'ollama', 'xllamacpp', 'numpy'})"
+        "print(sys.modules.keys() & {'httpx2', 'xllamacpp', 'numpy'})"
     )
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
@@ -33,11 +33,3 @@ def test_checking_a_spec_loads_nothing():
 def test_limits_must_be_positive(setting):
     with pytest.raises(BadInput, match="above 0"):
         open_model("tiny", **setting)
-
-
-def test_a_missing_sdk_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ollama", None)
-    monkeypatch.delitem(sys.modules, "leadline.models.ollama", raising=False)
-
-    with pytest.raises(BadInput, match=r"\[ollama\]"):
-        open_model("ollama:qwen3")

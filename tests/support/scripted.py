@@ -1,9 +1,16 @@
 import json
+import math
 import threading
 
 from leadline.core.model import Completion, Model, Profile, Reply, Usage
 
 QUIET = Profile(plans=False, narrates=False)
+SMALL = Profile(plans=False, narrates=False, compact=True, samples=3)
+
+
+def likely(text, chance=0.99):
+    """A reply with the likelihood that a model gave it."""
+    return Reply(text, logprobs=(math.log(chance),))
 
 
 def fenced(code, language="sql"):
@@ -28,6 +35,9 @@ class ScriptedModel(Model):
         self.prompts = []
         self._replies = list(replies)
         self._lock = threading.Lock()
+
+    def script(self, *replies):
+        self._replies = list(replies)
 
     def sample(self, messages, *, n, temperature, max_tokens):
         prompt = "\n".join(message.content for message in messages)

@@ -253,6 +253,7 @@ class MySql(Server):
             password=PASSWORD,
             database=database,
             autocommit=True,
+            ssl_disabled=True,  # PyMySQL would load the machine's certificates for each statement.
             client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
         )
         with connection, connection.cursor() as cursor:

@@ -3,7 +3,9 @@
 import threading
 from contextlib import contextmanager
 
+from leadline.core.progress import SILENT
 from leadline.server.listening import host_of, http_server, listen
+from leadline.server.progress import RelayedProgress
 from leadline.server.tenants import Tenants
 from leadline.server.tokens import Token
 from leadline.server.web import web_app
@@ -38,6 +40,14 @@ def serving(sources, model, *, roles=None, build=web_app, **arguments):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def slowly(seen, reply):
+    """Be two fifths through a prompt until an event is set, then give a reply."""
+    with RelayedProgress(SILENT).task("Reading the prompt", 5) as advance:
+        advance(2)
+        seen.wait()
+    return reply
 
 
 def by_question(replies):

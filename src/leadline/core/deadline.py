@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from leadline.core.errors import Cancelled, QueryTimedOut
+from leadline.core.errors import Cancelled, LeadlineError, QueryTimedOut
 
-_POLL_S = 0.05
+POLL_S = 0.05
 
 
 @dataclass(slots=True)
@@ -29,7 +29,9 @@ class Deadline:
         *,
         trail_id: str = "",
         max_scan_rows: int | None = None,
+        late: LeadlineError | None = None,
     ) -> None:
+        """`late` is raised when the time is up, if that is not for the limit of one query."""
         self.timeout_s = timeout_s
         self.max_scan_rows = max_scan_rows
         """For an engine that counts the rows that it reads, and can stop at a limit."""
@@ -39,6 +41,7 @@ class Deadline:
         """What a server's own log shows beside each statement of this work."""
         self._ends = time.monotonic() + timeout_s
         self._cancel = cancel or threading.Event()
+        self._late = late
 
     @property
     def remaining_s(self) -> float:
@@ -48,12 +51,18 @@ class Deadline:
     def over(self) -> bool:
         return self._cancel.is_set() or time.monotonic() >= self._ends
 
+    def within(self, timeout_s: float, late: LeadlineError) -> "Deadline":
+        """Return the deadline of a part of the work that has a limit of its own."""
+        return (
+            Deadline(timeout_s, self._cancel, late=late) if timeout_s < self.remaining_s else self
+        )
+
     def check(self) -> None:
-        """Raise Cancelled or QueryTimedOut if the work should stop."""
+        """Raise Cancelled, or else `late` or QueryTimedOut, if the work should stop."""
         if self._cancel.is_set():
             raise Cancelled
         if self.over:
-            raise QueryTimedOut(
+            raise self._late or QueryTimedOut(
                 f"The query ran past the limit of {self.timeout_s:g} s.",
                 remedy="Filter or aggregate earlier, or raise limits.timeout_s in the policy.",
             )
@@ -64,7 +73,7 @@ class Deadline:
         finished = threading.Event()
 
         def wait() -> None:
-            while not finished.wait(_POLL_S):
+            while not finished.wait(POLL_S):
                 if self.over:
                     interrupt()
 

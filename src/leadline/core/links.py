@@ -53,14 +53,11 @@ def allowed(url: str, hosts: Iterable[str]) -> bool:
     )
 
 
-def defang(text: str, hosts: Iterable[str] = ()) -> str:
-    """Reduce links and images to their words, and disarm each URL that `hosts` does not allow."""
-    listed = tuple(hosts)
+def defang(text: str) -> str:
+    """Reduce links and images to their words, and disarm each URL."""
 
     def disarm(word: re.Match[str]) -> str:
-        if not _ADDRESS.search(word[0]) or allowed(word[0].lstrip("(").rstrip(".,;:!?)"), listed):
-            return word[0]
-        return _SEPARATOR.sub(r"[\g<0>]", word[0])
+        return _SEPARATOR.sub(r"[\g<0>]", word[0]) if _ADDRESS.search(word[0]) else word[0]
 
     # Twice, for an image inside a link.
     text = _MARKDOWN_LINK.sub(r"\1", _MARKDOWN_LINK.sub(r"\1", text))

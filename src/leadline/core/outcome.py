@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from itertools import zip_longest
 from typing import Any, Literal
 
 from leadline.core.drivers import Driver
@@ -13,6 +14,7 @@ from leadline.core.notes import Note, notice, warnings_of
 from leadline.core.rules import Rule
 
 Status = Literal["answered", "unanswered", "needs_clarification", "refused", "failed"]
+_FRAMING = ("follow_up", "chosen", "read_only")
 _OF_A_RESULT = ("sentence", "notes", "warnings", "sql", "reading", "columns", "row_count")
 
 
@@ -81,6 +83,21 @@ class Outcome:
         return [note for note in self.notes if note.text not in placed]
 
     @property
+    def is_guess(self) -> bool:
+        """Whether its rows are only the best guess, which is the first of `options`."""
+        return self.status == "needs_clarification" and self.result is not None
+
+    @property
+    def choices(self) -> list[tuple[str, str]]:
+        """Each option with its query, which is empty where only a model can answer it."""
+        return list(zip_longest(self.options, self.option_queries, fillvalue=""))
+
+    @property
+    def framing(self) -> list[Note]:
+        """The notes that say which question it answers. They are shown first."""
+        return [note for note in self.notes if note.kind in _FRAMING]
+
+    @property
     def text(self) -> str:
         """The sentence and whatever qualifies it, for a reader who gets nothing else."""
         said = [note.text for note in self.notes if not note.is_notice or note.weight != "info"]
@@ -123,6 +140,7 @@ class Outcome:
             "short": list(self.short),
             "verdict": self.verdict,
             "options": list(self.options),
+            "option_queries": list(self.option_queries),
             "drivers": list(map(asdict, self.drivers)),
             "usage": asdict(self.usage),
         }

@@ -21,6 +21,7 @@ _ORDINALS = {
 }
 _UNIT_MONTHS = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 
+LITERAL_DATE = re.compile(r"\b(?:19|20)\d\d\b")
 _YEAR = r"(?:(?:19|20)\d\d|(?:last|this|next) year)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _PART = rf"(?:q[1-4]|h[12]|(?:{'|'.join(_ORDINALS)}|last) (?:quarter|half))"
@@ -52,7 +53,7 @@ class Period:
 
 def mentioned_periods(question: str, today: date) -> list[str]:
     """Return the phrases that name a period, except bare years, which may be any number."""
-    phrases = [match[0] for match in _MENTION.finditer(question)]
+    phrases = [match[0] for match in _MENTION.finditer(re.sub(r"^May (?:I|we)\b", "", question))]
     return [
         phrase
         for phrase in phrases

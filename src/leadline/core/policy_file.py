@@ -49,10 +49,6 @@ def load_policy(path: Path | None, role: str | None) -> Policy:
     return Policy(**sections, role=role)
 
 
-def roles_of(path: Path | None) -> tuple[str, ...]:
-    return tuple(_read(path)[1]) if path else ()
-
-
 def is_unaffected(trail: Trail, policy: Policy, path: Path | None) -> bool:
     """Say whether no rule has tightened since a trail was made. That takes no source to tell."""
     if trail.setup.access is not None:

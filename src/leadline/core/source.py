@@ -96,6 +96,14 @@ class Reopening(Protocol):
 
 
 @runtime_checkable
+class Remote(Protocol):
+    """A source whose queries are mostly spent waiting for a server."""
+
+    queries_at_once: int
+    """How many queries one question may have running there."""
+
+
+@runtime_checkable
 class Estimating(Protocol):
     """A source whose engine can say what a query would cost."""
 

@@ -1,7 +1,9 @@
 """The record of one question: planner memory, audit record and training data in one."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -29,6 +31,9 @@ class Step:
             "detail": dict(self.detail),
             "seconds": round(self.seconds, 4),
         }
+
+
+_held: ContextVar[tuple[str, list[Step]] | None] = ContextVar("held steps", default=None)
 
 
 def _new_id() -> str:
@@ -91,6 +96,23 @@ class Trail:
 
     def add(self, kind: str, summary: str, *, seconds: float = 0.0, **detail: Any) -> None:
         step = Step(kind, summary, detail, seconds)
-        self.steps.append(step)
-        if self.watcher:
-            self.watcher(step)
+        if (held := _held.get()) and held[0] == self.id:
+            held[1].append(step)
+        else:
+            self.release([step])
+
+    @contextmanager
+    def holding(self, steps: list[Step]) -> Iterator[None]:
+        """Gather this thread's steps, so that those of concurrent work can be recorded in order."""
+        token = _held.set((self.id, steps))
+        try:
+            yield
+        finally:
+            _held.reset(token)
+
+    def release(self, steps: list[Step]) -> None:
+        """Move steps into the trail."""
+        while steps:
+            self.steps.append(step := steps.pop(0))
+            if self.watcher:
+                self.watcher(step)

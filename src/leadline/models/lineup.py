@@ -4,6 +4,7 @@ import threading
 from functools import partial
 from typing import Any
 
+from leadline.core.errors import BadInput
 from leadline.core.model import Model
 from leadline.core.progress import SILENT, Progress
 from leadline.models import spec
@@ -18,9 +19,13 @@ class Models:
         planner: str | Model,
         coder: str | Model | None,
         *,
+        deadline_s: float | None = None,
         progress: Progress = SILENT,
         **options: Any,
     ) -> None:
+        if deadline_s is not None and not deadline_s > 0:
+            raise BadInput("The deadline must be above 0.", remedy="Give it in seconds.")
+        self._deadline_s = deadline_s
         self._wanted = (planner, coder or planner)
         self._options = options
         self._progress = progress
@@ -39,6 +44,10 @@ class Models:
     def get(self) -> tuple[Model, Model]:
         planner, coder = map(self._open, self._wanted)
         return planner, coder
+
+    def deadline_s(self) -> float:
+        """Return how long a question may take."""
+        return self._deadline_s or max(model.profile.deadline_s for model in self.get())
 
     def close(self) -> None:
         for held in (self._opened, self._loads):

@@ -1,24 +1,20 @@
 """A model served by Ollama."""
 
 import os
-import time
-from collections.abc import Awaitable, Callable
+import re
+import secrets
+from contextlib import nullcontext
 from dataclasses import asdict
-from typing import TypeVar
+from typing import Any
 
-import httpx
-import ollama
-
-from leadline.core.model import Reply, Usage
-from leadline.models.endpoint import Endpoint
-from leadline.models.hosted import RETRIES, HostedModel, Request, Response
-from leadline.models.profiles import profile_for
+from leadline.core.errors import ModelFailed
+from leadline.core.model import FREE, Reply, Usage
+from leadline.models.endpoint import Endpoint, Json
+from leadline.models.hosted import HostedModel, Request, Response, token_count
+from leadline.models.profiles import Speeds, measured, profile_for
 from leadline.models.settings import ModelSettings
 
-T = TypeVar("T")
-
 _DEFAULT_TIMEOUT_S = 600.0
-_FIRST_RETRY_S = 0.5
 # Ollama allocates the whole context at once, and models advertise far more than fits in memory.
 _LARGEST_DEFAULT_CONTEXT = 16_384
 
@@ -30,69 +26,78 @@ class OllamaModel(HostedModel):
         self.name = f"ollama:{name}"
         self._id = name
         self._settings = settings
-        host = os.environ.get("OLLAMA_HOST", "").strip() or ":11434"
-        if host.startswith(":"):
-            host = f"127.0.0.1{host}"
         key = os.environ.get("OLLAMA_API_KEY", "").strip()
         self._endpoint = Endpoint(
             self.name,
-            host if "://" in host else f"http://{host}",
+            _address(os.environ.get("OLLAMA_HOST", "").strip()),
             key,
             key_variable="OLLAMA_API_KEY",
             timeout_s=settings.timeout_s or _DEFAULT_TIMEOUT_S,
             how_to_reach="Start it with `ollama serve`, or check OLLAMA_HOST.",
             how_to_find_model=f"Run `ollama pull {name}`.",
         )
-        self._client = ollama.AsyncClient(
-            host,
-            headers={"Authorization": f"Bearer {key}"} if key else None,
-            **self._endpoint.client_options,
-        )
-        shown = self._call(lambda: self._client.show(name))
-        facts = shown.modelinfo or {}
-        trained = facts.get(f"{facts.get('general.architecture')}.context_length")
-        self._reasons = "thinking" in (shown.capabilities or ())
+        shown = self._endpoint.post("api/show", {"model": name})
+        facts = shown["model_info"] if isinstance(shown.get("model_info"), dict) else {}
+        trained = token_count(facts, f"{facts.get('general.architecture')}.context_length")
+        self._reasons = "thinking" in str(shown.get("capabilities"))
         self.profile = profile_for(
-            facts.get("general.parameter_count"),
+            token_count(facts, "general.parameter_count") or None,
             settings.context_tokens
             or min(trained or _LARGEST_DEFAULT_CONTEXT, _LARGEST_DEFAULT_CONTEXT),
         )
+        weights = repr((self.name, shown.get("modified_at"), shown.get("details")))
+        self.profile = measured(self.profile, weights, self._endpoint.host, self._timed)
 
-    def close(self) -> None:
-        self._endpoint.wait_for(self._client.close())  # type: ignore[no-untyped-call]
+    def _timed(self) -> Speeds | None:
+        """Time a text that no cache holds, after one that warms up. Its cloud gives no times."""
+        options = {"num_predict": 6, "num_ctx": self.profile.context_tokens}
+        try:
+            for text in ("Hello.", f"Repeat this: {secrets.token_hex(40)}"):
+                body = {"model": self._id, "prompt": text, "stream": False, "options": options}
+                answer = self._endpoint.post("api/generate", body)
+            reads, writes = (
+                1e9 * token_count(answer, f"{part}_count") / token_count(answer, f"{part}_duration")
+                for part in ("prompt_eval", "eval")
+            )
+        except (ModelFailed, ZeroDivisionError):
+            return None
+        return (reads, writes) if reads and writes else None
 
     def _send(self, request: Request) -> Response:
-        options = {
+        # A stop or a schema would cut into the thoughts of a model that reasons.
+        form = FREE if self._reasons else request.steering.form
+        options: dict[str, Any] = {
             "num_predict": request.max_tokens,
             # Without it, Ollama silently cuts the prompt to its own small default.
             "num_ctx": self.profile.context_tokens,
         } | ({} if request.temperature is None else {"temperature": request.temperature})
         turns = [asdict(message) for message in request.messages]
-        answer = self._call(lambda: self._client.chat(self._id, turns, options=options))
-        whole = answer.done and answer.done_reason in ("stop", None)
+        body: Json = {"model": self._id, "messages": turns, "options": options}
+        body |= {"stream": False, "logprobs": True}
+        if form.schema:
+            body["format"] = dict(form.schema)
+        elif form.stop:
+            options["stop"] = list(form.stop)
+        # Ollama does not say how far it has read.
+        waiting = request.steering.progress.task(f"Waiting for {self.name}")
+        with waiting if self.profile.is_slow else nullcontext():
+            answer = self._endpoint.post("api/chat", body, request.steering.deadline)
+        message, ending = answer["message"], answer.get("done_reason")
+        logprobs = tuple(token["logprob"] for token in answer.get("logprobs") or ())
+        whole = answer.get("done") and ending in ("stop", None)
         return Response(
-            (Reply(answer.message.content or "", truncated=not whole),),
-            Usage(1, answer.prompt_eval_count or 0, answer.eval_count or 0),
-            at_limit=answer.done_reason == "length",
-            reasoned=bool(answer.message.thinking),
+            (Reply(message.get("content") or "", not whole, logprobs),),
+            Usage(1, token_count(answer, "prompt_eval_count"), token_count(answer, "eval_count")),
+            at_limit=ending == "length",
+            reasoned=bool(message.get("thinking")),
         )
 
-    def _call(self, request: Callable[[], Awaitable[T]], attempt: int = 0) -> T:
-        """Ollama's SDK has no retries of its own."""
-        try:
-            return self._endpoint.wait_for(request())
-        except ConnectionError:
-            raise self._endpoint.unreachable() from None
-        except (AttributeError, TypeError, ValueError):
-            # The SDK takes every JSON body, an error's too, for an object.
-            raise self._endpoint.unreadable() from None
-        except httpx.RequestError:
-            failure = self._endpoint.unreachable()
-        except ollama.ResponseError as error:
-            failure = self._endpoint.rejected(error.status_code, error.error)
-            if error.status_code < 500 and error.status_code != 429:
-                raise failure from None
-        if attempt == RETRIES:
-            raise failure
-        time.sleep(_FIRST_RETRY_S * 2**attempt)
-        return self._call(request, attempt + 1)
+
+def _address(host: str) -> str:
+    """Without a scheme, OLLAMA_HOST may leave out the host, the port or both."""
+    if "://" in host:
+        return host
+    place, slash, path = host.partition("/")
+    machine = "127.0.0.1" if place[:1] in ("", ":") else ""
+    port = "" if re.search(r":\d+$", place) else ":11434"
+    return f"http://{machine}{place}{port}{slash}{path}"

@@ -7,22 +7,18 @@ from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
-import openai
-from openai.types.chat import ChatCompletion
-from openai.types.chat.chat_completion import Choice
-
 from leadline.core.errors import ModelFailed
 from leadline.core.model import Profile, Reply, Usage
-from leadline.models.endpoint import OVERFLOW, Endpoint, explanation, status_of
-from leadline.models.hosted import (
-    DEFAULT_TIMEOUT_S,
-    LOOKUP_TIMEOUT_S,
-    RETRIES,
-    HostedModel,
-    Request,
-    Response,
-    token_count,
+from leadline.models.endpoint import (
+    OVERFLOW,
+    Endpoint,
+    Json,
+    Rejected,
+    custom_headers,
+    explanation,
+    status_of,
 )
+from leadline.models.hosted import DEFAULT_TIMEOUT_S, HostedModel, Request, Response, token_count
 from leadline.models.settings import ModelSettings
 
 _OPENAI_URL = "https://api.openai.com/v1"
@@ -57,13 +53,11 @@ class OpenAIModel(HostedModel):
             timeout_s=settings.timeout_s or DEFAULT_TIMEOUT_S,
             how_to_reach="Check the network and OPENAI_BASE_URL, which usually ends in /v1.",
             how_to_find_model="Check the model's name, and OPENAI_BASE_URL if it is set.",
-        )
-        self._client = openai.AsyncOpenAI(
-            base_url=url,
-            api_key=key or "unused",
-            timeout=None,
-            max_retries=RETRIES,
-            http_client=openai.DefaultAsyncHttpxClient(**self._endpoint.client_options),
+            headers=custom_headers(
+                "OPENAI_CUSTOM_HEADERS",
+                OPENAI_ORG_ID="OpenAI-Organization",
+                OPENAI_PROJECT_ID="OpenAI-Project",
+            ),
         )
         # OpenAI's newer models refuse the older name, and many other servers ignore the newer.
         # Those that cache prompts do so unasked.
@@ -73,12 +67,9 @@ class OpenAIModel(HostedModel):
             or (_OPENAI_CONTEXT_TOKENS if official else self._served_context())
         )
 
-    def close(self) -> None:
-        self._endpoint.wait_for(self._client.close())
-
     def _served_context(self) -> int:
         """Many servers add the context size to their list of models; none has to."""
-        listed = self._look_up("/models").get("data")
+        listed = self._endpoint.look_up("models").get("data")
         entries = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
         sizes = (
             str(entry.get(field))
@@ -92,10 +83,11 @@ class OpenAIModel(HostedModel):
 
     def _ollama_context(self, entries: list[dict[str, Any]]) -> int | None:
         """Ollama's /v1 cannot be told a size, and silently cuts a prompt that exceeds its own."""
-        root = self._endpoint.url.rstrip("/").removesuffix("/v1")
-        if root == "https://ollama.com":  # Its cloud gives each model all of its context.
+        url = self._endpoint.url.rstrip("/")
+        if url == "https://ollama.com/v1":  # Its cloud gives each model all of its context.
             return None
-        shown = self._look_up(f"{root}/api/show", {"model": self._id})
+        up = "../" if url.endswith("/v1") else ""
+        shown = self._endpoint.look_up(f"{up}api/show", {"model": self._id})
         if named := _OLLAMA_CONTEXT.search(str(shown.get("parameters"))):
             return int(named[1])
         # A proxy may pass on /v1 alone, where the owner of Ollama's own models gives it away.
@@ -103,38 +95,19 @@ class OpenAIModel(HostedModel):
             return _OLLAMA_CONTEXT_TOKENS
         return None
 
-    def _look_up(self, path: str, body: object = None) -> dict[str, Any]:
-        """Ask for something that a server need not offer."""
-        client = self._client.with_options(max_retries=0)
-        asked = (
-            client.post(path, body=body, cast_to=object)
-            if body
-            else client.get(path, cast_to=object)
-        )
-        try:
-            found = self._endpoint.wait_for(asked, LOOKUP_TIMEOUT_S)
-        except (openai.OpenAIError, ModelFailed, ValueError):
-            return {}
-        return found if isinstance(found, dict) else {}
-
     def _send(self, request: Request) -> Response:
         rejected = set(self._rejected)
         while True:
             options = _options(request, rejected)
             try:
                 response = self._complete(request, options)
-            except openai.APIConnectionError:
-                raise self._endpoint.unreachable() from None
-            except openai.APIStatusError as error:
+            except Rejected as error:
                 if _LIMIT_SPENT.search(explanation(error.body)):
                     spent = Usage(1, self._prompt_tokens(request), request.max_tokens)
                     return Response((Reply("", truncated=True),), spent, at_limit=True)
                 if (option := _blamed_option(error, options)) is None:
-                    raise self._endpoint.rejected(error.status_code, error.body) from None
+                    raise
                 rejected.add(option)
-            except (AttributeError, TypeError, ValueError):
-                # The SDK does not validate what a server sends.
-                raise self._endpoint.unreadable() from None
             else:
                 # Only a reply shows that the blame was right.
                 self._rejected = self._rejected | rejected
@@ -146,37 +119,32 @@ class OpenAIModel(HostedModel):
         if mark := options.pop("prompt_cache_breakpoint", None):
             part = {"type": "text", "text": turns[0]["content"], "prompt_cache_breakpoint": mark}
             turns[0]["content"] = [part]
-        completion = self._endpoint.wait_for(
-            self._client.chat.completions.create(model=self._id, messages=turns, **options)
-        )
+        body = {"model": self._id, "messages": turns, **options}
+        completion = self._endpoint.post("chat/completions", body, request.steering.deadline)
         return self._read(completion, request)
 
-    def _read(self, completion: ChatCompletion, request: Request) -> Response:
-        failures = [self._failure(choice) for choice in completion.choices]
-        choices = [
-            each for each, failed in zip(completion.choices, failures, strict=True) if not failed
-        ]
+    def _read(self, completion: Json, request: Request) -> Response:
+        choices = [each for each in completion["choices"] if not self._failure(each)]
         if not choices:
-            raise next(filter(None, failures), self._endpoint.unreadable())
+            failures = filter(None, map(self._failure, completion["choices"]))
+            raise next(failures, self._endpoint.unreadable())
         replies = tuple(
-            Reply(_text(each.message.content), truncated=_ending(each) not in _NORMAL_STOPS)
+            Reply(_text(each["message"].get("content")), _ending(each) not in _NORMAL_STOPS)
             for each in choices
         )
-        counts = completion.usage
+        counts = completion.get("usage")
         read, written = (
             token_count(counts, "prompt_tokens"),
             token_count(counts, "completion_tokens"),
         )
         # Gemini counts its thoughts in the total alone.
         hidden = max(0, token_count(counts, "total_tokens") - read - written) if read else 0
-        thoughts = token_count(
-            getattr(counts, "completion_tokens_details", None), "reasoning_tokens"
-        )
+        thoughts = token_count(counts, "completion_tokens_details", "reasoning_tokens")
         usage = Usage(
             1,
             read or self._prompt_tokens(request),
             written + hidden or sum(self.count_tokens(reply.text) for reply in replies),
-            token_count(getattr(counts, "prompt_tokens_details", None), "cached_tokens"),
+            token_count(counts, "prompt_tokens_details", "cached_tokens"),
         )
         return Response(
             replies,
@@ -185,10 +153,10 @@ class OpenAIModel(HostedModel):
             reasoned=bool(hidden or thoughts) or any(map(_holds_reasoning, choices)),
         )
 
-    def _failure(self, choice: Choice) -> ModelFailed | None:
-        if error := getattr(choice, "error", None):
+    def _failure(self, choice: Json) -> ModelFailed | None:
+        if error := choice.get("error"):
             return self._endpoint.rejected(status_of(error), error)
-        if _ending(choice).startswith("content_filter") or choice.message.refusal:
+        if _ending(choice).startswith("content_filter") or choice["message"].get("refusal"):
             return self._endpoint.declined()
         return None
 
@@ -207,15 +175,13 @@ def _options(request: Request, rejected: Collection[str]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in rejected}
 
 
-def _ending(choice: Choice) -> str:
+def _ending(choice: Json) -> str:
     """A server that has no such field cannot say. One that sends null has not finished."""
-    return (
-        str(choice.finish_reason).lower() if "finish_reason" in choice.model_fields_set else "stop"
-    )
+    return str(choice.get("finish_reason", "stop")).lower()
 
 
-def _holds_reasoning(choice: Choice) -> bool:
-    return any(getattr(choice.message, name, None) for name in ("reasoning", "reasoning_content"))
+def _holds_reasoning(choice: Json) -> bool:
+    return any(map(choice["message"].get, ("reasoning", "reasoning_content")))
 
 
 def _text(content: str | list[dict[str, str]] | None) -> str:
@@ -225,13 +191,13 @@ def _text(content: str | list[dict[str, str]] | None) -> str:
     return content or ""
 
 
-def _blamed_option(error: openai.APIStatusError, options: dict[str, Any]) -> str | None:
+def _blamed_option(error: Rejected, options: dict[str, Any]) -> str | None:
     """Return the option that the server may be refusing, if the request can do without it."""
     reason = explanation(error.body)
-    if error.status_code not in (400, 422) or OVERFLOW.search(reason):
+    if error.status not in (400, 422) or OVERFLOW.search(reason):
         return None
-    if error.param in options:
-        return error.param
-    named = [name for name in options if re.search(rf"(?<!\\)\b{name}\b", reason)]
+    said = error.body.get("error", error.body) if isinstance(error.body, dict) else None
+    named = [str(said.get("param"))] if isinstance(said, dict) else []
+    named += [name for name in options if re.search(rf"(?<!\\)\b{name}\b", reason)]
     # Servers have words of their own for these: Gemini refuses `n` as "multiple candidates".
     return next((name for name in (*named, *_DISPENSABLE) if name in options), None)

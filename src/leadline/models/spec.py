@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from pathlib import Path
 
-from leadline.core.errors import BadInput, needs_extra
+from leadline.core.errors import BadInput
 from leadline.core.model import Model
 from leadline.core.progress import SILENT, Progress
 from leadline.models.settings import ModelSettings
@@ -56,16 +56,16 @@ def open_model(
     provider, _, name = spec.partition(":")
     match provider:
         case "openai":
-            with needs_extra("openai", spec):
-                from leadline.models.openai import OpenAIModel
+            from leadline.models.openai import OpenAIModel
+
             return OpenAIModel(name, settings)
         case "anthropic":
-            with needs_extra("anthropic", spec):
-                from leadline.models.anthropic import AnthropicModel
+            from leadline.models.anthropic import AnthropicModel
+
             return AnthropicModel(name, settings)
         case "ollama":
-            with needs_extra("ollama", spec):
-                from leadline.models.ollama import OllamaModel
+            from leadline.models.ollama import OllamaModel
+
             return OllamaModel(name, settings)
         case _:
             from leadline.models.local import open_local

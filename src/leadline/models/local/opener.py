@@ -50,7 +50,8 @@ def fetch_local(spec: str, progress: Progress) -> Path:
 def _load(name: str, spec: str, settings: ModelSettings, progress: Progress) -> Model:
     adapter = _adapter(spec)
     compact = adapter.compact if adapter else None
-    return LocalModel(name, fetch_local(spec, progress), settings=settings, compact=compact)
+    path = fetch_local(spec, progress)
+    return LocalModel(name, path, settings=settings, compact=compact, progress=progress)
 
 
 def _adapter(spec: str) -> Adapter | None:

@@ -11,7 +11,7 @@ from leadline.core.errors import ModelFailed
 from leadline.core.folders import drafted, model_cache, private_folder
 from leadline.models.local.server import KEPT_SLOTS
 
-_FEWEST_SAVED_TOKENS = 256
+_FEWEST_SAVED_TOKENS = 128
 _MOST_SAVED_BYTES = 2 * 10**9
 
 
@@ -48,15 +48,14 @@ class SavedStates:
     """A slot's state after a prefix, in a file for later runs. Losing one costs only time."""
 
     def __init__(
-        self, folder: Path, weights: Path, call: Callable[[str, dict[str, Any]], Any]
+        self, folder: Path, weights: str, call: Callable[[str, dict[str, Any]], Any]
     ) -> None:
-        status = weights.stat()
         self._folder = folder
-        self._model = (weights.resolve(), status.st_size, status.st_mtime_ns, version("xllamacpp"))
+        self._model = (weights, version("xllamacpp"))
         self._call = call
 
-    def prepare(self, slot: int, prefix: list[int]) -> int:
-        """Bring a slot to the end of `prefix`. Return how many tokens had to be read for that."""
+    def prepare(self, slot: int, prefix: list[int], read: Callable[[], int]) -> int:
+        """Bring a slot to the end of `prefix`. Return how many tokens `read` had to read for it."""
         if len(prefix) < _FEWEST_SAVED_TOKENS:
             return 0
         name = hashlib.sha256(repr((self._model, prefix)).encode()).hexdigest()[:32]
@@ -65,12 +64,12 @@ class SavedStates:
             self._call(f"/slots/{slot}?action=restore", {"filename": file.name})
             file.touch()
             return 0
-        read = self._call("/completion", {"prompt": prefix, "n_predict": 0, "id_slot": slot})
+        count = read()
         with suppress(ModelFailed, OSError):
             with drafted(file) as draft:
                 self._call(f"/slots/{slot}?action=save", {"filename": draft.name})
             self._trim()
-        return int(read["timings"]["prompt_n"])
+        return count
 
     def _trim(self) -> None:
         room = _MOST_SAVED_BYTES

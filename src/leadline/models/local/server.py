@@ -23,10 +23,12 @@ def start_server(path: Path, context_tokens: int, key: str, states: Path | None)
     settings.n_ctx = context_tokens
     settings.n_parallel = KEPT_SLOTS.stop
     settings.kv_unified = True
-    settings.n_batch = settings.n_ubatch = 256  # Cancelling waits for the batch in hand.
+    settings.n_batch = settings.n_ubatch = (
+        128  # Progress and cancelling wait for the batch in hand.
+    )
     settings.cache_ram_mib = 0
     settings.cache_idle_slots = False
-    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = thread_count()
     settings.cpuparams.poll = settings.cpuparams_batch.poll = 0
     settings.fit_params = settings.warmup = False
     settings.hostnames = ["127.0.0.1"]
@@ -59,7 +61,7 @@ def _library() -> Any:
     return xllamacpp
 
 
-def _threads() -> int:
+def thread_count() -> int:
     named = os.environ.get("LEADLINE_THREADS")
     if not named:
         return min(_usable_cores(), _MOST_DEFAULT_THREADS)
