@@ -20,6 +20,8 @@ from leadline.sources.export import CatalogExport
 
 K = 7
 METHODS = ("bm25s", "minilm", "lexical", "hybrid")
+LARGE_DATABASES = ("spider2", "beaver")
+"""The sets in which a search within the question's database can miss."""
 MINILM, MINILM_TOKENS = "Xenova/all-MiniLM-L6-v2", 96
 
 
@@ -80,8 +82,9 @@ def baseline(name, source, home):
     return find
 
 
-def report(name, find, questions):
+def report(name, find, asked):
     for scoped in (False, True):
+        questions = [each for each in asked if not scoped or each.group in LARGE_DATABASES]
         started = time.process_time()
         summary = summarise(questions, recalls(find, questions, scoped=scoped), K)
         cpu_ms = 1000 * (time.process_time() - started) / len(questions)

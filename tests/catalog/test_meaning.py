@@ -59,6 +59,16 @@ def test_other_languages_find_english_tables_without_an_index_run(catalog_of, mo
     assert {question: catalog.search(question)[0].table.id for question in cases} == cases
 
 
+def test_nonsense_matches_nothing_but_a_synonym_does(catalog_of, model):
+    catalog = catalog_of(TABLES)
+    catalog.refresh(embed=True)
+
+    for question in ("xyzzy", "asdfgh qwrty", "volcano eruptions"):
+        assert catalog.search(question, guess=False) == []
+    for question in ("vocalists", "Sänger"):
+        assert catalog.search(question, guess=False)[0].table.id == "singers"
+
+
 def test_texts_are_split_as_the_published_tokenizer_splits_them(model):
     from leadline.catalog.tokens import Tokenizer
 

@@ -22,6 +22,7 @@ def ids(hits):
         ("What quantity was sold?", table("a", "qty")),
         ("The largest wildfire", table("fires", "wild")),
         ("List each custmer", table("customers")),
+        ("invo", table("invoices")),
         ("Sales by cafe", table("a", "Café")),
         ("哪个城市的销售额最高？", table("a", "城市 销售额")),
         ("Какой город?", table("a", "Город")),
@@ -54,6 +55,40 @@ def test_a_small_catalog_returns_its_tables_whatever_is_asked(catalog_of, questi
 
 def test_a_large_catalog_returns_nothing_when_nothing_matches(catalog_of):
     assert catalog_of(filler(301)).search("xyzzy") == []
+
+
+@pytest.mark.parametrize(
+    ("question", "found"),
+    [("xyzzy", 0), ("?!", 0), ("the", 0), ("salary", 0), ("pens", 2), ("latitude", 2), ("colo", 2)],
+)
+def test_without_guesses_tables_come_only_if_something_matches(catalog_of, question, found):
+    catalog = catalog_of([table("pens", "lat salary"), table("inks", "colour")])
+
+    assert len(catalog.search(question, guess=False, visible=hide_pay)) == found
+
+
+def test_a_words_first_letters_in_one_table_of_very_many_are_no_match(catalog_of):
+    catalog = catalog_of([*filler(1600), table("t", "gir")])
+
+    assert catalog.search("giraffe", guess=False) == []
+    assert ids(catalog.search("gir", guess=False))[0] == "t"
+
+
+def test_a_wide_table_with_every_rare_word_is_not_buried_by_narrow_ones(catalog_of):
+    words = ["acres", "burned", "county"]
+    narrow = [table(f"s{n}.t{n}", words[n % 3]) for n in range(120)]
+    wide = table("x.t", " ".join([*words, *(f"c{n}" for n in range(100))]))
+
+    hits = catalog_of([*filler(800), *narrow, wide]).search("acres, county, burned")
+
+    assert "x.t" in ids(hits)
+
+
+def test_a_long_question_is_about_its_subject_and_not_its_method(catalog_of):
+    tables = [table("a", "cumulative median"), table("b", "harvest")]
+    question = "Give the harvest. Make it cumulative, and add the median."
+
+    assert ids(catalog_of([*filler(8), *tables]).search(question))[0] == "b"
 
 
 def test_a_bridge_that_no_word_names_is_brought_in(catalog_of):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from tantivy import Query
+from tantivy import Occur, Query
 
 from leadline.catalog.entries import number
 from leadline.catalog.lexicon import Lexicon
@@ -23,10 +23,13 @@ from leadline.catalog.snapshot import (
     having,
     having_column,
     matching,
+    mentioning,
     within,
 )
 
 _FIELD_WEIGHTS = {"name": 1.4, "columns": 1.0, "notes": 0.3}
+_RARE = 2.8
+"""The rarity of a term that 6% of the tables hold."""
 _FIRST_PAGE, _PAGE_GROWTH = 4, 8
 _MOST_COPIES = 3
 """Of tables with the same name and columns, as where each tenant or release has a schema."""
@@ -73,6 +76,13 @@ class Pool:
                 if count
             }
         )
+        self._rare_words = mentioning(
+            {
+                term: boost * lexicon.rarity(term)
+                for term, boost in boosts.items()
+                if any(lexicon.frequency(term)) and lexicon.rarity(term) > _RARE
+            }
+        )
         self._codes = frozenset(map(code, boosts))
         self._visible = visible
         self._by_family: dict[tuple[Snapshot, int], Candidate] = {}
@@ -84,8 +94,10 @@ class Pool:
 
     def add_matches(self, count: int, per_schema: int) -> None:
         """Add each index's best matches, from many schemas."""
+        # BM25 alone buries a wide or well described table, even if it has every rare word.
+        query = Query.boolean_query([(Occur.Should, self._words), (Occur.Should, self._rare_words)])
         for scope in self._scopes:
-            self._take(scope, self._words, count, per_schema)
+            self._take(scope, query, count, per_schema)
 
     def add_any(self, count: int) -> None:
         """Add tables whether they match or not, from indexes so small that any may be meant."""

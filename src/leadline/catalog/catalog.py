@@ -149,11 +149,15 @@ class Catalog:
         k: int = 7,
         database: str | None = None,
         visible: Visible | None = None,
+        guess: bool = True,
     ) -> list[Hit]:
-        """Return the best `k` tables for a question, as `visible` shows them, with reasons."""
+        """Return the best `k` tables for a question, as `visible` shows them, with reasons.
+
+        Where nothing matches, `guess` still gives a small source's tables, or the least unlike.
+        """
         if k < 1:
             raise BadInput(f"Cannot find {k} tables.", remedy="Ask for at least one.")
-        return self.prepare(question, database=database, visible=visible).hits(k)
+        return self.prepare(question, database=database, visible=visible).hits(k, guess=guess)
 
     def prepare(
         self, question: str, *, database: str | None = None, visible: Visible | None = None

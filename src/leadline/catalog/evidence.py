@@ -1,6 +1,6 @@
 """Where each of a question's terms occurs in each candidate table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,7 @@ from leadline.catalog.profiles import NEXT_COLUMN, TableProfile, TableTerms, cod
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 
-_NEXT_TABLE = codes("/")
-_TABLE_BREAK, _COLUMN_BREAK = code("/"), code(NEXT_COLUMN)
+_BREAK = code(NEXT_COLUMN)
 
 
 class _Wanted:
@@ -51,13 +50,26 @@ class Occurrences:
 
     @classmethod
     def scan(cls, fields: Sequence[bytes], wanted: _Wanted) -> "Occurrences":
-        coded = np.frombuffer(_NEXT_TABLE.join(fields), np.uintc)
-        breaks = np.flatnonzero((coded == _TABLE_BREAK) | (coded == _COLUMN_BREAK))
-        table_of_part = np.concatenate([[0], np.cumsum(coded[breaks] == _TABLE_BREAK)])
+        coded = np.frombuffer(codes(NEXT_COLUMN).join(fields), np.uintc)
+        breaks = np.flatnonzero(coded == _BREAK)
+        ends = np.cumsum([len(field) // coded.itemsize + 1 for field in fields]) - 1
+        last_parts = np.searchsorted(breaks, ends)
         found, terms = wanted.find(coded)
         part = np.searchsorted(breaks, found)
         lengths = np.diff(np.concatenate([[-1], breaks, [len(coded)]])) - 1
-        return cls(table_of_part[part], part, terms, found, lengths, np.bincount(table_of_part))
+        table = np.searchsorted(last_parts, part)
+        return cls(table, part, terms, found, lengths, np.diff(np.append(-1, last_parts)))
+
+    def followed_by(self, later: "Occurrences") -> "Occurrences":
+        parts = len(self.part_lengths)
+        return Occurrences(
+            np.append(self.table, later.table + len(self.parts_per_table)),
+            np.append(self.part, later.part + parts),
+            np.append(self.term, later.term),
+            np.append(self.position, later.position + self.part_lengths.sum() + parts),
+            np.append(self.part_lengths, later.part_lengths),
+            np.append(self.parts_per_table, later.parts_per_table),
+        )
 
     def counts(self, terms: int) -> Floats:
         """Return how often each table holds each term."""
@@ -85,8 +97,8 @@ class MatchSignals:
     columns: Occurrences
     description: Occurrences
     notes: Occurrences
-    name_rarity: Floats
-    """The summed rarity of the name's terms, matching or not, without marks such as `fct`."""
+    name_length: Integers
+    """How many terms the name has, without numbers and marks such as `fct`."""
     schema: Integers
     """Equal for tables of the same schema."""
     joins: Floats
@@ -96,30 +108,30 @@ class MatchSignals:
 class Gatherer:
     """Gathers the evidence on a growing list of candidates."""
 
-    def __init__(self, terms: Sequence[str], rarity: Callable[[str], float]) -> None:
+    def __init__(self, terms: Sequence[str]) -> None:
         self._wanted = _Wanted(terms)
-        self._rarity = rarity
-        self._name_rarity: list[float] = []
+        self._found: dict[str, Occurrences] = {}
+        self._name_length: list[int] = []
         self._schemas: dict[str, int] = {}
         self._schema: list[int] = []
         self._offering: dict[str, list[int]] = {}
         self._wants: list[list[str]] = []
 
     def gather(self, profiles: Sequence[TableProfile]) -> MatchSignals:
-        """`profiles` starts with those of the last call."""
+        """`profiles` starts with those of the last call, and has at least one more."""
         known = len(self._schema)
         for row, profile in enumerate(profiles[known:], known):
-            self._name_rarity.append(sum(map(self._rarity, profile.subject.split())))
+            self._name_length.append(sum(not t.isdecimal() for t in profile.subject.split()))
             self._schema.append(self._schemas.setdefault(namespace(profile.id), len(self._schemas)))
             self._wants.append(profile.wants.split())
             for handle in profile.offers.split():
                 self._offering.setdefault(handle, []).append(row)
+        for field in TableTerms._fields:
+            new = Occurrences.scan([getattr(p, field) for p in profiles[known:]], self._wanted)
+            self._found[field] = self._found[field].followed_by(new) if known else new
         return MatchSignals(
-            **{
-                field: Occurrences.scan([getattr(each, field) for each in profiles], self._wanted)
-                for field in TableTerms._fields
-            },
-            name_rarity=np.array(self._name_rarity),
+            **self._found,
+            name_length=np.array(self._name_length),
             schema=np.array(self._schema),
             joins=self._joins(),
         )

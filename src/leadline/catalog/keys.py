@@ -13,7 +13,7 @@ from leadline.core.kinds import ColumnKind
 from leadline.core.tables import Column, ForeignKey, Table
 
 _ENDINGS = {
-    **dict.fromkeys(("id", "key", "sk", "fk", "pk", "uuid", "guid"), "id"),
+    **dict.fromkeys(("id", "identifier", "key", "sk", "fk", "pk", "uuid", "guid"), "id"),
     **dict.fromkeys(("code", "cd"), "code"),
     **dict.fromkeys(("number", "no", "num", "nr"), "number"),
 }

@@ -62,6 +62,8 @@ class Spelling(IntEnum):
     """`customer` for `custmer`."""
     TRANSLATED = 8
     """`singer` for `cantante`, which the catalog lacks."""
+    COMPLETED = 9
+    """`invoice` for `invo`, which the catalog lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,7 @@ class Form:
 class Lexicon:
     def __init__(self, snapshots: Sequence[Snapshot]) -> None:
         self._snapshots = snapshots
-        self._tables = sum(snapshot.count for snapshot in snapshots)
+        self.tables = sum(snapshot.count for snapshot in snapshots)
         self.frequency = lru_cache(_CACHED_TERMS)(self._frequency)
         self.rarity = lru_cache(_CACHED_TERMS)(self._rarity)
         self.spellings = lru_cache(_CACHED_TERMS)(self._spellings)
@@ -95,7 +97,7 @@ class Lexicon:
         return tuple(map(sum, zip((0, 0, 0), *counts, strict=True)))
 
     def _rarity(self, term: str) -> float:
-        return rarity(max(self.frequency(term)), self._tables)
+        return rarity(max(self.frequency(term)), self.tables)
 
     def _spellings(self, word: str) -> tuple[Form, ...]:
         if not word.isalpha():
@@ -110,6 +112,7 @@ class Lexicon:
             forms += [Form(term, Spelling.PART) for term in self._parts(word)]
         if not any(self.frequency(stem(word))):
             forms += [Form(term, Spelling.CORRECTED) for term in self._corrections(word)]
+            forms += [Form(term, Spelling.COMPLETED) for term in self._completions(word)]
         return tuple(form for form in forms if form.term != stem(word))
 
     def _compounds(self, word: str) -> list[str]:
@@ -138,16 +141,25 @@ class Lexicon:
             if all(map(self.names, halves)):
                 yield from halves
 
+    def _completions(self, word: str) -> list[str]:
+        if len(word) < _CLIPPED_LENGTHS.start:
+            return []
+        return sorted(sorted(self._starting(word)), key=self.rarity)[:_MOST_COMPOUNDS]
+
+    def _starting(self, prefix: str) -> set[str]:
+        """Return the terms of tables' and columns' names that start with `prefix`."""
+        return {
+            term
+            for snapshot in self._snapshots
+            for field in ("name", "columns")
+            for term in snapshot.terms(field, prefix)
+        }
+
     def _corrections(self, word: str) -> list[str]:
         if len(word) < _SHORTEST_TYPO:
             return []
         # Slips in the first letter are rare, and leaving them out keeps the list short.
-        spelt = {
-            term
-            for snapshot in self._snapshots
-            for field in ("name", "columns")
-            for term in snapshot.terms(field, word[0])
-        }
+        spelt = self._starting(word[0])
         found = _one_slip_from(stem(word), spelt)
         # A slip also upsets stemming, so try each way of cutting off an ending that is intact.
         for cut in range(max(_SHORTEST_TYPO, len(word) - _LONGEST_ENDING), len(word)):

@@ -1,6 +1,7 @@
 """Reads a question as the things it mentions, and the terms by which a table may spell each."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -39,6 +40,18 @@ REQUEST_WORDS = frozenset(
     it latest records rows table us twice two under unique use used using want well went whats
     """.split()  # noqa: SIM905
 )
+_METHOD_WORDS = """
+    absolute additionally aggregate analysis analyze apply assume calculation column combine compare
+    comparison consecutive convert cumulative data database dataset decimal decrease define derive
+    deviation difference divide eight ensure entry field filter finally first focus format given
+    grand group ignore increase integer kind last median missing multiple next nine null present
+    previous proportion range rank recent regardless relative represent retrieve running second
+    separate seven since six starting subtotal summarize tie treat value variance various zero
+    """
+_METHOD_TERMS = frozenset(map(stem, _METHOD_WORDS.split()))
+"""These mostly say how to work a figure out, but unlike request words they often name a column."""
+_METHOD_EMPHASIS = 0.4
+_EMPHASIS_POWER, _OPENING_WORDS = 0.25, 20
 
 
 class Role(IntEnum):
@@ -60,6 +73,8 @@ class Mention:
     role: Role
     forms: tuple[Form, ...]
     """The word's own term first, then other terms of the catalog that may stand for it."""
+    emphasis: float
+    """How likely it is to be what the question is about, beside other words of its role."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,12 +123,13 @@ def read_question(text: str, lexicon: Lexicon) -> ParsedQuestion:
         if not FILLER.issuperset(pair) and not term.isdecimal() and lexicon.names(term):
             for word in pair:
                 joined.setdefault(stem(word), []).append(Form(term, Spelling.JOINED))
-    mentions = []
+    mentions, emphasis = [], _emphasis(spoken)
     # A question without words still has one mention, which matches nothing.
     for word, role in (_roles(text, spoken) or {"": Role.REQUEST}).items():
         forms = [Form(stem(word), Spelling.SAME), *joined.get(stem(word), ())]
         forms += lexicon.spellings(word) if role is Role.TOPIC else lexicon.contractions(word)
-        mentions.append(Mention(word, role, tuple(dict.fromkeys(forms))))
+        distinct = tuple(dict.fromkeys(forms))
+        mentions.append(Mention(word, role, distinct, emphasis.get(stem(word), 1)))
     written = _IDENTIFIER.findall(text.casefold())
     names = {*written, *(name.rpartition(".")[2] for name in written)}
     identifiers = frozenset(name for name in names if "_" in name or "." in name)
@@ -124,6 +140,16 @@ def read_question(text: str, lexicon: Lexicon) -> ParsedQuestion:
     spellings = tuple(each for each in compounds if len(each) > 1)[:_MOST_SPELLINGS]
     familiarity = _familiarity(mentions, lexicon)
     return ParsedQuestion(text, tuple(mentions), phrases, identifiers, spellings, familiarity)
+
+
+def _emphasis(spoken: Sequence[str]) -> dict[str, float]:
+    """A long question names its subject early and often, and then turns to method and layout."""
+    terms = list(map(stem, spoken))
+    return {
+        term: (times / (1 + terms.index(term) / _OPENING_WORDS)) ** _EMPHASIS_POWER
+        * (_METHOD_EMPHASIS if term in _METHOD_TERMS else 1)
+        for term, times in Counter(terms).items()
+    }
 
 
 def _familiarity(mentions: Sequence[Mention], lexicon: Lexicon) -> float:

@@ -10,7 +10,7 @@ from leadline.core.tables import Table
 
 _MOST_LISTED = 5
 _CLOSE = 0.3
-_INEXACT = (Spelling.SYNONYM, Spelling.TRANSLATED, Spelling.CORRECTED)
+_INEXACT = (Spelling.SYNONYM, Spelling.TRANSLATED, Spelling.CORRECTED, Spelling.COMPLETED)
 
 
 def matches(question: ParsedQuestion, table: Table, profile: TableProfile) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Scores candidate tables against a question: a weighted sum of named signals.
 
-benchmarks/catalog_tune.py fits the weights. No signal measures a database's size, and a description
-can only add to a score.
+The weights are near those that benchmarks/catalog_tune.py fits. No signal measures the size of a
+database, and a description can only add to a score.
 """
 
 from collections.abc import Sequence
@@ -15,52 +15,46 @@ from leadline.catalog.profiles import TableProfile
 from leadline.catalog.question import ParsedQuestion, Role
 
 LEXICAL_WEIGHTS = {
-    "name_share": 1.0,
-    "place": 2.5,
-    "whole_columns": 0.4,
-    "column_phrases": 1.6,
-    "schema_phrases": 6.2,
+    "name_share": 0.9,
+    "place": 2.3,
+    "column_phrases": 1.8,
+    "schema_phrases": 6.5,
     "spelt_out": 2.0,
     "columns_spelt_out": 3.0,
     "description_phrases": 1.0,
     "description_share": 2.0,
-    "schema_match": 1.6,
-    "schema_names": 1.3,
-    "schema_columns": 1.2,
-    "distinctive": 2.4,
-    "schema_distinctive": 2.8,
-    "complements": 2.2,
-    "leads_schema": 0.8,
-    "joined": 0.8,
-    "with_partner": 1.5,
-    "schema_pair": 0.7,
+    "schema_names": 1.8,
+    "schema_columns": 1.7,
+    "distinctive": 2.8,
+    "schema_distinctive": 3.4,
+    "complements": 1.9,
+    "leads_schema": 0.7,
+    "joined": 0.7,
+    "with_partner": 2.4,
 }
 HYBRID_WEIGHTS = {
-    "name_share": 0.9,
-    "place": 1.5,
-    "whole_columns": 0.3,
-    "column_phrases": 1.6,
-    "schema_phrases": 6.4,
+    "name_share": 1.3,
+    "place": 1.2,
+    "column_phrases": 2.2,
+    "schema_phrases": 7.0,
     "spelt_out": 2.0,
     "columns_spelt_out": 3.0,
     "description_phrases": 1.0,
     "description_share": 2.0,
-    "schema_names": 0.4,
-    "schema_columns": 1.0,
-    "distinctive": 2.5,
+    "schema_columns": 1.3,
+    "distinctive": 2.8,
     "schema_distinctive": 2.8,
-    "complements": 2.3,
+    "complements": 2.5,
     "leads_schema": 0.8,
-    "joined": 0.9,
-    "with_partner": 1.6,
-    "schema_pair": 0.5,
-    "meaning": 4.2,
-    "schema_meaning": 7.3,
+    "joined": 1.0,
+    "with_partner": 2.0,
+    "meaning": 4.1,
+    "schema_meaning": 7.0,
 }
 _ROLE_WEIGHTS = {
     Role.TOPIC: 1.0,
     Role.REQUEST: 0.1,
-    Role.PROPER: 0.4,
+    Role.PROPER: 0.6,
     Role.QUOTED: 0.15,
     Role.NUMBER: 0.2,
 }
@@ -68,20 +62,23 @@ _SPELLING_WEIGHTS = {
     Spelling.SAME: 1.0,
     Spelling.JOINED: 1.0,
     Spelling.CONTRACTED: 0.8,
-    Spelling.CLIPPED: 0.5,
-    Spelling.SYNONYM: 0.7,
+    Spelling.CLIPPED: 0.8,
+    Spelling.SYNONYM: 0.9,
     Spelling.COMPOUND: 0.9,
     Spelling.PART: 0.5,
     Spelling.CORRECTED: 0.6,
     Spelling.TRANSLATED: 1.0,
+    Spelling.COMPLETED: 0.5,
 }
 _MOST_SEARCHED_TERMS = 28
 _RARITY_POWER = 0.7
-_NAME_WEIGHT, _PLACE_WEIGHT, _DESCRIPTION_WEIGHT, _NOTE_WEIGHT = 2.0, 2.0, 0.4, 0.3
+_NAME_WEIGHT, _PLACE_WEIGHT, _DESCRIPTION_WEIGHT, _NOTE_WEIGHT = 2.0, 2.0, 0.4, 0.45
 _SATURATION = 0.6
 _WIDTH_EFFECT, _USUAL_WIDTH = 0.6, 20
 _PARTIAL = 0.2
 """What a word is worth in a name whose other words the question lacks."""
+_REPEATED = 0.2
+"""What a word gains from being in many columns, by the logarithm of their number."""
 _SURE_JOIN = 0.3
 _CLEARLY_BETTER = 1.25
 _SHORT_QUESTION, _LONG_QUESTION = 10, 30
@@ -120,7 +117,7 @@ class Terms:
                 strength[form.term] = max(sureness, strength.get(form.term, 0))
                 rarity = min(lexicon.rarity(form.term), ceiling) ** _RARITY_POWER
                 spelt.append(form.term)
-                weight.append(sureness * rarity * _ROLE_WEIGHTS[mention.role])
+                weight.append(sureness * rarity * _ROLE_WEIGHTS[mention.role] * mention.emphasis)
         numbers = {term: number for number, term in enumerate(strength)}
         return cls(
             terms=list(strength),
@@ -178,6 +175,7 @@ def measure(terms: Terms, evidence: MatchSignals, meaning: Floats | None) -> dic
     width = 1 - _WIDTH_EFFECT + _WIDTH_EFFECT * np.sqrt(relative_width)
     name = in_name * (_PARTIAL + (1 - _PARTIAL) * name_share[:, None])
     columns = _PARTIAL * (column_share > 0) + (1 - _PARTIAL) * column_share
+    columns += _REPEATED * np.log(np.maximum(evidence.columns.counts(count), 1))
     frequency = (
         _NAME_WEIGHT * name
         + _PLACE_WEIGHT * in_place
@@ -194,8 +192,6 @@ def measure(terms: Terms, evidence: MatchSignals, meaning: Floats | None) -> dic
         "name_share": name_share,
         "description_share": _description_share(terms, evidence) ** 2,
         "place": terms.by_mention(in_place).sum(axis=1) / scale,
-        "whole_columns": whole_columns.sum(axis=1),
-        "schema_match": schema_best(matches.sum(axis=1), schema),
         "schema_names": schema_best(named, schema).sum(axis=1),
         "schema_columns": schema_best(whole_columns, schema).sum(axis=1),
     }
@@ -212,11 +208,10 @@ def measure(terms: Terms, evidence: MatchSignals, meaning: Floats | None) -> dic
 
 
 def _name_share(terms: Terms, evidence: MatchSignals) -> Floats:
-    """Return the share of each table's name that the question says, rare words counting more."""
+    """Return the share of each table's name that the question says."""
     name = evidence.name
-    weights = (terms.strength * terms.rarity)[name.term]
-    said = np.bincount(name.table, weights, len(evidence.schema))
-    return np.minimum(1, said / np.maximum(evidence.name_rarity, _TINY))
+    said = np.bincount(name.table, terms.strength[name.term], len(evidence.schema))
+    return np.minimum(1, said / np.maximum(evidence.name_length, 1))
 
 
 def _description_share(terms: Terms, evidence: MatchSignals) -> Floats:
@@ -278,11 +273,7 @@ def _through_joins(matches: Floats, standing: Floats, evidence: MatchSignals) ->
     table, partner = np.nonzero(joins > _SURE_JOIN)
     together = matches.sum(axis=1)
     np.maximum.at(together, table, np.maximum(matches[table], matches[partner]).sum(axis=1))
-    return {
-        "joined": (joins * pull).max(axis=1),
-        "with_partner": together,
-        "schema_pair": schema_best(together, evidence.schema),
-    }
+    return {"joined": (joins * pull).max(axis=1), "with_partner": together}
 
 
 def schema_best(values: Floats, schema: Integers) -> Floats:

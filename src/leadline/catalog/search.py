@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from leadline.catalog import lookalikes, reasons
+from leadline.catalog import lookalikes, reasons, relevance
 from leadline.catalog.candidates import Candidate, Pool, SearchScope, see
 from leadline.catalog.entries import number
 from leadline.catalog.evidence import Floats, Gatherer, MatchSignals
@@ -25,7 +25,7 @@ from leadline.catalog.snapshot import Visible
 from leadline.core.tables import Hit, Table
 from leadline.core.wording import counted
 
-_MATCHES, _PER_SCHEMA = 70, 7
+_MATCHES, _PER_SCHEMA = 70, 4
 _NEIGHBOURS = (40, 8, 8, 8, 8, 8, 8)
 """How many tables to add from the best schema, the next best, and so on."""
 _ANCHORS = 3
@@ -76,14 +76,15 @@ class Search:
     ) -> None:
         self._history = history
         self._question = question
+        self._lexicon = lexicon
         self._sense = sense
         self._visible = visible
         self._terms = Terms.of(question, lexicon)
-        self._gatherer = Gatherer(self._terms.terms, lexicon.rarity)
+        self._gatherer = Gatherer(self._terms.terms)
         self._pool = Pool(scopes, self._terms.boosts(), lexicon, visible)
 
-    def hits(self, k: int) -> list[Hit]:
-        if (ranking := self.rank(k)) is None:
+    def hits(self, k: int, *, guess: bool) -> list[Hit]:
+        if (ranking := self.rank(k)) is None or not (guess or self._matches(ranking)):
             return []
         choices = self._choose(ranking, k)
         self._bridge(choices, ranking, k)
@@ -100,7 +101,7 @@ class Search:
     def rank(self, k: int) -> Ranking | None:
         """Score the best matches, widen the pool around the best of those, and score again."""
         pool = self._pool
-        pool.add_matches(max(_MATCHES, 2 * k), max(_PER_SCHEMA, k))
+        pool.add_matches(max(_MATCHES, 2 * k), max(_PER_SCHEMA, k // 2))
         pool.add_named(sorted(self._question.identifiers))
         pool.add_having_columns(self._question.spellings)
         if self._history:
@@ -116,7 +117,8 @@ class Search:
         schemas: dict[tuple[object, str], Candidate] = {}
         for leader in leaders:
             schemas.setdefault((leader.snapshot, namespace(leader.profile.id)), leader)
-        for leader, count in zip(schemas.values(), _NEIGHBOURS, strict=False):
+        counts = (max(_NEIGHBOURS[0], k), *_NEIGHBOURS[1:])
+        for leader, count in zip(schemas.values(), counts, strict=False):
             pool.add_neighbours(leader, count)
         for leader in leaders[:_ANCHORS]:
             pool.add_joined(leader)
@@ -136,6 +138,13 @@ class Search:
             used = history_signals(self._history, self._terms, ids, evidence.schema, totals)
             signals, totals = signals | used, totals + weighed(used)
         return Ranking(candidates, evidence, signals, totals, meaning)
+
+    def _matches(self, ranking: Ranking) -> bool:
+        return (
+            relevance.matches_a_word(self._question, self._terms, ranking.evidence, self._lexicon)
+            or relevance.matches_in_meaning(ranking.cosines, self._lexicon.tables)
+            or bool(self._history and ranking.signals["used_words"].any())
+        )
 
     def _choose(self, ranking: Ranking, k: int) -> list[_Choice]:
         """Take the best k, once twins are spread out and lookalikes have given way."""

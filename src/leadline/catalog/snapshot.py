@@ -17,7 +17,7 @@ from leadline.catalog.profiles import TableProfile
 from leadline.core.tables import ForeignKey, Table
 from leadline.core.text import encodable
 
-FORMAT = 5
+FORMAT = 6
 """Names the index's folder. Raise it when the layout, the terms or the profiles change."""
 STATE = "state"
 """Tags the one document that is not a table. It holds the source's fingerprint."""
@@ -93,6 +93,17 @@ def matching(boosts: Mapping[tuple[str, str], float]) -> Query:
         [
             (Occur.Should, Query.boost_query(Query.term_query(SCHEMA, field, term, "freq"), boost))
             for (field, term), boost in boosts.items()
+        ]
+    )
+
+
+def mentioning(weights: Mapping[str, float]) -> Query:
+    """Score tables by the summed weights of the terms that they hold anywhere, however often."""
+    anywhere = (matching({(field, term): 1 for field in TEXT_FIELDS}) for term in weights)
+    return Query.boolean_query(
+        [
+            (Occur.Should, Query.const_score_query(query, weight))
+            for query, weight in zip(anywhere, weights.values(), strict=True)
         ]
     )
 
