@@ -133,6 +133,56 @@ SELECT COUNT(*) FROM orders WHERE ordered_at >= '2026-01-01' AND '2026-01-31' >=
 SELECT COUNT(*) FROM orders WHERE ordered_at = '2026-01-15';
 -- last_day
 SELECT COUNT(*) FROM (SELECT ordered_at t FROM orders) WHERE t BETWEEN DATE '2026-01-05' AND DATE '2026-01-11';
+-- last_day
+SELECT COUNT(*) FROM orders WHERE ordered_at > '2025-12-31';
+-- last_day: How many orders came after 15 January 2026?
+SELECT COUNT(*) FROM orders WHERE DATE '2026-01-15' < ordered_at;
+-- nothing: How many orders came since the last day of January?
+SELECT COUNT(*) FROM orders WHERE ordered_at > '2026-01-31';
+-- nothing: How many orders came since 31 January 2026?
+SELECT COUNT(*) FROM orders WHERE ordered_at > '2026-01-31';
+-- nothing
+SELECT COUNT(*) FROM orders WHERE ordered_at > '2026-01-01';
+-- nothing
+SELECT COUNT(*) FROM orders WHERE ordered_at > '2026-01-31 23:59:59';
+-- nothing
+SELECT COUNT(*) FROM invoices WHERE issued_on > '2026-01-31';
+-- outer_join_count
+SELECT c.name, COUNT(1) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.name;
+-- outer_join_count
+SELECT c.name FROM orders o RIGHT JOIN customers c ON o.customer_id = c.id GROUP BY c.name HAVING COUNT(*) = 0;
+-- outer_join_count
+WITH j AS (SELECT c.name FROM customers c LEFT JOIN orders o ON o.customer_id = c.id) SELECT name, COUNT(*) FROM j GROUP BY name;
+-- outer_join_count
+SELECT o.channel, COUNT(*) AS refunds FROM orders o LEFT JOIN refunds r ON r.order_id = o.id GROUP BY 1;
+-- outer_join_count
+SELECT c.id, COUNT(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id LEFT JOIN order_items i ON i.order_id = o.id GROUP BY 1;
+-- nothing
+SELECT o.channel, COUNT(*), COUNT(r.id) FROM orders o LEFT JOIN refunds r ON r.order_id = o.id GROUP BY 1;
+-- nothing
+SELECT o.channel, COUNT(*), MAX(c.created_at) FROM orders o LEFT JOIN customers c ON o.customer_id = c.id GROUP BY 1;
+-- nothing
+SELECT COUNT(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id WHERE o.id IS NULL;
+-- nothing
+SELECT c.name, COUNT(*) FILTER (WHERE o.id IS NULL) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY 1;
+-- nothing
+SELECT COUNT(*) FROM (SELECT c.id, o.id AS sold FROM customers c LEFT JOIN orders o ON o.customer_id = c.id) WHERE sold IS NULL;
+-- nothing
+SELECT o.status, COUNT(*) FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY 1;
+-- fan_out
+SELECT o.*, SUM(o.total) OVER () FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200;
+-- fan_out
+SELECT i.id, AVG(o.total) OVER w FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200 WINDOW w AS (PARTITION BY o.channel);
+-- fan_out
+SELECT o.id, SUM(o.total) OVER (ORDER BY o.id ROWS 2 PRECEDING) FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200;
+-- fan_out
+WITH j AS (SELECT o.channel, o.total FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200) SELECT DISTINCT channel, SUM(total) OVER (PARTITION BY channel) FROM j;
+-- nothing
+SELECT i.id, SUM(i.quantity) OVER (PARTITION BY o.id), COUNT(*) OVER (), COUNT(o.id) OVER (PARTITION BY o.id) FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200;
+-- nothing
+SELECT i.id, AVG(o.total) OVER (PARTITION BY o.id), SUM(o.total) OVER (PARTITION BY i.product_id) FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200;
+-- nothing
+SELECT o.id, SUM(o.total) OVER (), MAX(i.quantity) FROM orders o JOIN order_items i ON i.order_id = o.id WHERE o.id < 200 GROUP BY o.id, o.total;
 -- nothing
 SELECT COUNT(*) FROM orders WHERE date(ordered_at) BETWEEN '2026-01-01' AND '2026-01-31';
 -- nothing

@@ -168,6 +168,17 @@ CASES = (
         f" FROM (SELECT DISTINCT b.booking_id, total, category {CHARGED}) d GROUP BY category",
     ),
     Case(
+        "fan_out",
+        f"SELECT DISTINCT b.room_id, SUM(b.total) OVER (PARTITION BY b.room_id) AS sold {CHARGED}",
+        "SELECT room_id, SUM(total) FROM bookings GROUP BY room_id",
+    ),
+    Case(
+        "fan_out",
+        "SELECT DISTINCT b.booking_id, SUM(b.total) OVER (ORDER BY b.booking_id) AS so_far"
+        f" {CHARGED} WHERE b.room_id = 1",
+        "SELECT booking_id, SUM(total) OVER (ORDER BY booking_id) FROM bookings WHERE room_id = 1",
+    ),
+    Case(
         "history_join",
         f"SELECT t.tier, SUM(b.total) AS total {TIERED} GROUP BY t.tier",
         f"SELECT t.tier, SUM(b.total) {TIERED} AND b.booked_at >= t.valid_from"
@@ -249,6 +260,13 @@ CASES = (
         " ON b.guest_id = g.guest_id AND b.nights > 1 GROUP BY g.guest_id",
     ),
     Case(
+        "outer_join_count",
+        "SELECT g.guest_id, COUNT(*) AS n FROM guests g LEFT JOIN bookings b"
+        " ON b.guest_id = g.guest_id GROUP BY g.guest_id",
+        "SELECT g.guest_id, (SELECT COUNT(*) FROM bookings b WHERE b.guest_id = g.guest_id)"
+        " FROM guests g",
+    ),
+    Case(
         "missed_spellings",
         "SELECT guest_id FROM guests WHERE country = 'France'",
         "SELECT guest_id FROM guests WHERE LOWER(TRIM(country)) = 'france'",
@@ -265,6 +283,20 @@ CASES = (
         "SELECT COUNT(*) FROM bookings"
         " WHERE booked_at >= DATE '2025-02-01' AND booked_at < DATE '2025-03-01'",
         has_twin=False,  # SQLite compares text, in which midnight comes after its day.
+    ),
+    Case(
+        "last_day",
+        "SELECT COUNT(*) AS n FROM bookings WHERE booked_at > DATE '2025-01-31'",
+        "SELECT COUNT(*) FROM bookings WHERE booked_at >= DATE '2025-02-01'",
+        has_twin=False,
+    ),
+    Case(
+        "last_day",
+        "SELECT SUM(total) AS total FROM bookings"
+        " WHERE booked_at <= DATE '2025-01-19' AND booked_at > DATE '2025-01-12'",
+        "SELECT SUM(total) FROM bookings"
+        " WHERE booked_at >= DATE '2025-01-13' AND booked_at < DATE '2025-01-20'",
+        has_twin=False,
     ),
     Case(
         "partial_period",

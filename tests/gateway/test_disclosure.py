@@ -203,3 +203,9 @@ def test_only_the_example_values_that_a_prompt_holds_are_reported():
     (release,) = cells.report("name = 'O''Neil', as in Adam's question")
     assert (release["values"], release["cells"], cells.reported) == (["O'Neil"], 1, 1)
     assert [each["values"] for each in cells.report("O'Neil or Ben")] == [["Ben"]]
+
+
+def test_a_description_that_an_outline_cuts_short_is_reported():
+    cells, title = CellBudget(Disclosure()), " ".join(f"canary{n}" for n in range(100, 130))
+    cells.spend("notes on sales", [title])
+    assert [each["what"] for each in cells.report(f"{title[:80]}…")] == ["notes on sales"]

@@ -14,7 +14,7 @@ from leadline.dialects import BUILT_IN, dialect_named
 from tests.support.guarded import case_guard
 
 SOURCE = Path(leadline.__file__).parent
-PAGE = Path(__file__).parents[2] / "docs/dialects.md"
+PAGE = Path(__file__).parents[2] / "docs/extending.md"
 
 
 def names_a_dialect(node):
@@ -47,7 +47,8 @@ def test_no_other_code_compares_a_dialects_name():
 
 
 def test_the_documented_plug_in_brings_its_own_rules(tmp_path, monkeypatch, request):
-    blocks = dict(re.findall(r"```(python|toml)\n(.*?)```", PAGE.read_text(), re.DOTALL))
+    section = PAGE.read_text().partition("## Adding a dialect")[2]
+    blocks = dict(re.findall(r"```(python|toml)\n(.*?)```", section, re.DOTALL))
     [(group, entries)] = tomllib.loads(blocks["toml"])["project"]["entry-points"].items()
     record = tmp_path / "leadline_exasol-1.dist-info"
     record.mkdir()

@@ -2,7 +2,7 @@ import pytest
 
 from leadline.core.errors import BadInput
 from leadline.core.policy import Policy
-from leadline.core.policy_file import load_policy, roles_of
+from leadline.core.policy_file import load_policy
 
 EXAMPLE = """
 version = 1
@@ -53,7 +53,6 @@ def test_a_role_overrides_only_the_keys_that_it_names(written):
     assert (policy.role, policy.access.deny_tables) == ("finance", ())
     assert policy.access.deny_columns == ("customers.ssn",)
     assert load_policy(path, "guest").access == load_policy(path, None).access
-    assert roles_of(path) == ("finance", "guest")
 
 
 def test_an_unknown_role_is_an_error(written):

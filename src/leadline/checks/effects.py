@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from leadline.checks.meter import Row
+from leadline.core.display import figure_text, is_number
 from leadline.core.values import as_text
 from leadline.core.wording import counted, listed
 
@@ -50,9 +51,8 @@ def difference(old: Returned, new: Returned) -> str:
 
 
 def shown(value: object) -> str:
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        digits = f"{value:,.2f}" if not value or abs(float(value)) >= 1 else f"{value:.4f}"
-        return digits.rstrip("0").removesuffix(".")
+    if is_number(value):
+        return figure_text(value)
     text = as_text(value).removesuffix("T00:00:00")
     text = text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
     return f"'{text}'" if isinstance(value, str) else text

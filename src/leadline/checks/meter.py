@@ -1,7 +1,7 @@
 """Runs counter-queries through the gateway, within one budget for all the checks of a query."""
 
 import time
-from contextlib import ExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,9 @@ from leadline.gateway.gateway import Gateway
 from leadline.query import ResolvedQuery
 
 Row = tuple[Any, ...]
+
+PURPOSE: ContextVar[str] = ContextVar("purpose", default="")
+"""What the trail says of this thread's next counter-query."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,21 +32,15 @@ class CheckBudgetSpent(LeadlineError):
 class Meter:
     def __init__(self, gateway: Gateway, budget: CheckBudget) -> None:
         self.gateway, limits = gateway, gateway.policy.limits
-        self.purpose = ""
-        """What the trail says of the next counter-query."""
         self._ends = time.monotonic() + min(budget.seconds, limits.timeout_s)
         self._queries_left, self._rows_left = budget.queries, limits.max_scan_rows
         self._measured: dict[str, list[Row]] = {}
-        self._held: ExitStack | None = None
-
-    def close(self) -> None:
-        if self._held:
-            self._held.close()
 
     def rows(self, query: ResolvedQuery) -> list[Row]:
         sql = query.sql()
-        if sql not in self._measured:
-            self._measured[sql] = self._run(query, sql)
+        with self.gateway.turns.alone((self, sql)):
+            if sql not in self._measured:
+                self._measured[sql] = self._run(query, sql)
         return self._measured[sql]
 
     def fact(self, query: ResolvedQuery) -> list[Row]:
@@ -66,13 +63,12 @@ class Meter:
             raise CheckBudgetSpent
         self._queries_left -= 1
         self._rows_left -= cost
-        if self._held is None:
-            self._held = ExitStack()
-            self._held.enter_context(self.gateway.kept_open(query.tables))
         # Half of what is left, so that one slow check cannot starve the others.
         seconds /= 2
         try:
-            return self.gateway.measure(sql, query.dialect, summary=self.purpose, timeout_s=seconds)
+            return self.gateway.measure(
+                sql, query.dialect, summary=PURPOSE.get(), timeout_s=seconds
+            )
         except Refused as error:
             if error.rule == "cost":
                 raise CheckBudgetSpent from error

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from leadline.checks.building import QueryDraft, count_distinct, group_values, spelt_out
+from leadline.checks.building import QueryDraft, count_distinct, spelt_out
 from leadline.checks.inspection import Inspection
 from leadline.checks.joins import row_key
-from leadline.checks.totals import AggregateCall, Path, select_of
+from leadline.checks.totals import AggregateCall, Path, keys_of, select_of, window_of
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import clause, lies_in, quoted
 
@@ -34,17 +34,20 @@ def once_each(
     repeats: Sequence[tuple[AggregateCall, Sequence[Path]]],
 ) -> ResolvedQuery | None:
     """Number the copies of each row within its group, and take only the first."""
-    if select.find(exp.Rollup, exp.Cube, exp.GroupingSets):
+    if select.find(exp.Rollup, exp.Cube, exp.GroupingSets) or select.is_star:
+        return None
+    if any(_slides_by_rows(total.call) for total, _ in repeats):
         return None
     draft = QueryDraft(inspection.query)
     twin = draft[select]
-    keys = group_values(draft.query, twin)
     copies: list[exp.Expr] = []
     for total, homes in repeats:
         call = draft[total.call]
         identity = row_identity(inspection, draft, homes)
+        keys = [spelt_out(draft.query, key) for key in keys_of(draft.query, call, twin)]
+        window = window_of(call)
         is_plain = total.value is None or total.value.name == identity[0].name
-        if isinstance(call, exp.Count) and len(identity) == 1 and is_plain:
+        if isinstance(call, exp.Count) and len(identity) == 1 and is_plain and window is None:
             call.replace(count_distinct(identity[0]))
             continue
         value = draft[total.value] if total.value else exp.Literal.number(1)
@@ -54,10 +57,12 @@ def once_each(
         )
         if isinstance(call.parent, exp.Filter):
             varying.append(exp.case().when(call.parent.expression.this, "1"))
+        # A running total takes each row where it first comes.
+        order = window and window.get("order")
         copy = exp.Window(
             this=exp.RowNumber(),
             partition_by=[each.copy() for each in (*keys, *identity, *varying)],
-            order=exp.Order(expressions=[identity[0].copy()]),
+            order=order.copy() if order else exp.Order(expressions=[identity[0].copy()]),
             over="OVER",
         )
         copies += [] if copy in copies else [copy]
@@ -70,6 +75,12 @@ def once_each(
     if copies:
         _push_down(draft.query, twin, copies)
     return draft.query
+
+
+def _slides_by_rows(call: exp.Expr) -> bool:
+    """In `ROWS 2 PRECEDING`, a copy takes a place even when its value is left out."""
+    frame = (window_of(call) or {}).get("spec")
+    return bool(frame and frame.text("kind").upper() == "ROWS" and frame.find(exp.Literal))
 
 
 def _push_down(query: ResolvedQuery, select: exp.Select, copies: Sequence[exp.Expr]) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 from leadline.checks.effects import Returned, difference
@@ -22,6 +21,7 @@ from leadline.checks.kinds import (
     missed_spellings,
     mixed_units,
     not_in_null,
+    outer_join_count,
     outer_join_filter,
     outline_levels,
     partial_period,
@@ -30,7 +30,7 @@ from leadline.checks.kinds import (
     tie,
     unread_dates,
 )
-from leadline.checks.meter import CheckBudget, CheckBudgetSpent, Meter
+from leadline.checks.meter import PURPOSE, CheckBudget, CheckBudgetSpent, Meter
 from leadline.core.errors import Cancelled, LeadlineError, QueryTimedOut
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
@@ -52,7 +52,7 @@ class Check:
 
 CHECKS = (
     Check("not_in_null", not_in_null.check, "NOT IN with a NULL"),
-    Check("last_day", last_day.check, "a range that cuts off its last day"),
+    Check("last_day", last_day.check, "a range that stops or starts within a day"),
     Check("lossy_cast", lossy_cast.check, "numbers lost in a conversion"),
     Check("unread_dates", unread_dates.check, "dates lost in a conversion"),
     Check("text_order", text_order.check, "text ranked as if it were a number"),
@@ -67,6 +67,7 @@ CHECKS = (
     Check("dropped_rows", dropped_rows.check, "rows that a join drops"),
     Check("idle_join", idle_join.check, "a join that nothing asked for"),
     Check("outer_join_filter", outer_join_filter.check, "an outer join undone by a filter"),
+    Check("outer_join_count", outer_join_count.check, "a row without a match counted as one"),
     Check("dropped_nulls", dropped_nulls.check, "NULLs dropped by a filter"),
     Check("missed_spellings", missed_spellings.check, "spellings that a filter misses"),
     Check("split_groups", split_groups.check, "groups split by spelling"),
@@ -89,26 +90,31 @@ def run_checks(
         return (Note("unchecked", text, "warning"),)
     result = rows.result
     held = rows_of(result.head) if result.head.num_rows == result.row_count else None
-    with closing(Meter(gateway, budget)) as meter:
-        outcome = Returned(result.row_count, held)
-        return _run_all(Inspection(query.settled(), outcome, question, meter))
+    outcome = Returned(result.row_count, held)
+    return _run_all(Inspection(query.settled(), outcome, question, Meter(gateway, budget)))
 
 
 def _run_all(inspection: Inspection) -> tuple[Note, ...]:
-    notes: list[Note] = []
-    missed: dict[str, list[str]] = {}
-    for check in CHECKS:
-        inspection.meter.purpose = f"Tested for {check.looks_for}"
+    def attempt(check: Check) -> Note | str | None:
+        """Give the check's note, or the reason that it could not be made."""
+        PURPOSE.set(f"Tested for {check.looks_for}")
         try:
-            notes += filter(None, [_run(check, inspection)])
+            return _run(check, inspection)
         except Cancelled:
             raise
         except (CheckBudgetSpent, QueryTimedOut):
-            missed.setdefault("within the checks' budget", []).append(check.looks_for)
+            return "within the checks' budget"
         except Exception:
             # A check that trips over a query must not cost the person their answer.
             _log.debug("The check %s failed.", check.kind, exc_info=True)
-            missed.setdefault("on this query", []).append(check.looks_for)
+            return "on this query"
+
+    outcomes = inspection.meter.gateway.together(attempt, CHECKS)
+    notes = [each for each in outcomes if isinstance(each, Note)]
+    missed: dict[str, list[str]] = {}
+    for check, outcome in zip(CHECKS, outcomes, strict=True):
+        if isinstance(outcome, str):
+            missed.setdefault(outcome, []).append(check.looks_for)
     notes.sort(key=lambda note: note.weight != "error")
     for reason, subjects in missed.items():
         text = f"Not tested, as it could not be done {reason}: {'; '.join(subjects)}."

@@ -1,7 +1,8 @@
 """Finds the sums, averages and counts of a query, and the tables whose rows each one takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlglot import exp
 
@@ -48,15 +49,48 @@ class AggregateCall:
 def totals(query: ResolvedQuery) -> Iterator[AggregateCall]:
     for select in query.selects():
         adding = [call for call in own(select, exp.Anonymous) if function_name(call) == "total"]
-        for call in (*aggregates(select), *adding):
-            if not isinstance(call, exp.Sum | exp.Avg | exp.Count | exp.CountIf | exp.Anonymous):
-                continue
-            value = call.expressions[0] if isinstance(call, exp.Anonymous) else call.this
-            is_distinct = isinstance(value, exp.Distinct)
-            value = value.expressions[0] if is_distinct else value
-            value = None if value is None or value.is_star else value
-            measures = tuple(_measures(query, value)) if value else ()
-            yield AggregateCall(call, select, value, measures, is_distinct)
+        yield from _read(query, select, [*aggregates(select), *adding])
+
+
+def window_totals(query: ResolvedQuery) -> Iterator[AggregateCall]:
+    """Yield the totals with an OVER that take the joined rows, and not groups of them."""
+    for select in query.selects():
+        if not select.args.get("group") and not aggregates(select):
+            yield from _read(query, select, own(select, exp.AggFunc))
+
+
+def _read(
+    query: ResolvedQuery, select: exp.Select, calls: Sequence[exp.Expr]
+) -> Iterator[AggregateCall]:
+    for call in calls:
+        if not isinstance(call, exp.Sum | exp.Avg | exp.Count | exp.CountIf | exp.Anonymous):
+            continue
+        value = call.expressions[0] if isinstance(call, exp.Anonymous) else call.this
+        is_distinct = isinstance(value, exp.Distinct)
+        value = value.expressions[0] if is_distinct else value
+        value = None if value is None or value.is_star else value
+        measures = tuple(measures_of(query, value)) if value else ()
+        yield AggregateCall(call, select, value, measures, is_distinct)
+
+
+def window_of(call: exp.Expr) -> dict[str, Any] | None:
+    """Return the parts of a call's OVER, with those of the windows that it names."""
+    window = (call.parent if isinstance(call.parent, exp.Filter) else call).parent
+    if not isinstance(window, exp.Window) or not (select := call.parent_select):
+        return None
+    named = {each.name.lower(): each for each in select.args.get("windows") or ()}
+    parts: dict[str, Any] = {}
+    while window is not None:
+        parts = {key: part for key, part in window.args.items() if part} | parts
+        window = named.pop(window.alias.lower(), None)
+    return parts
+
+
+def keys_of(query: ResolvedQuery, call: exp.Expr, select: exp.Select) -> list[exp.Expr]:
+    """List what the rows that go into one figure of a total have in common."""
+    window = window_of(call)
+    keys = query.group_keys(select) if window is None else window.get("partition_by", ())
+    return [key for key in keys if key.find(exp.Column)]
 
 
 def terms(query: ResolvedQuery, total: AggregateCall) -> Iterator[AggregateCall]:
@@ -65,15 +99,15 @@ def terms(query: ResolvedQuery, total: AggregateCall) -> Iterator[AggregateCall]
         return
     joining = (exp.Add, exp.Sub, exp.Paren, exp.Coalesce)
     for node in total.value.walk(prune=lambda each: not isinstance(each, joining)):
-        measures = tuple(_measures(query, node)) if isinstance(node, exp.Column) else ()
+        measures = tuple(measures_of(query, node)) if isinstance(node, exp.Column) else ()
         if len(measures) == 1 and any(each.path != measures[0].path for each in total.measures):
             yield replace(total, value=node, measures=measures, is_term=True)
 
 
-def _measures(query: ResolvedQuery, value: exp.Expr, above: Path = ()) -> Iterator[Measure]:
+def measures_of(query: ResolvedQuery, value: exp.Expr, above: Path = ()) -> Iterator[Measure]:
     if isinstance(value, exp.Column):
         if (meant := query.meaning(value)) is not value:
-            yield from _measures(query, meant, above)
+            yield from measures_of(query, meant, above)
         for owner in query.owners(value)[:1] if meant is value else ():
             yield from _through(query, (*above, owner), value.name)
     elif not isinstance(value, exp.Predicate | exp.Query):
@@ -81,7 +115,7 @@ def _measures(query: ResolvedQuery, value: exp.Expr, above: Path = ()) -> Iterat
             branches(value) if isinstance(value, exp.Case | exp.If) else value.iter_expressions()
         )
         for part in inner:
-            yield from _measures(query, part, above)
+            yield from measures_of(query, part, above)
 
 
 def _through(query: ResolvedQuery, path: Path, name: str) -> Iterator[Measure]:
@@ -92,7 +126,7 @@ def _through(query: ResolvedQuery, path: Path, name: str) -> Iterator[Measure]:
     selected = [item for item in body.expressions if not item.is_star]
     for part in query.definitions(path[-1], name):
         if not isinstance(part, Origin) and any(part is item.unalias() for item in selected):
-            yield from _measures(query, part, path)
+            yield from measures_of(query, part, path)
         elif inner := next((r for r in query.relations(body) if query.has(r, name)), None):
             yield from _through(query, (*path, inner), name)
 

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,8 @@ CELL_CHARS = 40
 """Longer text costs a cell for each such length, so that concatenating values gains nothing."""
 LONGEST_CELL = 400
 _LONGEST_ERROR = 600
+_OPENING_CHARS = 80
+"""The shortest to which a prompt cuts a text, as it does an outline's description."""
 _WORD = re.compile(r"\w+")
 _QUOTED = re.compile(r"""'[^'\n]*'|"[^"\n]*\"""")
 _SANDBOX_HEADINGS = frozenset({"key", "value", "output"})
@@ -54,7 +56,7 @@ class CellBudget:
         self._rules = rules
         self.spent = 0
         self._paid: set[tuple[str, tuple[str, ...]]] = set()
-        self._unreported: list[dict[str, Any]] = []
+        self._unreported: list[tuple[str, tuple[str, ...]]] = []
         self._offered: dict[str, dict[str, bool]] = {}
         """Whether each example value has been in a prompt yet."""
         self.reported = 0
@@ -73,7 +75,7 @@ class CellBudget:
             return False
         self.spent += cost
         self._paid.add((what, texts))
-        self._unreported.append({"what": what, "cells": cost})
+        self._unreported.append((what, texts))
         return True
 
     def offer(self, what: str, values: Sequence[str], *, keep: int) -> bool:
@@ -85,15 +87,34 @@ class CellBudget:
             self._offered[what] = dict.fromkeys(values, False) | self._offered.get(what, {})
         return is_paid
 
-    def report(self, prompt: str = "") -> list[dict[str, Any]]:
-        """List what was released since the last report, with the offered values in a prompt."""
-        releases, self._unreported = self._unreported, []
-        for what, offered in self._offered.items():
-            if seen := [v for v, is_seen in offered.items() if not is_seen and quotes(prompt, v)]:
-                releases.append({"what": what, "cells": _cost(seen), "values": seen})
-                offered.update(dict.fromkeys(seen, True))
+    def report(self, prompt: str | None = None) -> list[dict[str, Any]]:
+        """List what is released for the first time: in this prompt, or else since the last report.
+
+        What was paid for may never reach a prompt, as when the prompt is cut to fit.
+        """
+        releases: list[dict[str, Any]]
+        if prompt is None:
+            releases = [{"what": what, "cells": _cost(texts)} for what, texts in self._unreported]
+            self._unreported = []
+        else:
+            releases = [
+                {"what": what, "cells": _cost(texts), "values": list(texts)}
+                for what, texts in self._first_seen(prompt)
+            ]
         self.reported += sum(release["cells"] for release in releases)
         return releases
+
+    def _first_seen(self, prompt: str) -> Iterator[tuple[str, Sequence[str]]]:
+        waiting, self._unreported = self._unreported, []
+        for what, texts in waiting:
+            if rest := tuple(text for text in texts if not _has_opening(prompt, text)):
+                self._unreported.append((what, rest))
+            if seen := [text for text in texts if text not in rest]:
+                yield what, seen
+        for what, offered in self._offered.items():
+            if seen := [v for v, is_seen in offered.items() if not is_seen and quotes(prompt, v)]:
+                offered.update(dict.fromkeys(seen, True))
+                yield what, seen
 
     def rows(self, found: Rows) -> Released:
         result = found.result
@@ -166,6 +187,11 @@ def quotes(text: str, value: str) -> bool:
     literal = "\\n".join(value.splitlines()).replace("'", "''")
     found = (each for each in {value, literal} if each in text)
     return any(re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text) for each in found)
+
+
+def _has_opening(prompt: str, text: str) -> bool:
+    """A prompt may cut a text short, or escape it. Its first words are there all the same."""
+    return all(word in prompt for word in _WORD.findall(text[:_OPENING_CHARS]))
 
 
 def _cost(texts: Iterable[str]) -> int:

@@ -1,15 +1,16 @@
 """The choke point of one question: budget, guard, execute, store, disclose, record."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from decimal import Decimal
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 from sqlglot import exp
@@ -25,23 +26,25 @@ from leadline.core.actions import (
     RunSql,
     arguments_of,
 )
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import (
     BadInput,
     Cancelled,
     InvalidQuery,
     LeadlineError,
     QueryFailed,
+    QueryTimedOut,
     Refused,
     SourceUnavailable,
     StorageFailed,
 )
-from leadline.core.model import Message, Model, Reply, Usage
+from leadline.core.model import FREE, Form, Message, Model, Reply, Steerable, Steering, Usage
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Observation, Passages, Rows
 from leadline.core.outcome import INTERRUPTED, Outcome
-from leadline.core.policy import Policy
-from leadline.core.source import WORKBENCH, CheckedQuery, Document, Metered, Reopening
+from leadline.core.policy import Access, Policy
+from leadline.core.result import Result
+from leadline.core.source import WORKBENCH, CheckedQuery, Document, Metered, Remote, Reopening
 from leadline.core.tables import Table
 from leadline.core.text import encodable
 from leadline.core.trail import INFORMING_KINDS, Step, Trail
@@ -55,10 +58,15 @@ from leadline.gateway.passages import relevant_passages
 from leadline.gateway.runtime import Runtime
 from leadline.gateway.scan_budget import ScanBudget
 from leadline.gateway.source_notes import query_notes
+from leadline.gateway.turns import Turns
 from leadline.gateway.wikipedia import opening_paragraph
 from leadline.gateway.workspace import Workspace
 from leadline.query import ResolvedQuery
 from leadline.sandbox import evaluate_formula
+
+T = TypeVar("T")
+R = TypeVar("R")
+E = TypeVar("E", bound=LeadlineError)
 
 _MEASURED_ROWS = 1_001
 _CACHE_LIFE_S = 600
@@ -70,7 +78,7 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 class BudgetSpent(LeadlineError):
-    """The question has used the tokens that the policy allows."""
+    """The question has used the tokens that the policy allows, or its time."""
 
 
 class Gateway:
@@ -97,7 +105,11 @@ class Gateway:
         self._versions: dict[str, Hashable] = {}
         self._resolved: dict[tuple[str, str], ResolvedQuery | None] = {}
         self._first_policy: Policy | None = None
-        self._cancel = cancel or threading.Event()
+        self.turns = Turns(self.trail, cancel or threading.Event())
+        self._open_files: dict[str, ExitStack] | None = None
+        self._allowed_s = self._ends = math.inf
+        self.overrun: BudgetSpent | None = None
+        """Set once the deadline has cost the question a model's reply."""
 
     def __enter__(self) -> Self:
         try:
@@ -105,11 +117,12 @@ class Gateway:
         except BaseException as error:
             self.__exit__(None, error, None)
             raise
-        self._first_policy = self.policy
+        self._first_policy, self._open_files = self.policy, {}
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        trail = self.trail
+        self._close_files()
+        trail, self._open_files = self.trail, None
         if isinstance(error, LeadlineError):
             trail.outcome = Outcome.of_error(error)
         elif error is None and trail.outcome is INTERRUPTED:
@@ -142,6 +155,14 @@ class Gateway:
     def workspace(self) -> Workspace:
         return Workspace(self.runtime, self._earlier)
 
+    def limit_time(self, seconds: float) -> None:
+        """From now, allow models this long, and queries one `timeout_s` more between them."""
+        self._allowed_s, self._ends = seconds, time.monotonic() + seconds
+
+    @property
+    def seconds_left(self) -> float:
+        return self._ends - time.monotonic()
+
     def perform(self, action: Action) -> Observation:
         """Carry out an action. A failure that another attempt could avoid is an observation."""
         started = time.perf_counter()
@@ -164,20 +185,34 @@ class Gateway:
         n: int = 1,
         temperature: float = 0.0,
         max_tokens: int,
+        form: Form = FREE,
     ) -> tuple[Reply, ...]:
         """Send a prompt, and record it with the cells that were released for it."""
         self._stop_if_cancelled()
+        self._close_files()
         limit = self.policy.limits.max_tokens
         if self.usage.prompt_tokens + self.usage.completion_tokens >= limit:
             raise BudgetSpent(
                 f"The question used its {limit:,} tokens.",
                 remedy="Ask something narrower, or raise limits.max_tokens in the policy.",
             )
+        late = self._late(BudgetSpent)
+        if self.seconds_left <= 0:
+            self.overrun = late
+            raise late
         started, replies, usage = time.perf_counter(), tuple[Reply, ...](), Usage()
+        sample = model.sample
+        if isinstance(model, Steerable):
+            deadline = Deadline(self.seconds_left, self.turns.cancel, late=late)
+            steering = Steering(form, deadline, self.runtime.settings.progress)
+            sample = partial(model.steered, steering=steering)
         try:
-            completion = model.sample(messages, n=n, temperature=temperature, max_tokens=max_tokens)
+            completion = sample(messages, n=n, temperature=temperature, max_tokens=max_tokens)
             replies = tuple(replace(each, text=encodable(each.text)) for each in completion.replies)
             usage = completion.usage
+        except BudgetSpent:
+            self.overrun = late
+            raise
         finally:
             self.usage += usage
             self.trail.add(
@@ -247,14 +282,10 @@ class Gateway:
                 self.runtime.cache.put(key, rows)
         return rows
 
-    @contextmanager
-    def kept_open(self, tables: Iterable[Table]) -> Iterator[None]:
-        """Spare a run of small queries of these tables the cost of opening a file for each."""
-        with ExitStack() as held:
-            for source in map(self.runtime.sources.get, {table.source for table in tables}):
-                if isinstance(source, Reopening):
-                    held.enter_context(source.kept_open())
-            yield
+    def together(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Do independent work on each item, overlapping its waits for servers. See `Turns`."""
+        widths = filter(lambda width: width > 1, map(self._queries_at_once, self.runtime.sources))
+        return self.turns.map(work, list(items), min(widths, default=1))
 
     def is_metered(self, table: Table) -> bool:
         """Whether reading a table is charged to the question's budget of bytes."""
@@ -310,13 +341,25 @@ class Gateway:
         batches: Iterable[pa.RecordBatch],
         code: str,
         *,
-        query: CheckedQuery | None = None,
         notes: Iterable[Note] = (),
         inputs: Sequence[Rows] = (),
     ) -> Rows:
         """Store a result under a new name. It carries the notes of whatever it read."""
-        access = self.policy.access
-        result = self.runtime.store.save(batches, inline_rows=self.policy.disclosure.inline_rows)
+        return self._step(*self._save(batches), code, None, notes, inputs)
+
+    def _save(self, batches: Iterable[pa.RecordBatch]) -> tuple[Result, Access]:
+        access, inline_rows = self.policy.access, self.policy.disclosure.inline_rows
+        return self.runtime.store.save(batches, inline_rows=inline_rows), access
+
+    def _step(
+        self,
+        result: Result,
+        access: Access,
+        code: str,
+        query: CheckedQuery | None,
+        notes: Iterable[Note],
+        inputs: Sequence[Rows],
+    ) -> Rows:
         said = [*notes, *(query_notes(self.runtime, query, self.resolve(query)) if query else ())]
         said += [note.inherited() for each in inputs for note in each.notes]
         step = Rows("", result, query, code, tuple(dict.fromkeys(said)), tuple(inputs), (), access)
@@ -332,11 +375,21 @@ class Gateway:
 
     def deadline(self, timeout_s: float | None = None) -> Deadline:
         limits = self.policy.limits
+        own = limits.timeout_s if timeout_s is None else min(timeout_s, limits.timeout_s)
+        # A query that was written in time is still run and tested.
+        left = max(self.seconds_left + limits.timeout_s, POLL_S)
         return Deadline(
-            limits.timeout_s if timeout_s is None else min(timeout_s, limits.timeout_s),
-            self._cancel,
+            min(own, left),
+            self.turns.cancel,
             trail_id=self.trail.id,
             max_scan_rows=limits.max_scan_rows,
+            late=self._late(QueryTimedOut) if left < own else None,
+        )
+
+    def _late(self, kind: type[E]) -> E:
+        return kind(
+            f"The question reached its deadline of {self._allowed_s:g} s.",
+            remedy="Raise --deadline, or use a faster model.",
         )
 
     def _dispatch(self, action: Action) -> Observation:
@@ -357,19 +410,44 @@ class Gateway:
             case _:
                 return self._probe(action)
 
+    @contextmanager
     def _execute(
         self, query: CheckedQuery, timeout_s: float | None = None, *, optional: bool
-    ) -> AbstractContextManager[Iterator[pa.RecordBatch]]:
-        deadline = self.deadline(timeout_s)
-        return execute(self.runtime, query, self.workspace, deadline, self.scans, optional=optional)
+    ) -> Iterator[Iterator[pa.RecordBatch]]:
+        """Other tasks may run while the rows are read, so the block must do nothing else."""
+        self._keep_open(query.source)
+        deadline, scans, steps = self.deadline(timeout_s), self.scans, self.workspace
+        with (
+            self.turns.waiting() if self._queries_at_once(query.source) > 1 else nullcontext(),
+            execute(self.runtime, query, steps, deadline, scans, optional=optional) as batches,
+        ):
+            yield batches
+
+    def _queries_at_once(self, name: str) -> int:
+        """Where bytes cost money, what one query was billed decides whether the next may run."""
+        source = self.runtime.sources.get(name)
+        if isinstance(source, Remote) and not isinstance(source, Metered):
+            return source.queries_at_once
+        return 1
+
+    def _keep_open(self, name: str) -> None:
+        """An open file locks out its writers, so it is closed again before a model is asked."""
+        source, files = self.runtime.sources.get(name), self._open_files
+        if files is not None and name not in files and isinstance(source, Reopening):
+            held = ExitStack()
+            held.enter_context(source.kept_open())
+            files[name] = held
+
+    def _close_files(self) -> None:
+        while self._open_files:
+            self._open_files.popitem()[1].close()
 
     def _run(self, query: CheckedQuery, *, optional: bool = False) -> Rows:
         query, verdict = vetted(query, self.runtime, self.workspace, self.check, self.scan)
         inputs = [self.workspace[table.id] for table in query.tables if table.id in self.workspace]
         with self._execute(query, optional=optional) as batches:
-            rows = self.add_step(
-                batches, query.display_sql, query=query, notes=verdict.notes, inputs=inputs
-            )
+            result, access = self._save(batches)
+        rows = self._step(result, access, query.display_sql, query, verdict.notes, inputs)
         return self.workspace.update(replace(rows, units=verdict.units))
 
     def _run_on_source(self, query: CheckedQuery) -> Rows | None:
@@ -466,7 +544,7 @@ class Gateway:
         return Passages((passage,) if passage else ())
 
     def _stop_if_cancelled(self) -> None:
-        if self._cancel.is_set():
+        if self.turns.cancel.is_set():
             raise Cancelled
 
     def _record(self, action: Action, observation: Observation, seconds: float) -> None:

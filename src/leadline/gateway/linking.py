@@ -10,7 +10,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from leadline.catalog import rank_texts, relevant_columns
-from leadline.core.briefing import ShownColumn, ShownTable
+from leadline.catalog.names import subject_terms
+from leadline.catalog.words import prose_terms
+from leadline.core.briefing import ShownColumn, ShownJoin, ShownTable
 from leadline.core.errors import BadInput, QueryFailed, QueryTimedOut, Refused
 from leadline.core.layout import LaidOut
 from leadline.core.matching import link_values, other_spellings, rare_stems, stems
@@ -23,6 +25,11 @@ from leadline.gateway.gateway import Gateway
 from leadline.gateway.samples import SAMPLE_CELLS, SAMPLE_ROWS, ColumnSample, sample_columns
 
 CANDIDATES = 7
+_MOST_RANKED = 40
+_RANKED_PER_TERM = 3
+_MOST_NAMED = 10
+_CLEAR_LEAD = 0.2
+"""Where the first runner-up stands between the last table and the best, when the lead is clear."""
 _SAMPLE_TIMEOUT_S = 5
 _FULLY_READ_ROWS = 1_000_000
 _FULL_READ_S = 1.0
@@ -30,7 +37,8 @@ _SMALL_CATALOG = 40
 _MOST_HOLDERS = 2
 _HOLDER_SEARCH_S = 2.0
 # Examples only help: a slow view, or a catalog without rows, is still worth showing.
-_UNSAMPLED = (BadInput, QueryFailed, QueryTimedOut, Refused)
+UNREAD = (BadInput, QueryFailed, QueryTimedOut, Refused)
+"""What a query that the question can do without may fail with."""
 _LABELS = re.compile(r"(enum|set)\s*\('.*'\)", re.IGNORECASE | re.DOTALL)
 
 
@@ -39,6 +47,8 @@ class SchemaLinker:
         self._gateway = gateway
         self._runtime = gateway.runtime
         self._held: dict[tuple[str, str, str], bool] = {}
+        self._rankings: dict[str, list[Hit]] = {}
+        self._neighbours: dict[str, list[Table]] = {}
 
     def find(self, question: str, k: int = CANDIDATES) -> list[Hit]:
         started = time.perf_counter()
@@ -52,6 +62,50 @@ class SchemaLinker:
             reasons=[list(hit.reasons) for hit in hits],
         )
         return hits
+
+    def breadth(self, question: str) -> int:
+        """Count the things that a question names. The more, the more tables it may need."""
+        return len(set(prose_terms(question)))
+
+    def ranking(self, question: str) -> list[Hit]:
+        """Search further than `find` does, for the tables that it may have missed."""
+        if self._runtime.catalog.count() <= CANDIDATES:
+            return []
+        if question not in self._rankings:
+            k = min(CANDIDATES + _RANKED_PER_TERM * self.breadth(question), _MOST_RANKED)
+            self._rankings[question] = self._runtime.search(question, k=k)
+        return self._rankings[question]
+
+    def named(self, question: str, found: Sequence[Table]) -> list[Table]:
+        """List the best table, and those whose whole name the question says."""
+        said = set(prose_terms(question))
+        tables = [*found, *(hit.table for hit in self.ranking(question))]
+        first: dict[frozenset[str], Table] = {}
+        for at, table in enumerate(tables):
+            if (terms := frozenset(subject_terms(table.name))) and (terms <= said or not at):
+                first.setdefault(terms, table)
+        return list(first.values())[:_MOST_NAMED]
+
+    def is_sure(self, question: str, leading: Iterable[Table]) -> bool:
+        """Whether every other table ranks far behind these."""
+        hits, ids = self.ranking(question), {table.id for table in leading}
+        if not (others := [hit.score for hit in hits if hit.table.id not in ids]):
+            return True
+        return max(others) - min(others) <= _CLEAR_LEAD * (hits[0].score - min(others))
+
+    def neighbours(self, table: Table) -> list[Table]:
+        """List the visible tables to which it has a key, and those that have one to it."""
+        if table.source != WORKBENCH and table.id not in self._neighbours:
+            catalog, visible = self._runtime.catalog, self._runtime.guard.visible
+            targets = dict.fromkeys(key.table for key in table.foreign_keys)
+            around = [*filter(None, map(catalog.get, targets)), *catalog.referring(table.id)]
+            self._neighbours[table.id] = [
+                other
+                for other in filter(None, map(visible, around))
+                # The policy may hide the column by which it refers.
+                if other.id in targets or any(key.table == table.id for key in other.foreign_keys)
+            ]
+        return self._neighbours.get(table.id, [])
 
     def holders(self, question: str, found: Sequence[Table], *, width: int) -> list[Table]:
         """Find the tables of a small catalog that hold a name which `found` does not explain.
@@ -67,13 +121,14 @@ class SchemaLinker:
 
         def explains_more(table: Table, columns: Sequence[Column]) -> bool:
             before = len(explained)
-            for sample in self._samples(table, columns).values():
+            for sample in self.samples(table, columns).values():
                 named = link_values(question, sample.texts, schema=schema)
                 explained.update(rare_stems(" ".join(named)))
             return len(explained) > before
 
-        for table in found:
-            explains_more(table, relevant_columns(question, table, width))
+        self._gateway.together(
+            lambda table: explains_more(table, relevant_columns(question, table, width)), found
+        )
         if (names := rare_stems(question)) <= explained:
             return []
         holders: list[Table] = []
@@ -117,6 +172,7 @@ class SchemaLinker:
                 tuple(map(ShownColumn, relevant_columns(question, table, width))),
                 () if table.source == WORKBENCH else catalog.remarks(table, guard.visible),
                 "" if table.source == WORKBENCH else self._runtime.dialect_of(table.source),
+                joins=tuple(map(ShownJoin.of, table.foreign_keys)),
             )
             for table in map(self.without_values, tables)
         )
@@ -140,12 +196,11 @@ class SchemaLinker:
         reserve = cells.left // 2
         if cells.left == 0:
             return tuple(tables)
-        sampled = [
-            (shown, self._samples(shown.table, [each.column for each in shown.columns]))
-            for shown in tables
-        ]
-
-        schema = _name_stems(shown.table for shown in tables)
+        sampled = self._gateway.together(
+            lambda shown: (shown, self.samples(shown.table, [c.column for c in shown.columns])),
+            (shown for shown in tables if not shown.is_outline),
+        )
+        schema = _name_stems(shown.table for shown, _ in sampled)
 
         def released(shown: ShownTable, column: Column, values: Sequence[str]) -> tuple[str, ...]:
             what = f"values of {shown.table.id}.{column.name}"
@@ -164,13 +219,17 @@ class SchemaLinker:
             values = released(shown, each.column, sample.examples)
             return replace(each, examples=values, partial=sample.partial or not values)
 
-        first = [
-            [(matched(shown, column, sample), sample) for column, sample in samples.items()]
-            for shown, samples in sampled
-        ]
+        first = iter(
+            [
+                [(matched(shown, column, sample), sample) for column, sample in samples.items()]
+                for shown, samples in sampled
+            ]
+        )
         return tuple(
-            replace(shown, columns=tuple(exemplified(shown, *pair) for pair in pairs))
-            for shown, pairs in zip(tables, first, strict=True)
+            shown
+            if shown.is_outline
+            else replace(shown, columns=tuple(exemplified(shown, *pair) for pair in next(first)))
+            for shown in tables
         )
 
     def small_table(self, shown: ShownTable, most_cells: int) -> tuple[tuple[object, ...], ...]:
@@ -185,7 +244,7 @@ class SchemaLinker:
         ):
             return ()
         query, summary = probes.first_rows(table, list(names), most + 1), f"Sampled {table.id}"
-        with suppress(*_UNSAMPLED):
+        with suppress(*UNREAD):
             found = self._gateway.measure(query, kind="sample", summary=summary, cached=True)
             rows = tuple(tuple(map(clipped, row)) for row in found)
             flat = [cell for row in rows for cell in row]
@@ -196,12 +255,12 @@ class SchemaLinker:
     def stored_values(self, table: Table, name: str) -> Sequence[str]:
         """Return sampled values for local use. They are not released: keep them out of prompts."""
         column = table.column(name)
-        return self._samples(table, [column])[column].texts if column else ()
+        return self.samples(table, [column])[column].texts if column else ()
 
     def stored_examples(self, table: Table, name: str) -> Sequence[str]:
         """Return a few values of any type, for local use. They are not released either."""
         column = table.column(name)
-        return self._samples(table, [column])[column].examples if column else ()
+        return self.samples(table, [column])[column].examples if column else ()
 
     def may_hold(self, table: Table, name: str, text: str) -> bool:
         """Whether a row that the role can see may have this value, which a sample can miss."""
@@ -211,13 +270,13 @@ class SchemaLinker:
             try:
                 with self._sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
                     self._held[key] = any(batch.num_rows for batch in batches)
-            except _UNSAMPLED as error:
+            except UNREAD as error:
                 # An engine that rejects the value, as an enum does a label, cannot hold it.
                 self._held[key] = not isinstance(error, QueryFailed)
         return self._held[key]
 
     def holds_dates(self, table: Table, column: Column) -> bool:
-        return column.kind.has_date or self._samples(table, [column])[column].is_date
+        return column.kind.has_date or self.samples(table, [column])[column].is_date
 
     def namesakes(self, table: Table) -> list[Table]:
         """List the other visible tables of the same name."""
@@ -265,7 +324,8 @@ class SchemaLinker:
         spellings = () if value in re.split(r"\W+", question) else other_spellings(question, value)
         return next((text for text in spellings if self.may_hold(table, column.name, text)), value)
 
-    def _samples(self, table: Table, columns: Sequence[Column]) -> dict[Column, ColumnSample]:
+    def samples(self, table: Table, columns: Sequence[Column]) -> dict[Column, ColumnSample]:
+        """Return what is known of these columns, for local use. None of it is released."""
         if table.source == WORKBENCH:
             return dict.fromkeys(columns, ColumnSample())
         cache, scope = self._runtime.cache, (table.id, self._gateway.version(table.source))
@@ -290,7 +350,7 @@ class SchemaLinker:
         try:
             with self._sampling(query, table, _SAMPLE_TIMEOUT_S) as batches:
                 samples = sample_columns(batches, limit)
-        except _UNSAMPLED:
+        except UNREAD:
             return [ColumnSample()] * len(columns)
         if not limit <= (table.row_estimate or 0) <= _FULLY_READ_ROWS:
             return samples
@@ -299,8 +359,9 @@ class SchemaLinker:
         for index, (column, sample) in enumerate(zip(columns, samples, strict=True)):
             if (sample.texts or sample.is_date) and (left := ends - time.monotonic()) > 0:
                 query = probes.commonest(table, column.name, SAMPLE_ROWS)
-                with suppress(*_UNSAMPLED), self._sampling(query, table, left) as batches:
-                    (samples[index],) = sample_columns(batches, SAMPLE_ROWS)
+                with suppress(*UNREAD), self._sampling(query, table, left) as batches:
+                    (grouped,) = sample_columns(batches, SAMPLE_ROWS)
+                    samples[index] = replace(grouped, is_unique=sample.is_unique)
         return samples
 
 

@@ -189,15 +189,19 @@ class Runtime:
     def expire_trails(self) -> None:
         self.trails.expire(self.policy, self.setup.policy)
 
-    def search(self, question: str, *, k: int, database: str | None = None) -> list[Hit]:
+    def search(
+        self, question: str, *, k: int, database: str | None = None, guess: bool = True
+    ) -> list[Hit]:
         visible = self.guard.visible if self.policy.access.restricts else None
-        return self.catalog.search(question, k=k, database=database, visible=visible)
+        return self.catalog.search(question, k=k, database=database, visible=visible, guess=guess)
 
-    def rank(self, question: str, k: int, database: str | None) -> list[Hit]:
+    def rank(
+        self, question: str, k: int, database: str | None, *, guess: bool = False
+    ) -> list[Hit]:
         """Search for a person's own words, in the catalog as it is now."""
         check_question(question)
         self.prepare()
-        return self.search(question, k=k, database=database)
+        return self.search(question, k=k, database=database, guess=guess)
 
     def dialect_of(self, source: str) -> str:
         return WORKBENCH_DIALECT if source == WORKBENCH else self.sources[source].dialect

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
+from uuid import UUID
 
 import pyarrow as pa
 
@@ -28,6 +30,12 @@ class ColumnSample:
     partial: bool = True
     has_nulls: bool = False
     is_date: bool = False
+    codes: tuple[int | UUID, ...] = ()
+    """Its distinct whole numbers or UUIDs, which like `texts` may be keys."""
+    is_unique: bool = False
+    is_whole: bool = False
+    """Whether every value of the column was read."""
+    is_all_null: bool = False
 
 
 def sample_columns(batches: Iterable[pa.RecordBatch], limit: int) -> list[ColumnSample]:
@@ -65,7 +73,24 @@ def _describe(count: Counter[object], *, whole: bool) -> ColumnSample:
     examples = tuple(
         text for text in offered if len(text) <= _LONGEST_EXAMPLE and not _CONTACT.search(text)
     )
-    return ColumnSample(texts, examples, not whole or len(examples) < len(values), has_nulls)
+    return ColumnSample(
+        texts,
+        examples,
+        not whole or len(examples) < len(values),
+        has_nulls,
+        codes=tuple(_codes(values)),
+        is_unique=count.total() == len(count),
+        is_whole=whole,
+        is_all_null=whole and has_nulls and not values,
+    )
+
+
+def _codes(values: Iterable[object]) -> Iterable[int | UUID]:
+    for value in values:
+        if isinstance(value, int | UUID) and not isinstance(value, bool):
+            yield value
+        elif isinstance(value, Decimal) and value.as_tuple().exponent == 0:
+            yield int(value)
 
 
 def _is_date(value: object) -> bool:

@@ -13,6 +13,8 @@ ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod)
 
 Node = TypeVar("Node", bound=exp.Expr)
 
+SQLITE_DATE_FUNCTIONS = ("date", "datetime", "julianday", "strftime", "unixepoch")
+
 
 def parse_query(sql: str, dialect: str) -> exp.Query | None:
     """Parse one query. Anything else is left for the guard to judge."""

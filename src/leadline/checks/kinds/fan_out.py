@@ -8,7 +8,6 @@ from sqlglot import exp
 from leadline.checks.building import (
     QueryDraft,
     count,
-    group_values,
     not_null,
     rows_read,
     spelt_out,
@@ -18,7 +17,15 @@ from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.joins import is_unique, links, unsettled
 from leadline.checks.names import has_word, parts, reads_as
 from leadline.checks.once_each import once_each, row_identity
-from leadline.checks.totals import AggregateCall, Measure, Path, select_of, terms
+from leadline.checks.totals import (
+    AggregateCall,
+    Measure,
+    Path,
+    keys_of,
+    select_of,
+    terms,
+    window_totals,
+)
 from leadline.query import Relation, ResolvedQuery
 
 _PRICE = r"\w*(price|cost|rate)|mrr|msrp"
@@ -46,7 +53,8 @@ class _Repeat:
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
-    every = [total for total in inspection.totals if not (total.is_distinct and total.is_count)]
+    found = [*inspection.totals, *window_totals(inspection.query)]
+    every = [total for total in found if not (total.is_distinct and total.is_count)]
     for select in inspection.query.selects():
         ours = [total for total in every if total.select is select]
         if repeats := [repeat for each in ours for repeat in _repeats(inspection, each, ours)]:
@@ -83,7 +91,7 @@ def _repeat(
         return None
     draft = QueryDraft(inspection.query)
     identity, select = row_identity(inspection, draft, homes), draft[total.select]
-    keys = group_values(draft.query, select)
+    keys = [spelt_out(draft.query, key) for key in keys_of(draft.query, draft[total.call], select)]
     rows = rows_read(draft.query, select).select(count().as_("copies")).group_by(*keys, *identity)
     rows.where(not_null(identity[0]), copy=False)
     if total.value:
@@ -111,7 +119,7 @@ def _repeaters(
     on_the_way = [relation for path in homes for relation in path]
     found = []
     for select in {id(each): each for each in map(select_of, on_the_way)}.values():
-        keys = inspection.query.group_keys(select) if select is total.select else []
+        keys = keys_of(inspection.query, total.call, select) if select is total.select else []
         found += unsettled(inspection, select, on_the_way, keys)
     return found
 

@@ -9,11 +9,10 @@ from leadline.checks.inspection import Finding, Inspection
 from leadline.checks.names import title
 from leadline.checks.readings import holds_text, read_dates, shapes_of
 from leadline.query.kinds import kind_of
-from leadline.query.trees import function_name
+from leadline.query.trees import SQLITE_DATE_FUNCTIONS, function_name
 
 _READ_DATES = (exp.Date, exp.Datetime, exp.TimeToStr, exp.Year, exp.Month)
 _IMPLIED = (exp.TsOrDsToDate, exp.TsOrDsToTimestamp)
-_FUNCTIONS = ("date", "datetime", "julianday", "strftime", "unixepoch")
 
 
 def check(inspection: Inspection) -> Iterator[Finding]:
@@ -24,7 +23,9 @@ def check(inspection: Inspection) -> Iterator[Finding]:
             call = call.parent
         is_cast = isinstance(call, exp.Cast) and kind_of(call, query).has_date
         is_call = isinstance(call, (*_READ_DATES, *_IMPLIED))
-        if not (call and select and (is_cast or is_call or function_name(call) in _FUNCTIONS)):
+        if not (
+            call and select and (is_cast or is_call or function_name(call) in SQLITE_DATE_FUNCTIONS)
+        ):
             continue
         if not (origin := query.origin(column)) or not holds_text(inspection, column):
             continue
