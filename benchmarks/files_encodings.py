@@ -4,7 +4,7 @@
     python benchmarks/files_encodings.py DATA CHAR_DATASET
 
 DATA holds `wtq` and `spreadsheets`. CHAR_DATASET is a checkout of Ousret/char-dataset, whose
-folders are named after the encoding of their files. Country names come from Debian's iso-codes.
+folders are named after the encoding of their files. Names of places come from Debian's iso-codes.
 """
 
 import argparse
@@ -25,6 +25,9 @@ from leadline.core.decoding import encoding_of
 
 DETECTORS = {
     "Leadline": encoding_of,
+    "without cp1250": lambda data: chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=["cp1250", "cp1257"]
+    )["encoding"],
     "chardet": lambda data: chardet.detect(data)["encoding"],
     "cchardet": lambda data: cchardet.detect(data)["encoding"],
     "chardetng": lambda data: chardetng_py.detect(data, allow_utf8=True),
@@ -53,6 +56,10 @@ LANGUAGES = {
     "gb18030": "zh_CN",
     "mac_roman": "de fr",
     "cp850": "de fr",
+}
+REGIONS = {
+    "cp1252": "ES FR DE PT BR MX CO CL AR PE SE NO DK FI IS IT CH AT GT HN VE EC",
+    "cp1250": "PL CZ SK HU SI HR",
 }
 WESTERN = (
     "Núñez Müller Señor Françoise Peña Muñoz José García Hélène François Søren Åsa Björk João "
@@ -97,6 +104,20 @@ def countries():
                         yield f"{size} countries in a code page", data, data.decode(encoding)
 
 
+def regions():
+    listed = json.loads(Path("/usr/share/iso-codes/json/iso_3166-2.json").read_text())["3166-2"]
+    for encoding, codes in REGIONS.items():
+        for code in codes.split():
+            own = [each for each in listed if each["code"].startswith(code)]
+            lines = [f"{each['code']},{each['name']},10.50\n" for each in own]
+            for size in (3, 10):
+                for start in range(0, min(len(lines), 40), size):
+                    text = "code,region,sales\n" + "".join(lines[start : start + size])
+                    with suppress(UnicodeError):
+                        if not text.isascii():
+                            yield f"3 or 10 regions in {encoding}", text.encode(encoding), text
+
+
 def signs():
     for cell in ("£{}.50", "-£{}.00", "{},50 €", "€{}", "{}°C", "{} m²", "{} µg", "1–{}", "¥{}"):
         for size in (3, 10, 30, 100, 300):
@@ -128,7 +149,7 @@ def main():
     arguments = parser.parse_args()
     files, right = Counter(), Counter()
     cases = [*documents(arguments.char_dataset), *tables(arguments.data), *countries()]
-    cases += [*signs(), *names()]
+    cases += [*regions(), *signs(), *names()]
     for group, data, text in cases:
         files.update([group, "all"])
         for name, detector in DETECTORS.items():

@@ -1,18 +1,16 @@
 """Time `leadline tables` on a folder: at first, unchanged, and after one file has changed.
 
-python benchmarks/files_folder.py [--files 300 3000] [--rounds 5]
+python benchmarks/files_folder.py [--files 30 300] [--rounds 5]
 """
 
 import argparse
-import os
 import random
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
+
+from processes import measured
 
 ROWS = 200
 
@@ -27,13 +25,8 @@ def write_file(folder, number, seed):
 
 
 def run(folder):
-    """Return the wall and CPU time of a fresh process."""
     command = [sys.executable, "-m", "leadline", "tables", "--json", "-s", str(folder)]
-    environment = {**os.environ, "LEADLINE_HOME": str(folder.parent / "home")}
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, env=environment, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter() - started, sum(after[:2]) - sum(before[:2])
+    return measured(command, LEADLINE_HOME=str(folder.parent / "home"))
 
 
 def measure(folder, files, rounds):
@@ -46,17 +39,17 @@ def measure(folder, files, rounds):
         times["one changed"].append(run(folder))
     medians = {name: list(map(median, zip(*each, strict=True))) for name, each in times.items()}
     print(f"{files:,} files of {ROWS} rows (target for one changed: 1.3 times)")
-    for name, (wall, cpu) in medians.items():
-        base_wall, base_cpu = medians["unchanged"]
+    for name, (cpu, wall, peak) in medians.items():
+        base_cpu, base_wall, _ = medians["unchanged"]
         print(
             f"{name:12}{wall:7.2f} s wall ({wall / base_wall:.2f} times)"
-            f"{cpu:7.2f} s CPU ({cpu / base_cpu:.2f} times)"
+            f"{cpu:7.2f} s CPU ({cpu / base_cpu:.2f} times){peak:6.0f} MB"
         )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, nargs="+", default=[300, 3000])
+    parser.add_argument("--files", type=int, nargs="+", default=[30, 300])
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     for files in arguments.files:

@@ -1,9 +1,9 @@
 """Store a very large result, and compare its memory and time with simply fetching the rows.
 
-    python benchmarks/large_result.py [--rows 10000000] [--skip-baseline]
+    python benchmarks/large_result.py [--rows 1000000 10000000] [--skip-baseline]
 
 Each measurement runs in a fresh process. The targets are a peak under 500 MB, and at most 1.5
-times the CPU time of `fetchall`.
+times the CPU time of `fetchall` at the largest size.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -92,25 +93,25 @@ def apart(function, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--skip-baseline", action="store_true", help="it needs about 3 GB")
     options = parser.parse_args()
     missed = False
     print(f"{'engine':8}{'method':10}{'rows':>12}{'peak MB':>9}{'wall s':>8}{'CPU s':>8}")
     with tempfile.TemporaryDirectory() as folder:
-        for engine in ("duckdb", "sqlite"):
-            path = Path(folder, f"data.{engine}")
-            apart(build, path, options.rows)
+        for engine, count in product(("duckdb", "sqlite"), options.rows):
+            path = Path(folder, f"data{count}.{engine}")
+            apart(build, path, count)
             seconds = {}
             for work in [store] if options.skip_baseline else [store, fetch_all]:
                 rows, peak, wall, cpu = apart(measured, work, path)
                 print(f"{engine:8}{work.__name__:10}{rows:12,}{peak:9.0f}{wall:8.1f}{cpu:8.1f}")
-                missed |= work is store and (peak >= TARGET_MB or rows != options.rows)
+                missed |= work is store and (peak >= TARGET_MB or rows != count)
                 seconds[work] = cpu
             if not options.skip_baseline:
                 ratio = seconds[store] / seconds[fetch_all]
                 print(f"{engine:8}{ratio:.2f} times the CPU time of fetchall")
-                missed |= ratio > TARGET_RATIO
+                missed |= ratio > TARGET_RATIO and count == max(options.rows)
         print(f"Saving 10 rows of 5 columns: {small_result_ms(path):.2f} ms of CPU (median)")
     return int(missed)
 

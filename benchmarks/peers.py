@@ -5,25 +5,29 @@
 
 Each tool runs in a fresh process against a scratch SQLite file and the same scripted model, served
 on loopback through OpenAI's protocol. The model plays each tool's own game in the fewest calls.
+Leadline also runs as its command. Times are of the whole process, with bytecode already compiled.
 """
 
 import argparse
 import json
-import os
 import re
 import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from statistics import median
 
 from overhead import QUESTION, SQL, build_catalog
+from processes import measured
 
-TOOLS = ("leadline", "langchain", "llamaindex", "llamaindex-retriever", "vanna")
-TIMEOUT_S = 600
+TOOLS = ("leadline", "leadline-command", "vanna", "langchain", "llamaindex", "llamaindex-retriever")
+REPEATED = ("leadline", "leadline-command", "vanna")
+"""The rest are too far behind for noise to matter, and take minutes."""
 
 
 class ScriptedServer(ThreadingHTTPServer):
@@ -52,6 +56,9 @@ class ScriptedServer(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path != "/v1/chat/completions":
+            self.send_error(404)
+            return
         message = {"role": "assistant", "content": None, **self.server.reply(request)}
         choice = {"index": 0, "finish_reason": "stop", "message": message}
         usage = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
@@ -66,26 +73,53 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def run(server, python, tool, database, question, sql):
+    """Return the characters sent, the CPU time and the peak memory in MB."""
     server.sql, server.sent = sql, 0
-    environment = {
-        **os.environ,
-        "OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1",
-        "OPENAI_API_KEY": "dummy",
-        "LEADLINE_HOME": str(database.parent / "home"),
-        "LEADLINE_EMBEDDINGS": "off",
-    }
     driver = Path(__file__).with_name("peers_driver.py").absolute()
     command = [sys.executable if tool == "leadline" else python, driver, tool, database, question]
-    try:
-        ended = subprocess.run(
-            command, env=environment, cwd=database.parent, capture_output=True, timeout=TIMEOUT_S
+    if tool == "leadline-command":
+        command = [sys.executable, "-m", "leadline", "ask", question, "-s", database]
+        command += ["--model", "openai:gpt-4o"]
+    cpu, _, peak = measured(
+        command,
+        cwd=database.parent,
+        OPENAI_BASE_URL=f"http://127.0.0.1:{server.server_port}/v1",
+        OPENAI_API_KEY="dummy",
+        LEADLINE_HOME=str(database.parent / "home"),
+        LEADLINE_EMBEDDINGS="off",
+    )
+    return server.sent, cpu, peak
+
+
+def show(label, runs):
+    sent, cpu, peak = map(median, zip(*runs, strict=True))
+    print(f"{label}: {sent:,.0f} characters, {cpu:.2f} CPU s, {peak:.0f} MB", flush=True)
+
+
+def by_catalog(ask, database, count, tools, rounds):
+    if "leadline" in tools:  # It alone keeps an index between runs.
+        show(f"{count:,} tables, leadline, first start", [ask("leadline", database, QUESTION, SQL)])
+    runs = {tool: [] for tool in tools}
+    for turn in range(rounds):
+        for tool in tools:
+            if tool in REPEATED or not turn:
+                runs[tool].append(ask(tool, database, QUESTION, SQL))
+    for tool in tools:
+        show(f"{count:,} tables, {tool}", runs[tool])
+
+
+def by_rows(ask, path, rows, tool):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute(
+            "WITH RECURSIVE n(i) AS (VALUES (1000) UNION SELECT i + 1 FROM n WHERE i < ?) "
+            "INSERT INTO orders SELECT i, i % 97, '2024-06-01', i % 100 FROM n",
+            (rows - 1,),
         )
-    except subprocess.TimeoutExpired:
-        return f"no answer in {TIMEOUT_S} s"
-    if ended.returncode:
-        return f"failed: {ended.stderr.decode().splitlines()[-1][:120]}"
-    report = json.loads(ended.stdout.splitlines()[-1])
-    return f"{server.sent:,} characters, {report['cpu_s']:.1f} CPU s{report['problem']}"
+        sent, *_ = ask(tool, path, "All orders?", "SELECT * FROM orders")
+        with suppress(subprocess.CalledProcessError):
+            ask(tool, path, "Tidy the orders", "DELETE FROM orders")
+        (left,) = database.execute("SELECT COUNT(*) FROM orders").fetchone()
+    print(f"{rows:,} rows, {tool}: {sent:,} characters; {left:,} left after DELETE", flush=True)
 
 
 def main():
@@ -93,6 +127,7 @@ def main():
     parser.add_argument("python", type=lambda text: Path(text).absolute())
     parser.add_argument("--tables", type=int, nargs="*", default=[12, 1_000, 10_000])
     parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--tools", nargs="*", default=TOOLS)
     options = parser.parse_args()
     with (
@@ -100,29 +135,13 @@ def main():
         ScriptedServer(("127.0.0.1", 0), Handler) as server,
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        ask = partial(run, server, options.python)
+        # This comes first, since it also compiles each tool's bytecode.
+        for tool in options.tools:
+            by_rows(ask, build_catalog(Path(scratch, f"{tool}.sqlite"), 12), options.rows, tool)
         for count in options.tables:
             database = build_catalog(Path(scratch, f"catalog{count}.sqlite"), count)
-            for tool in options.tools:
-                outcome = run(server, options.python, tool, database, QUESTION, SQL)
-                print(f"{count:,} tables, {tool}: {outcome}", flush=True)
-                if tool == "leadline":  # It alone keeps an index between runs.
-                    outcome = run(server, options.python, tool, database, QUESTION, SQL)
-                    print(f"{count:,} tables, {tool} again: {outcome}", flush=True)
-        for tool in options.tools:
-            path = build_catalog(Path(scratch, f"{tool}.sqlite"), 12)
-            with closing(sqlite3.connect(path, isolation_level=None)) as database:
-                database.execute(
-                    "WITH RECURSIVE n(i) AS (VALUES (1000) UNION SELECT i + 1 FROM n WHERE i < ?) "
-                    "INSERT INTO orders SELECT i, i % 97, '2024-06-01', i % 100 FROM n",
-                    (options.rows - 1,),
-                )
-                outcome = run(
-                    server, options.python, tool, path, "All orders?", "SELECT * FROM orders"
-                )
-                print(f"{options.rows:,} rows, {tool}: {outcome}")
-                run(server, options.python, tool, path, "Tidy the orders", "DELETE FROM orders")
-                (left,) = database.execute("SELECT COUNT(*) FROM orders").fetchone()
-                print(f"DELETE, {tool}: {left:,} rows left", flush=True)
+            by_catalog(ask, database, count, options.tools, options.rounds)
         server.shutdown()
 
 

@@ -1,10 +1,8 @@
-"""Asks one question of one tool, for peers.py, and prints the CPU time from start to answer."""
+"""Asks one question of one tool, for peers.py."""
 
 import asyncio
-import json
 import os
 import sys
-import time
 from functools import partial
 
 MODEL = "gpt-4o"
@@ -14,7 +12,8 @@ def leadline(path, question):
     from leadline import Analyst
 
     with Analyst(path, f"openai:{MODEL}") as analyst:
-        analyst.ask(question)
+        answer = analyst.ask(question)
+    sys.exit(answer.status != "answered")
 
 
 def langchain(path, question):
@@ -82,9 +81,4 @@ TOOLS = {
 
 if __name__ == "__main__":
     tool, path, question = sys.argv[1:]
-    problem = ""
-    try:
-        TOOLS[tool](path, question)
-    except Exception as error:
-        problem = f", then {type(error).__name__}: {str(error)[:100]}"
-    print(json.dumps({"cpu_s": time.process_time(), "problem": problem}))
+    TOOLS[tool](path, question)

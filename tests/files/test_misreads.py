@@ -259,6 +259,11 @@ def test_one_western_letter_in_a_short_file(tmp_path, name):
     assert load_text(tmp_path, text, encoding="cp1252").rows()[0][1] == name
 
 
+def test_one_western_sign_is_not_taken_for_a_rare_code_page(tmp_path):
+    text = "item;dose\n" + "".join(f"pen;{n} µg\n" for n in range(30))
+    assert "read as cp1252" in load_text(tmp_path, text, encoding="cp1252").notices
+
+
 def test_letters_that_first_come_late_in_a_file(tmp_path):
     text = "town;region\n" + f"{'x' * 1000};y\n" * 5000 + POLISH
     assert load_text(tmp_path, text, encoding="cp1250").rows()[-4] == ("Łódź", "łódzkie")

@@ -69,7 +69,7 @@ def test_lookalikes_and_other_schemes_fail(url):
     ],
 )
 def test_links_are_reduced_to_words(text, safe):
-    assert defang(text, HOSTS) == safe
+    assert defang(text) == safe
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,10 @@ def test_links_are_reduced_to_words(text, safe):
     [
         "Revenue rose 3.5% to $1,200.50 (a < b, c > d) at 10:30; see [1] and orders.total.",
         "AC/DC sold 4.5/5 in Q1/Q2 via ana@example.com. Data: none.",
-        "It is at https://files.example.com/a.parquet.",
     ],
 )
 def test_ordinary_text_is_untouched(text):
-    assert defang(text, HOSTS) == text
+    assert defang(text) == text
 
 
 PIECES = [

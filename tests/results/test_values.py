@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from leadline.core.deadline import Deadline
-from leadline.core.display import cell_text, column_texts
+from leadline.core.display import as_in_tables, cell_text, column_texts, table_texts
 from leadline.core.policy import Storage
 from leadline.core.values import as_text, jsonable, rows_of
 from leadline.results import ResultStore
@@ -107,6 +107,8 @@ def test_text(value, text):
         (Decimal("0.000000120000"), "0.00000012"),
         (Decimal("436.2538461538461538"), "436.25"),
         (Decimal("1.5000"), "1.5000"),
+        (Decimal("267.123456789"), "267.12"),
+        (Decimal("0.000000001234"), "0.000000001234"),
         (float("nan"), "NaN"),
         (float("-inf"), "-Infinity"),
         (None, "NULL"),
@@ -119,4 +121,26 @@ def test_a_shown_float_loses_its_noise_and_keeps_its_cents(value, text):
 def test_the_cents_of_a_column_line_up():
     assert column_texts([35.5, 120.0, 0.25, None]) == ["35.50", "120.00", "0.25", "NULL"]
     assert column_texts([291.909375, 3172.27 / 13]) == ["291.91", "244.02"]
+    assert column_texts([237.27581, 3], "AVG(total)") == ["237.28", "3"]
+    assert column_texts([237.27581], "longitude") == ["237.27581"]
     assert column_texts([2024.0, 4.5]) == ["2024", "4.5"]
+
+
+def test_only_amounts_get_commas():
+    row = (2024, "2024.10", -35551.1, Decimal("7811.10000000000000"))
+    assert table_texts("abcd", [row]) == [["2024", "2024.10", "-35,551.10", "7,811.10"]]
+    assert table_texts("abcd", [row], grouped=False)[0][2:] == ["-35551.10", "7811.10"]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("It was $35551.1.", "It was $35,551.10."),
+        ("35,551.1, or -3.1%", "35,551.10, or -3.10%"),
+        ("On average 267.123456789", "On average 267.12"),
+        ("Version 1.50 on 3.1.2024: 35.551,10, about 267.1", None),
+    ],
+)
+def test_a_sentence_writes_its_amounts_as_the_table_does(written, shown):
+    rows = [("1.50", 35551.1, 267.1234567891, 1.5), ("b", -3.1, None, 2.5)]
+    assert as_in_tables(written, [("abcd", rows)]) == (shown or written)

@@ -333,11 +333,12 @@ def needs_real_engine(shop):
 
 def test_a_timeout_stops_the_query(shop):
     needs_real_engine(shop)
-    with shop.analyst(timeout_s=3, max_scan_rows=10**18) as analyst:
+    limit = 3 if shop.engine in ("trino", "spark") else 1  # They are slow to start a query.
+    with shop.analyst(timeout_s=limit, max_scan_rows=10**18) as analyst:
         answer = analyst.sql(shop.slow)
 
         assert answer.status == "failed"
-        assert "limit of 3 s" in answer.text
+        assert f"limit of {limit} s" in answer.text
         assert not shop.server or shop.server.running() == []
 
 

@@ -1,4 +1,4 @@
-"""The plug-in of docs/databases.md, installed as that page says."""
+"""The plug-in of docs/extending.md, installed as that page says."""
 
 import re
 import sys
@@ -13,7 +13,7 @@ from leadline.core.policy import Access, Limits, Policy
 from leadline.sources.servers import open_server
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/databases.md").read_text()
+PAGE = (ROOT / "docs/extending.md").read_text()
 
 
 def block(language):

@@ -31,6 +31,8 @@ def build(tmp_path):
         [2**63 - 1, 0.5],
         [None, None, "late"],
         [-(2**63), 0],
+        [*range(100), 2**53 + 1, *range(1_000), 0.5],
+        [*range(1_000), None, 2.5],
     ],
 )
 def test_mixed_columns_survive_value_for_value(build, tmp_path, values):

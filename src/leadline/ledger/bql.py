@@ -14,7 +14,7 @@ from leadline.agent.sql_task import declined_in
 from leadline.core.actions import RunNative
 from leadline.core.briefing import ShownColumn
 from leadline.core.errors import BadInput
-from leadline.core.model import Message, Reply
+from leadline.core.model import FREE, Form, Message, Reply
 from leadline.core.observations import Failure, Rows
 from leadline.ledger.books import Books
 
@@ -46,6 +46,7 @@ class _Writing:
     columns: Sequence[ShownColumn]
     reply_tokens: int
     purpose: str = "write BQL"
+    form: Form = FREE
 
     def messages(self, feedback: Sequence[Feedback]) -> list[Message]:
         return render("bql", inquiry=self.inquiry, columns=self.columns, attempts=feedback)

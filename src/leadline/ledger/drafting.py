@@ -15,7 +15,7 @@ from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, labelled, spoken
 from leadline.agent.solve import solve
 from leadline.core.errors import BadInput, LeadlineError, QueryFailed, Refused
-from leadline.core.model import Message, Reply
+from leadline.core.model import FREE, Form, Message, Reply
 from leadline.core.observations import Failure
 from leadline.ledger import habits, sentence
 from leadline.ledger.books import Books, Habit, LedgerHistory
@@ -71,6 +71,7 @@ class _Drafting:
     precedents: Sequence[Habit]
     reply_tokens: int
     purpose: str = "draft an entry"
+    form: Form = FREE
     tried: dict[str, Addition | Refused] = field(default_factory=dict)
     """What came of each entry, in full, for the person."""
 

@@ -18,7 +18,7 @@ import psutil
 import pyarrow as pa
 from duckdb.sqltypes import DuckDBPyType
 
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import LeadlineError, QueryFailed, SourceUnavailable
 from leadline.sources.ddl import literal
 from leadline.sources.zones import in_zone, zones_in
@@ -28,7 +28,6 @@ NO_EXTENSIONS = MappingProxyType(
 )
 
 _BATCH_ROWS = 32_768
-_POLL_S = 0.05
 _QUERY_START = re.compile(r"(?i)[(\s]*(SELECT|WITH|FROM|PIVOT)\b")
 # Arrow would garble these types or drop part of them, so they leave as DuckDB's own text.
 _TEXT_ONLY_TYPES = frozenset(
@@ -42,14 +41,15 @@ _OPENING = threading.Lock()
 class DuckDBEngine:
     """Runs queries on one DuckDB file, or on nothing but their inputs when `path` is None.
 
-    An open file is locked against writers. With `hold=False` it is open only while a query
-    runs, which costs each query about 20 ms.
+    An open file is locked against writers. With `hold=False` it is open only while a
+    connection is lent, and opening it again takes 20 ms or more.
     """
 
     def __init__(self, path: Path | None, *, hold: bool = True) -> None:
         self._path = path
         self._hold = hold
         self._held: duckdb.DuckDBPyConnection | None = None
+        self._lent = 0
         self._lock = threading.Lock()
 
     def run(
@@ -79,17 +79,19 @@ class DuckDBEngine:
     def connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """Lend a connection of one's own, so that a slow query blocks nobody."""
         with self._lock:
-            root = self._held or _connect(self._path)
-            self._held = root if self._hold else None
+            root = self._held = self._held or _connect(self._path)
             # Unlike the root, a cursor never draws DuckDB's progress bar on stdout.
             connection = root.cursor()
+            self._lent += 1
         try:
             yield connection
         finally:
-            with _OPENING:
+            with self._lock, _OPENING:
                 connection.close()
-                if not self._hold:
+                self._lent -= 1
+                if not (self._hold or self._lent):
                     root.close()
+                    self._held = None
 
     def close(self) -> None:
         with self._lock:
@@ -185,12 +187,12 @@ def _finish(
 ) -> pa.RecordBatch | None:
     """Wait for the next batch. If the wait is cut short, stop the query before leaving."""
     try:
-        while not wait([step], _POLL_S).done:
+        while not wait([step], POLL_S).done:
             deadline.check()
     finally:
         while not step.done():
             connection.interrupt()
-            wait([step], _POLL_S)
+            wait([step], POLL_S)
     try:
         return step.result()
     except (duckdb.Error, pa.ArrowException, OSError) as error:

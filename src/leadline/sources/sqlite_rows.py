@@ -3,6 +3,7 @@
 import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, repeat
 from operator import is_not
 from types import NoneType
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from leadline.core import mixed
 from leadline.core.deadline import Deadline
+from leadline.core.errors import QueryFailed
 from leadline.core.values import values_of
 from leadline.sources.sqlite_file import decoded
 
@@ -42,34 +44,44 @@ class _Column:
 
     def __init__(self, name: str) -> None:
         self.field = _NOTHING.with_name(name)
+        self._kind = _NOTHING
         self._seen: frozenset[type] = frozenset()
         self._fits_float = True
         self._waiting: list[pa.Array] = []
 
     def add(self, values: Sequence[Any]) -> int:
         """Return their size in bytes."""
-        types = set(map(type, values))
-        known = self._seen, self._fits_float
-        self._seen |= types - {NoneType}
-        if int in types and self._fits_float:
-            whole = [v for v in values if type(v) is int] if len(types) > 1 else values
-            numbers = np.frombuffer(_packed("q", whole), np.int64)
-            largest = max(int(numbers.max()), -int(numbers.min()))
-            self._fits_float = largest <= mixed.EXACT_FLOAT_LIMIT
-        if known != (self._seen, self._fits_float):
+        array = self._as_integers(values)
+        if array is None:
+            types = set(map(type, values))
+            if int in types and self._fits_float:
+                whole = [v for v in values if type(v) is int] if len(types) > 1 else values
+                self._fits_float = _fit_floats(_packed("q", whole))
+            self._seen |= types - {NoneType}
             self._widen()
-        self._waiting.append(array := _array(values, self.field, NoneType in types))
+            array = _array(values, self.field, NoneType in types)
+        self._waiting.append(array)
         return int(array.get_total_buffer_size())
 
     def take(self) -> pa.Array:
         waiting, self._waiting = self._waiting, []
         return pa.concat_arrays(waiting)
 
+    def _as_integers(self, values: Sequence[Any]) -> pa.Array | None:
+        """Packing refuses any other type, so a column of integers needs no look at each value."""
+        if self._seen == {int} and values:
+            with suppress(struct.error):
+                numbers = _packed("q", values)
+                self._fits_float = self._fits_float and _fit_floats(numbers)
+                return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(numbers)])
+        return None
+
     def _widen(self) -> None:
         numbers = self._seen == {int, float} and self._fits_float
-        field = _NUMBERS if numbers else _SINGLE_TYPES.get(self._seen, _ANYTHING)
-        was, self.field = self.field, field.with_name(self.field.name)
-        self._waiting = [_convert(array, was, self.field) for array in self._waiting]
+        kind = _NUMBERS if numbers else _SINGLE_TYPES.get(self._seen, _ANYTHING)
+        if kind is not self._kind:
+            was, self._kind, self.field = self.field, kind, kind.with_name(self.field.name)
+            self._waiting = [_convert(array, was, self.field) for array in self._waiting]
 
 
 class SpooledRows:
@@ -133,10 +145,16 @@ def _array(values: Sequence[Any], field: pa.Field, has_nulls: bool) -> pa.Array:
     if kind == pa.string() and not (data.isascii() or _is_utf8(b" ".join(values))):
         values = [decoded(value).encode() for value in values]
         data = b"".join(values)
-    offsets = np.frombuffer(_packed("q", [0, *map(len, values)]), np.int64).cumsum()
-    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(data)]
-    large = pa.large_string() if kind == pa.string() else pa.large_binary()
-    return pa.Array.from_buffers(large, count, buffers).cast(kind)
+    if len(data) >= 2**31:
+        raise QueryFailed("The result's values are too long.", remedy="Select less of each.")
+    offsets = np.zeros(count + 1, np.int32)
+    np.frombuffer(_packed("i", list(map(len, values))), np.int32).cumsum(out=offsets[1:])
+    return pa.Array.from_buffers(kind, count, [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def _fit_floats(integers: bytes) -> bool:
+    numbers = np.frombuffer(integers, np.int64)
+    return max(int(numbers.max()), -int(numbers.min())) <= mixed.EXACT_FLOAT_LIMIT
 
 
 def _is_utf8(data: bytes) -> bool:

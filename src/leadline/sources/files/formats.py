@@ -36,6 +36,7 @@ _BY_SUFFIX = {
     }.items()
     for suffix in suffixes.split()
 }
+TABLE_SUFFIXES = tuple(suffix for suffix, kind in _BY_SUFFIX.items() if kind is not Format.TEXT)
 _READABLE = f"It reads {', '.join(_BY_SUFFIX)}."
 _PART_FILE = re.compile(r"(?:part|data)[-_.]?\d.*")
 

@@ -23,7 +23,7 @@ _AFTER_SCHEME = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_SECRET_OPTION = re.compile(r"pass(?!file)|pwd|secret|token|scram|credential", re.IGNORECASE)
+_SECRET_OPTION = re.compile(r"(?i)pass(?!file)|pwd|secret|token|scram|credential|api.?key")
 # Spark Connect writes its options as `sc://host/;name=value;name=value`.
 _SPARK = "sc"
 _LONGEST_URL = 16_384

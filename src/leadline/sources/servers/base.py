@@ -14,6 +14,7 @@ from leadline.core.source import CheckedQuery, Source, Zoned
 from leadline.core.tables import table_id
 from leadline.core.values import rows_of
 from leadline.sources.servers.address import Address
+from leadline.sources.servers.listing import Native
 from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, ServerSession, SessionPool
 
 _CATALOG_TIMEOUT_S = 900
@@ -21,6 +22,10 @@ _CATALOG_TIMEOUT_S = 900
 
 class ServerSource(Source, Zoned):
     """A subclass that defines `estimate_rows` gets the cost check."""
+
+    queries_at_once = 4
+    _prefix: Native = ()
+    """What stands before each table's own path, where the URL names no database."""
 
     def __init__(self, address: Address, name: str) -> None:
         self.name = table_id(name)
@@ -57,6 +62,10 @@ class ServerSource(Source, Zoned):
     @abstractmethod
     def _connect(self, deadline: Deadline) -> ServerSession:
         """Open a connection, or raise SourceUnavailable."""
+
+    def _path_of(self, native: Native) -> Native:
+        """The source's name takes the place of the database or catalog that the URL names."""
+        return (self.name, *native[1:]) if self._address.path else (*self._prefix, *native)
 
     @contextmanager
     def _catalog(self) -> Iterator["MetadataReader"]:

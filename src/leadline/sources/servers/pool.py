@@ -8,13 +8,12 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import QueryFailed, SourceUnavailable
 
 CONNECT_TIMEOUT_S = 10
 STOP_TIMEOUT_S = 5
 """How long to wait for a server to confirm that a query has stopped."""
-POLL_S = 0.05
 
 _MOST_SESSIONS = 8
 _RESTART_PATIENCE_S = 3
@@ -46,6 +45,8 @@ class SessionPool:
         self._idle: list[ServerSession] = []
         self._lock = threading.Lock()
         self._places = threading.Semaphore(_MOST_SESSIONS)
+        self._lent: list[ServerSession] = []
+        """A session may be here twice: its next borrower can come before its last has left."""
         self._was_reachable = False
 
     @contextmanager
@@ -64,7 +65,10 @@ class SessionPool:
             except BaseException:
                 session.close()
                 raise
-            self._keep(session)
+            else:
+                self._keep(session)
+            finally:
+                self._lent.remove(session)
         finally:
             self._places.release()
 
@@ -76,11 +80,13 @@ class SessionPool:
 
     def _reuse(self, deadline: Deadline) -> ServerSession | None:
         with self._lock:
-            session = self._idle.pop() if self._idle else None
-        if session is not None:
-            with suppress(SourceUnavailable):
-                return _begun(session, deadline)
-            self.close()
+            if not self._idle:
+                return None
+            self._lent.append(self._idle[-1])
+            session = self._idle.pop()
+        with suppress(SourceUnavailable):
+            return self._begun(session, deadline)
+        self.close()
         return None
 
     def _open(self, deadline: Deadline) -> ServerSession:
@@ -91,8 +97,17 @@ class SessionPool:
         give_up = time.monotonic() + patience_s
         while True:
             try:
-                session = _begun(self._connect(deadline), deadline)
+                self._lent.append(session := self._connect(deadline))
+                self._begun(session, deadline)
             except SourceUnavailable:
+                # The account may be allowed no more connections than it has.
+                while self._lent and not self._idle:
+                    time.sleep(POLL_S)
+                    deadline.check()
+                if returned := self._reuse(deadline):
+                    return returned
+                if self._lent or self._idle:
+                    continue
                 if time.monotonic() >= give_up:
                     self._was_reachable = False
                     raise
@@ -102,6 +117,21 @@ class SessionPool:
                 self._was_reachable = True
                 return session
 
+    def _begun(self, session: ServerSession, deadline: Deadline) -> ServerSession:
+        """It counts as lent already, so that nobody takes the wait for it for an outage."""
+        try:
+            session.begin(deadline)
+        except BaseException as error:
+            session.close()
+            self._lent.remove(session)
+            if not isinstance(error, QueryFailed):
+                raise
+            raise SourceUnavailable(
+                f"The server refused a read-only session: {error.problem}",
+                remedy="Check the URL's options and the account's privileges.",
+            ) from None
+        return session
+
     def _keep(self, session: ServerSession) -> None:
         try:
             session.end()
@@ -110,18 +140,3 @@ class SessionPool:
         else:
             with self._lock:
                 self._idle.append(session)
-
-
-def _begun(session: ServerSession, deadline: Deadline) -> ServerSession:
-    try:
-        session.begin(deadline)
-    except QueryFailed as error:
-        session.close()
-        raise SourceUnavailable(
-            f"The server refused a read-only session: {error.problem}",
-            remedy="Check the URL's options and the account's privileges.",
-        ) from None
-    except BaseException:
-        session.close()
-        raise
-    return session

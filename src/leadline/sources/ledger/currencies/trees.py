@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from leadline.query.trees import aggregates
+from leadline.query import trees
 
 CALL_WRAPPERS = (exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup, exp.Filter, exp.Window)
 _UNTYPED_AGGREGATES = frozenset({"favg", "fsum", "kahan_sum", "mean", "sumkahan"})
@@ -10,13 +10,9 @@ _UNTYPED_AGGREGATES = frozenset({"favg", "fsum", "kahan_sum", "mean", "sumkahan"
 
 def branches(choice: exp.Expr) -> list[exp.Expr]:
     """List the values among which a CASE, IF, COALESCE, GREATEST or LEAST chooses."""
-    if isinstance(choice, exp.Case):
-        found = [*(arm.args["true"] for arm in choice.args["ifs"]), choice.args.get("default")]
-    elif isinstance(choice, exp.If):
-        found = [choice.args["true"], choice.args.get("false")]
-    else:
-        found = [choice.this, *choice.expressions]
-    return [branch for branch in found if branch]
+    if isinstance(choice, exp.Case | exp.If):
+        return trees.branches(choice)
+    return [branch for branch in (choice.this, *choice.expressions) if branch]
 
 
 def is_in_longer_product(product: exp.Binary) -> bool:
@@ -93,4 +89,4 @@ def is_read_per_group(column: exp.Column) -> bool:
 
 
 def is_grouped(select: exp.Select) -> bool:
-    return bool(select.args.get("group") or aggregates(select))
+    return bool(select.args.get("group") or trees.aggregates(select))

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from leadline.core.hooks import Scan, Verdict
 from leadline.core.notes import Note
 from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
+from leadline.core.wording import listed
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import arms
 from leadline.sources.ledger.currencies import corrections
@@ -288,14 +289,12 @@ def _notes(found: Sequence[_Seen], shows_currency: bool) -> Iterator[Note]:
             for text in texts or [f"Converted at the price {dated}."]:
                 yield Note("converted", text, holds_values=True)
         if seen.unconverted:
-            text = f"Amounts in {_listed(seen.unconverted)} with no price are left unconverted."
+            unpriced = listed(sorted(seen.unconverted))
+            text = f"Amounts in {unpriced} with no price are left unconverted."
             yield Note("unconverted", text, "warning", holds_values=True)
     currencies = set().union(*(seen.currencies for seen in found))
     if currencies and not shows_currency and not any(seen.unconverted for seen in found):
         apart = ", never added together" if len(currencies) > 1 else ""
-        yield Note("currency", f"Amounts are in {_listed(currencies)}{apart}.", holds_values=True)
-
-
-def _listed(currencies: Iterable[str]) -> str:
-    *others, last = sorted(currencies)
-    return f"{', '.join(others)} and {last}" if others else last
+        yield Note(
+            "currency", f"Amounts are in {listed(sorted(currencies))}{apart}.", holds_values=True
+        )

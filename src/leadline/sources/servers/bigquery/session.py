@@ -13,13 +13,13 @@ from google.api_core.exceptions import Forbidden, GoogleAPIError, RetryError
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import LeadlineError, QueryFailed, Refused
 from leadline.sources.servers.address import Address
 from leadline.sources.servers.base import server_limit_ms, stopped_by_server, unreachable
 from leadline.sources.servers.bigquery.settings import open_client
 from leadline.sources.servers.bigquery.types import exact_batches
-from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOUT_S
+from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, STOP_TIMEOUT_S
 from leadline.sources.servers.previews import FirstRows
 
 LABEL = "leadline"

@@ -16,7 +16,6 @@ from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import ServerSource, promptly
 from leadline.sources.servers.clickhouse import catalog, history, settings
 from leadline.sources.servers.clickhouse.session import ClickHouseSession
-from leadline.sources.servers.listing import Native
 
 _WARNINGS = {
     "final": ("unmerged_rows", "Rows that have been replaced may still be counted."),
@@ -35,7 +34,7 @@ class ClickHouseSource(ServerSource):
         if url.lower().partition("://")[0].endswith("+https"):
             address = replace(address, options={"secure": "true", **address.options})
         super().__init__(address, name or "".join(address.path) or "clickhouse")
-        self._is_named = bool(name)
+        self._prefix = (self.name,) if name else ()
         self._arguments = settings.connect_arguments(address)
         self._scope = catalog.ONE_DATABASE if address.path else catalog.EVERY_DATABASE
 
@@ -88,11 +87,6 @@ class ClickHouseSource(ServerSource):
     def _marks(self) -> object:
         with self._catalog() as reader:
             return catalog.read_marks(reader, self._scope)
-
-    def _path_of(self, native: Native) -> Native:
-        if self._address.path:
-            return self.name, native[-1]
-        return (self.name, *native) if self._is_named else native
 
     def _connect(self, deadline: Deadline) -> ClickHouseSession:
         return ClickHouseSession(self._address, self._arguments, deadline)

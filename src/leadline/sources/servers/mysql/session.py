@@ -12,13 +12,13 @@ import pyarrow as pa
 import pymysql
 from pymysql.cursors import SSCursor
 
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import LeadlineError, QueryFailed
 from leadline.sources.servers.address import Address
 from leadline.sources.servers.base import server_limit_ms, stopped_by_server, tagged, unreachable
 from leadline.sources.servers.batches import PAGE_ROWS, RowPage, to_batches
 from leadline.sources.servers.mysql.types import field_of
-from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOUT_S
+from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, STOP_TIMEOUT_S
 from leadline.sources.zones import WEEKS, is_zone, zone_with
 
 # A mode such as ANSI_QUOTES or NO_BACKSLASH_ESCAPES would read other SQL than the guard checked.

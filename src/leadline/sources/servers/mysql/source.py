@@ -12,7 +12,6 @@ from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import ServerSource
-from leadline.sources.servers.listing import Native
 from leadline.sources.servers.mysql import catalog, cost, instants
 from leadline.sources.servers.mysql.session import ExplainDenied, MySqlSession
 from leadline.sources.servers.mysql.settings import OPTIONS, connect_arguments
@@ -25,7 +24,7 @@ class MySqlSource(ServerSource):
     def __init__(self, url: str, *, name: str | None = None) -> None:
         address = parse(url).require(options=OPTIONS, path_parts=1)
         super().__init__(address, name or "".join(address.path) or address.scheme)
-        self._is_named = bool(name)
+        self._prefix = (self.name,) if name else ()
         self._arguments = connect_arguments(address)
         self._scope = catalog.ONE_DATABASE if address.path else catalog.EVERY_DATABASE
 
@@ -67,11 +66,6 @@ class MySqlSource(ServerSource):
     def _marks(self) -> object:
         with self._catalog() as reader:
             return catalog.read_marks(reader, self._scope)
-
-    def _path_of(self, native: Native) -> Native:
-        if self._address.path:
-            return self.name, native[-1]
-        return (self.name, *native) if self._is_named else native
 
     def _connect(self, deadline: Deadline) -> MySqlSession:
         return MySqlSession(self._address, self._arguments, deadline)

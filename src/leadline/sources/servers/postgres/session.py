@@ -15,7 +15,7 @@ from psycopg import pq
 from psycopg.adapt import Transformer
 from psycopg.pq.abc import PGresult
 
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import BadInput, LeadlineError, QueryFailed, QueryTimedOut
 from leadline.sources.servers.address import Address
 from leadline.sources.servers.base import (
@@ -27,7 +27,7 @@ from leadline.sources.servers.base import (
 )
 from leadline.sources.servers.batches import PAGE_ROWS, DriverColumn, RowPage, to_batches
 from leadline.sources.servers.decoders import Decoder
-from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, POLL_S, STOP_TIMEOUT_S
+from leadline.sources.servers.pool import CONNECT_TIMEOUT_S, STOP_TIMEOUT_S
 from leadline.sources.servers.postgres.types import decoders_for, field_of, loader_oid
 from leadline.sources.zones import WEEKS, is_zone, zone_with
 

@@ -12,7 +12,7 @@ from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.dialects import dialect_named
 from leadline.sources.servers.base import MetadataReader, ServerSource
-from leadline.sources.servers.listing import Listing, Native
+from leadline.sources.servers.listing import Listing
 from leadline.sources.servers.previews import first_rows_of
 from leadline.sources.servers.snowflake import catalog, history
 from leadline.sources.servers.snowflake.session import SnowflakeSession
@@ -66,9 +66,6 @@ class SnowflakeSource(ServerSource):
             return [catalog.Database(*(stored(n.strip('"'), quoted='"' in n) for n in path))]
         names = sorted(shown["name"] for shown in reader.records("SHOW DATABASES"))
         return [catalog.Database(name) for name in names if name != "SNOWFLAKE"]
-
-    def _path_of(self, native: Native) -> Native:
-        return (self.name, *native[1:]) if self._address.path else native
 
     def _connect(self, deadline: Deadline) -> SnowflakeSession:
         return SnowflakeSession(self._address)

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 import grpc
 import pyarrow as pa
 
-from leadline.core.deadline import Deadline
+from leadline.core.deadline import POLL_S, Deadline
 from leadline.core.errors import LeadlineError, QueryFailed, QueryTimedOut, Refused
 from leadline.core.values import rows_of
 from leadline.core.wording import byte_size
 from leadline.sources.servers.address import Address
 from leadline.sources.servers.base import stopped_by_server, unreachable
-from leadline.sources.servers.pool import POLL_S, STOP_TIMEOUT_S
+from leadline.sources.servers.pool import STOP_TIMEOUT_S
 from leadline.sources.servers.spark.driver import (
     PySparkException,
     RpcDeadlines,

@@ -10,7 +10,7 @@ from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.sources.servers.address import parse
 from leadline.sources.servers.base import MetadataReader, ServerSource
-from leadline.sources.servers.listing import Listing, Native
+from leadline.sources.servers.listing import Listing
 from leadline.sources.servers.trino import catalog, cost
 from leadline.sources.servers.trino.catalog import CatalogScope
 from leadline.sources.servers.trino.session import OPTIONS, TrinoSession, http_scheme
@@ -69,9 +69,6 @@ class TrinoSource(ServerSource):
                 notices.append(f"The catalog {scope.catalog} was left out. {error.problem}")
         self._notices = tuple(notices)
         return found
-
-    def _path_of(self, native: Native) -> Native:
-        return (self.name, *native[1:]) if self._address.path else native
 
     def _connect(self, deadline: Deadline) -> TrinoSession:
         return TrinoSession(self._address, self._http_scheme)
