@@ -15,11 +15,11 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import date, timedelta
-from decimal import Decimal
-from itertools import permutations
+from itertools import chain, permutations
+from numbers import Number
 from pathlib import Path
 
 from leadline import Analyst
@@ -126,16 +126,41 @@ def write_sales(folder: Path) -> tuple[Path, Path]:
     return sheet, reference
 
 
-def holds(answer: list[tuple[object, ...]], expected: list[tuple[object, ...]]) -> bool:
-    def plain(cell: object) -> object:
-        return round(float(cell) + 1e-9, 2) if isinstance(cell, int | float | Decimal) else cell
+def to_two_places(given: float, wanted: float) -> bool:
+    return round(given + 1e-9, 2) == round(wanted + 1e-9, 2)
 
-    wanted = Counter(tuple(map(plain, row)) for row in expected)
-    choices = permutations(range(len(answer[0])), len(expected[0])) if answer else ()
-    return any(
-        Counter(tuple(plain(row[column]) for column in columns) for row in answer) == wanted
-        for columns in choices
-    )
+
+def columns_holding(
+    answer: list[tuple[object, ...]],
+    expected: list[tuple[object, ...]],
+    *,
+    close: Callable[[float, float], bool] = to_two_places,
+    ordered: bool = False,
+) -> Iterator[tuple[int, ...]]:
+    """Yield each choice of the answer's columns that holds exactly the expected rows."""
+
+    def same(given: object, wanted: object) -> bool:
+        if isinstance(given, Number) and isinstance(wanted, Number):
+            return close(float(given), float(wanted))
+        return given == wanted
+
+    def place(row: tuple[object, ...]) -> tuple[list[str], list[float]]:
+        # Texts first, so that a small difference between numbers does not reorder the rows.
+        texts = [str(cell) for cell in row if not isinstance(cell, Number)]
+        return texts, [float(cell) for cell in row if isinstance(cell, Number)]
+
+    def cells(rows: list[tuple[object, ...]]) -> Iterator[object]:
+        return chain.from_iterable(rows if ordered else sorted(rows, key=place))
+
+    if answer and len(answer) == len(expected):
+        for columns in permutations(range(len(answer[0])), len(expected[0])):
+            chosen = [tuple(row[column] for column in columns) for row in answer]
+            if all(map(same, cells(chosen), cells(expected))):
+                yield columns
+
+
+def holds(answer: list[tuple[object, ...]], expected: list[tuple[object, ...]]) -> bool:
+    return any(columns_holding(answer, expected))
 
 
 def main() -> None:

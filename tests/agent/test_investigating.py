@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from datetime import date, timedelta
 
 import openpyxl
@@ -164,5 +165,6 @@ def test_later_searches_evict_no_table(tmp_path):
     model = ScriptedModel(*replies, profile=ABLE)
     with Analyst(sqlite_file(tmp_path / "many.sqlite", script), model) as analyst:
         answer = analyst.ask("Orders by status?", strategy="explore")
-    assert all(f'Table "{name}"' in model.prompts[3] for name in ("orders", "red_a", "blue_g"))
+    listed = re.findall(r'^(?:Table )?"(\w+)"', model.prompts[3], re.MULTILINE)
+    assert {"orders", *(f"{s}_{n}" for s in subjects for n in "abcdefg")} <= set(listed)
     assert answer.row_count == 2 and "escalate" not in kinds(answer)

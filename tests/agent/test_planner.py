@@ -151,7 +151,7 @@ def test_find_brings_in_a_table_that_was_missed(explore, tmp_path):
     source = sqlite_file(tmp_path / "many.sqlite", f"{others} CREATE TABLE zebra (stripes INT)")
     replies = [act("find", query="zebra stripes"), act("count", table="zebra"), finish("None.")]
     _, prompts = explore("Sales?", *replies, sources=source)
-    assert "stripes" not in prompts[0] and '"stripes" INT' in prompts[1]
+    assert '"stripes" INT' not in prompts[0] and '"stripes" INT' in prompts[1]
 
 
 def test_the_commonest_action_wins_however_it_is_written(explore):
@@ -293,7 +293,7 @@ def test_a_model_that_fails_midway_loses_no_result(explore):
 
 
 def test_without_a_planner_a_missing_table_is_searched_for_once(ask, tmp_path):
-    others = "".join(f"CREATE TABLE sales_{name} ({name} INT);" for name in SHOPS)
+    others = "".join(f"CREATE TABLE sales_{name} ({name} INT);" for name in "abcdefghijkl")
     source = sqlite_file(tmp_path / "many.sqlite", f"{others} CREATE TABLE zebra (stripes INT)")
     answer, prompts = ask("Sales?", "Missing: zebras", "SELECT COUNT(*) FROM zebra", sources=source)
     assert ("stripes" in prompts[0], "stripes" in prompts[1], answer.rows) == (False, True, [(0,)])

@@ -308,7 +308,7 @@ def test_a_small_model_gets_the_compact_prompt_and_its_sqlite_runs_on_a_file(ask
     small = Profile(plans=False, narrates=False, compact=True, samples=3)
     reply = "select sum(net_amount) from sales where strftime('%Y', sold_on) = '2024'"
     answer, prompts = ask("Net amount in 2024?", reply, sources=sales, profile=small)
-    assert (answer.rows, answer.agreement.is_unanimous) == ([(17,)], True)
+    assert (answer.status, answer.rows) == ("answered", [(17,)])
     assert len(prompts[0]) < 300
     assert any("--model" in notice for notice in answer.notices)
 

@@ -121,6 +121,7 @@ def test_a_distorted_result_is_offered_as_a_choice_that_needs_no_model(shop):
     assert (doubted.status, doubted.verifiable) == ("needs_clarification", False)
     assert doubted.warnings[0]["kind"] == "history_join"
     assert (chosen.status, chosen.rows) == ("answered", [("low", 5), ("top", 7)])
+    assert doubted.rows == chosen.rows
     assert len(model.prompts) == calls
 
 

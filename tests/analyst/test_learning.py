@@ -50,7 +50,7 @@ def log(tmp_path):
 
 
 def first(analyst, question):
-    return analyst.find(question)[0].name
+    return next((table.name for table in analyst.find(question)), None)
 
 
 @pytest.mark.parametrize(

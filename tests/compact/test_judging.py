@@ -6,10 +6,9 @@ from leadline import Analyst
 from leadline.agent.compact.doubts import doubts
 from leadline.agent.compact.guesses import guess
 from leadline.core.briefing import ShownColumn, ShownTable
-from leadline.core.model import Profile
 from leadline.core.tables import Column, ForeignKey, Table
 from leadline.query import ResolvedQuery
-from tests.support.scripted import ScriptedModel
+from tests.support.scripted import SMALL, ScriptedModel, likely
 from tests.support.zoo import query, shown, write_zoo
 
 TODAY = date(2024, 8, 15)
@@ -20,10 +19,7 @@ def resolved(sql, tables):
 
 
 def doubted(question, sql, tables):
-    return doubts(question, resolved(sql, tables), tables, TODAY)
-
-
-SMALL = Profile(plans=False, narrates=False, compact=True, samples=3)
+    return tuple(doubts(question, resolved(sql, tables), tables, TODAY))
 
 
 @pytest.mark.parametrize(
@@ -39,6 +35,8 @@ SMALL = Profile(plans=False, narrates=False, compact=True, samples=3)
         ("Which pens aren't polar?", "SELECT id FROM pen WHERE climate = 'polar'", "exclude"),
         ("Total grams per keeper", "SELECT SUM(grams) FROM feeding", "not one for each"),
         ("List the pens", "SELECT name FROM pen LIMIT 1", "only the first rows"),
+        ("The highest grams?", "SELECT id FROM feeding ORDER BY grams DESC LIMIT 1", "shows whose"),
+        ("How many sick animals?", "SELECT COUNT(*) FROM animal", "does not test for 'sick'"),
     ],
 )
 def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
@@ -53,6 +51,7 @@ def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
         ("Feedings of at least 1,000 grams", "SELECT animal_id FROM feeding WHERE grams >= 1000"),
         ("Animals born in May 2024", "SELECT name FROM animal WHERE born LIKE '2024-05%'"),
         ("What did I spend?", "SELECT tags FROM cost WHERE account LIKE 'Expenses%'"),
+        ("No. of animals", "SELECT COUNT(*) FROM animal"),
         ("有多少动物", "SELECT COUNT(*) FROM animal"),
     ],
 )
@@ -81,6 +80,7 @@ def test_a_fitting_query_is_not(question, sql):
             "SELECT name, COUNT(*) FROM pen GROUP BY name ORDER BY COUNT(*) DESC LIMIT 1",
             [("Canopy", 2)],
         ),
+        ("Count the pens", "SELECT COUNT(*) FROM animal JOIN pen ON PenId = pen.id", [(2,)]),
         ("", "SELECT name FROM animal GROUP BY species ORDER BY born DESC LIMIT 1", [("Rio",)]),
     ],
 )
@@ -121,18 +121,13 @@ def ask(tmp_path, question, *replies):
         return analyst.ask(question)
 
 
-def test_a_fitting_candidate_beats_a_doubted_majority(tmp_path):
-    careless, right = (
-        "select count(*) from animal",
-        "select count(*) from animal where species = 'parrot'",
+def test_a_join_that_a_word_may_call_for_stays():
+    question, sql = (
+        "How many pens are used?",
+        "SELECT COUNT(*) FROM pen JOIN animal ON PenId = pen.id",
     )
 
-    answer = ask(
-        tmp_path, "How many parrots?", careless, careless, careless, right, right, careless
-    )
-
-    assert answer.rows == [(2,)]
-    assert (answer.agreement.votes, answer.agreement.total) == (2, 8)
+    assert guess(resolved(sql, shown(question)), question, shown(question)) == []
 
 
 def test_a_doubt_that_remains_is_told(tmp_path):
@@ -142,13 +137,13 @@ def test_a_doubt_that_remains_is_told(tmp_path):
 
 
 def test_a_true_empty_result_beats_a_loosened_query(tmp_path):
-    loose = "select name from animal where id > 1"
+    loose = likely("select name from animal where id > 1", 0.5)
 
     answer = ask(
         tmp_path,
         "Name animals with id over 50",
         loose,
-        "select name from animal where id > 50",
+        likely("select name from animal where id > 50", 0.45),
         loose,
     )
 
@@ -161,4 +156,4 @@ def test_an_untuned_model_is_told_to_write_sql(tmp_path):
 
     answer = ask(tmp_path, "How many pens?", reply)
 
-    assert (answer.rows, answer.agreement.is_unanimous) == ([(2,)], True)
+    assert (answer.status, answer.rows) == ("answered", [(2,)])

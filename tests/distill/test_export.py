@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -12,7 +13,7 @@ from leadline.distill.everyday import everyday_records
 from leadline.distill.export import from_teacher
 from leadline.distill.records import read_records
 from leadline.evals.suites import SUITES
-from tests.support.scripted import ScriptedModel, fenced
+from tests.support.scripted import SMALL, ScriptedModel, fenced, likely
 from tests.support.zoo import write_zoo
 
 POLAR = "SELECT a.name FROM animal AS a JOIN Pen AS p ON a.PenId = p.id WHERE p.climate = 'polar'"
@@ -53,6 +54,20 @@ def test_gold_sql_teaches_writing_and_repair_and_a_faulty_query_teaches_nothing(
     repairs = [record for record in records if record.task == "repair"]
     assert len(repairs) == 2
     assert any("There is no column" in record.messages[1].content for record in repairs)
+
+
+def test_simple_questions_and_their_follow_ups_have_replies_that_run(spider):
+    records = export(spider, "simple", spider, "--limit", 24)
+
+    model = ScriptedModel(profile=SMALL)
+    with Analyst(spider / "database/zoo/zoo.sqlite", model) as analyst:
+        asked = [(each.messages[1].content, each.messages[2].content) for each in records]
+        for prompt, reply in asked:
+            if not prompt.startswith("last: "):
+                model.script(likely(reply))
+                assert analyst.ask(prompt.splitlines()[0], samples=1).columns, reply
+    edits = [prompt for prompt, reply in asked if re.search("from (same|those)", reply)]
+    assert edits and all(prompt.startswith("last: select ") for prompt in edits)
 
 
 def test_a_wide_schema_teaches_selection(spider):
@@ -123,7 +138,7 @@ def test_everyday_examples_are_seeded_and_cover_daily_needs():
     ("arguments", "said"),
     [
         (["trails"], "no verified trail"),
-        (["spider"], "folder of spider"),
+        (["spider"], "folder is not named"),
         (["spider", "nowhere"], "Cannot read"),
         (["everyday", "somewhere"], "takes no folder"),
     ],

@@ -97,6 +97,15 @@ def test_an_adapter_finds_its_base_from_any_folder(training, tmp_path, monkeypat
     assert read_adapter(tmp_path).base == str(base.resolve())
 
 
+def test_a_run_may_start_from_an_adapter_of_its_shape(training, trained, tmp_path):
+    folder, before = trained
+    recipe = replace(RECIPE, start=str(folder), epochs=1)
+
+    assert training.train(RECORDS, tmp_path / "on", recipe).losses[0] < before.losses[0] / 2
+    with pytest.raises(BadInput, match="another base, rank"):
+        training.train(RECORDS, tmp_path / "other", replace(recipe, start="tiny"))
+
+
 def test_another_run_is_not_overwritten(training, trained):
     with pytest.raises(BadInput, match="another base, rank"):
         training.train(RECORDS, trained[0], replace(RECIPE, rank=4))

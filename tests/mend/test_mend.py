@@ -61,6 +61,13 @@ def test_an_evident_slip_is_corrected_and_reported(sql, expected, said):
     assert said in " ".join(result.corrections)
 
 
+def test_a_column_of_a_table_that_no_key_reaches_is_not_its_namesake():
+    tables = [Table(name, (Column("surname", "TEXT"),)) for name in ("pupils", "teachers")]
+    sql = "SELECT 1 FROM pupils WHERE teachers.surname = 'Roe'"
+
+    assert mend(sql, dialect="sqlite", tables=tables, values=lambda table, name: ()).sql == sql
+
+
 def test_a_star_keeps_its_columns_when_a_table_is_joined():
     result = mended("SELECT * FROM animal WHERE climate = 'polar'")
 

@@ -1,15 +1,16 @@
 """The candidates that a model writes, what came of each, and which of them is best."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from leadline.agent.vote import commonest
 from leadline.core.errors import InvalidQuery, Refused
-from leadline.core.model import Message, Reply
+from leadline.core.model import Form, Message, Reply
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Agreement
+from leadline.core.trail import Trail
 
 ASSUMPTION = "assumption"
 DOUBT = "doubt"
@@ -37,14 +38,13 @@ class Attempt:
     """What concerns it as an answer. Unlike the notes of its rows, later steps do not get them."""
     reason: str = ""
     """Why its author stands by it, after a finding."""
+    reply: Reply = field(default=Reply(""), compare=False)
+    evidence: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """What speaks for and against its query, for a writer that ranks its candidates."""
 
     @property
     def rows(self) -> Rows | None:
         return self.outcome if isinstance(self.outcome, Rows) else None
-
-    @property
-    def doubts(self) -> int:
-        return sum(note.kind == DOUBT for note in self.notes)
 
     @property
     def objections(self) -> tuple[Note, ...]:
@@ -107,6 +107,7 @@ class Task(Protocol):
 
     purpose: str
     reply_tokens: int
+    form: Form
 
     def messages(self, feedback: Sequence[Feedback]) -> list[Message]: ...
 
@@ -119,6 +120,10 @@ class Solution:
     agreement: Agreement | None = None
     rivals: int = 0
     """How many other results the candidates gave."""
+    is_unsure: bool = False
+    """Whether the best is too likely to be wrong for its result to be stated."""
+    runners_up: tuple[Attempt, ...] = ()
+    """Other readings worth offering then, the likeliest first."""
 
 
 def unusable(problem: str, remedy: str) -> Attempt:
@@ -138,6 +143,24 @@ def winners(attempts: Sequence[Attempt]) -> list[Attempt]:
 
 
 def soundest(attempts: Sequence[Attempt]) -> list[Attempt]:
-    """Of the attempts that ran, keep the least doubted, and of those any that found rows."""
-    ranked = [((each.doubts, not each.is_clean), each) for each in attempts if each.rows]
-    return [each for rank, each in ranked if rank == min(rank for rank, _ in ranked)]
+    """Keep the attempts that found rows, or else those that ran."""
+    ran = [each for each in attempts if each.rows]
+    return [each for each in ran if each.is_clean] or ran
+
+
+def voted(attempts: Sequence[Attempt], trail: Trail, *, counts: bool = True) -> Solution:
+    """Choose the commonest result. Without `counts`, the attempts are repairs of one another."""
+    agreeing = winners(attempts)
+    best = agreeing[0]
+    if not counts or best.rows is None:
+        return Solution(best)
+    agreement = Agreement(len(agreeing), len(attempts))
+    digests = {each.rows.result.digest for each in attempts if each.rows and each.is_clean}
+    trail.add(
+        "vote",
+        f"{agreement.votes} of {agreement.total} candidates agree on {best.rows.name}",
+        name=best.rows.name,
+        votes=agreement.votes,
+        total=agreement.total,
+    )
+    return Solution(best, agreement, len(digests - {best.rows.result.digest}))

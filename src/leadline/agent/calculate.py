@@ -11,7 +11,7 @@ from leadline.agent.prompting import render, reply_room
 from leadline.agent.replies import fenced_code, spoken
 from leadline.agent.solve import solve
 from leadline.core.actions import Formula, RunPython
-from leadline.core.model import Message, Reply
+from leadline.core.model import FREE, Form, Message, Reply
 from leadline.core.observations import Failure, Rows
 
 _REPLY_TOKENS = 1_500
@@ -32,6 +32,7 @@ class _Coding:
     task: str
     reply_tokens: int
     purpose: str = "write Python"
+    form: Form = FREE
 
     def messages(self, feedback: Sequence[Feedback]) -> list[Message]:
         released = [self.inquiry.gateway.cells.rows(rows) for rows in self.inquiry.grounds.results]

@@ -9,6 +9,7 @@ from leadline.agent.grounding import Grounder
 from leadline.agent.inquiry import Conclusion, Inquiry
 from leadline.agent.narrate import Wording, narrate, recite
 from leadline.agent.read_back import read_back
+from leadline.agent.review import instead
 from leadline.core.errors import QueryTimedOut
 from leadline.core.links import defang
 from leadline.core.matching import is_filler, words
@@ -22,6 +23,7 @@ RELATIVE_DATE = re.compile(
     r"|today|yesterday|tomorrow|(?:day|week|month|year)s? ago|year[ -]to[ -]date|ytd)\b",
     re.IGNORECASE,
 )
+_REWORD = "Reword the question, or choose another model with --model."
 _DISAGREEMENT = Note(
     "disagreement",
     "Most candidate queries failed or gave another result, so check the SQL.",
@@ -51,12 +53,17 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
                 return Conclusion(
                     "unanswered", "No query that reads the data came of this question."
                 )
+            # The remedy for a reply without code tells the model how to write its next one.
+            is_unusable = getattr(error, "rule", "") == "reply" and not best.code
+            reason = f"{error.problem} {_REWORD}" if is_unusable else str(error)
             return Conclusion(
-                "unanswered", f"No query that runs was found. {error}", code=best.code
+                "unanswered", f"No query that runs was found. {reason}", code=best.code
             )
     rows = best.outcome
     if rows.is_distorted:
         return _withheld(inquiry, rows)
+    if solution.is_unsure and draft is None:
+        return _unsure(inquiry, solution)
     if agreement and agreement.votes == 1 and solution.rivals > 1 and draft is None:
         text = "The candidate queries all gave different results, so none is offered as an answer."
         return Conclusion("unanswered", text, code=rows.code, agreement=agreement)
@@ -65,7 +72,7 @@ def conclude(inquiry: Inquiry, solution: Solution, draft: Wording | None = None)
     else:
         wording = narrate(inquiry, draft)
     notes = [*best.notes, *qualifications(inquiry, rows, wording.text)]
-    if agreement and not agreement.is_majority and not best.doubts:
+    if solution.is_unsure or (agreement and not agreement.is_majority):
         notes.append(_DISAGREEMENT)
     return Conclusion(
         "answered",
@@ -94,8 +101,27 @@ def in_parts(inquiry: Inquiry, parts: Sequence[tuple[Solution, str]], draft: Wor
     return replace(whole, notes=(*whole.notes, *others), parts=tuple(shown))
 
 
+def _unsure(inquiry: Inquiry, solution: Solution) -> Conclusion:
+    """Offer the best guess and its rivals as readings to choose from, and state no figure."""
+    best, gateway = solution.best, inquiry.gateway
+    assert best.rows
+    choices: dict[str, str] = {}
+    for rows in filter(None, (each.rows for each in (best, *solution.runners_up))):
+        choices.setdefault(read_back(gateway, rows), rows.code)
+    asking = "Which do you mean?" if len(choices) > 1 else "Is this what you mean?"
+    return Conclusion(
+        "needs_clarification",
+        f"The model is not sure how to read this, so no figure is stated. {asking}",
+        best.rows,
+        best.rows.code,
+        notes=(*best.notes, *qualifications(inquiry, best.rows)),
+        options=tuple(choices),
+        option_queries=tuple(choices.values()),
+    )
+
+
 def _withheld(inquiry: Inquiry, rows: Rows) -> Conclusion:
-    """A result that is provably distorted is shown with its fault, and not stated."""
+    """A result that is provably distorted is not stated. Its first remedy is the best guess."""
     gateway, notes = inquiry.gateway, tuple(qualifications(inquiry, rows))
     choices: dict[str, str] = {}
     for note in rows.findings or ():
@@ -103,14 +129,15 @@ def _withheld(inquiry: Inquiry, rows: Rows) -> Conclusion:
         if query := checked and gateway.resolve(checked):
             choices[reading(query)] = note.suggestion
     problem = "A test on the data shows that the query distorts its figures, so none is stated."
-    if not choices:
+    guess = choices and instead(gateway, rows, next(iter(choices.values())), rows.code)
+    if not isinstance(guess, Rows):
         return Conclusion("unanswered", problem, rows, rows.code, notes=notes)
-    choices[read_back(gateway, rows)] = rows.code
+    choices[f"{read_back(gateway, rows)} This is the distorted one."] = rows.code
     return Conclusion(
         "needs_clarification",
-        f"{problem} The rows are those of the last of these readings. Which do you mean?",
-        rows,
-        rows.code,
+        f"{problem} Which do you mean?",
+        guess,
+        guess.code,
         notes=notes,
         options=tuple(choices),
         option_queries=tuple(choices.values()),

@@ -9,6 +9,16 @@ _FRAGMENT = re.compile(r"(?:in|for|by|per|from|since|only|just|without|excluding
 _WHOLE_QUESTION = re.compile(r"(?:what|which|who|how|when|where|list|show)\b", re.I)
 _THOSE = re.compile(r"\b(?:(?:of|among) (?:those|these|them)|those|these|them)\b(?: ones)?", re.I)
 _POINTS_BACK = re.compile(rf"{_THOSE.pattern}|\binstead\b", re.I)
+# In "group the orders by status and count them", "them" are those orders.
+_WITHIN = re.compile(r"(?<=\w),? (?:and|then) \w+ them\b", re.I)
+_THEIR = re.compile(r"(?!.*\w,? (?:and|with|by) their\b).*\b(?:their|they)\b", re.I)
+_NARROWING = re.compile(rf"{_THOSE.pattern}|\b(?:only|just|also|further|narrow|filter)\b", re.I)
+_LINK = re.compile(
+    rf"{_POINTS_BACK.pattern}|{_NARROWING.pattern}|^(?:exclud\w+|without|except|ignore|leave out)\b"
+    r"|\b(?:their|they|ones?|same|too|again|rather|as well)\b"
+    r"|\b(?:do|break|split|sort|of) (?:that|it)\b",
+    re.I,
+)
 _COMPLAINT = re.compile(
     r"(?:(?:no|nope|wrong|incorrect|actually)\b *(?:[,.:;!—-]+|$) *"
     r"|(?:that|this|it)(?: \w+)?(?: is|['’]s| was| looks| seems| can['’]?t be| cannot be)"
@@ -49,15 +59,29 @@ def completed(question: str, previous: str) -> str:
     return f"{whole}?" if exchanged else f"{whole} {fragment}?"
 
 
+def is_bare_complaint(question: str) -> bool:
+    return is_correction(question) and not _COMPLAINT.sub("", question.strip(), 1).strip(" ?.")
+
+
+def speaks_of_rows(question: str) -> bool:
+    """Whether it is about the rows that the last question chose, as "of those" is."""
+    return bool(_THOSE.search(_WITHIN.sub("", question))) and not is_correction(question)
+
+
+def says_their(question: str) -> bool:
+    """Whether "their" or "they" may point back, unlike in "cities and their sizes"."""
+    return bool(_THEIR.match(question))
+
+
+def may_follow(question: str) -> bool:
+    """Whether any of its words could tie it to the last question."""
+    text = question.strip()
+    return bool(_LEAD_IN.match(text) or _LINK.search(text) or is_correction(text))
+
+
 def narrows(question: str) -> bool:
-    """Whether it asks about the rows that the last question chose, as "of those" does."""
-    return bool(_THOSE.search(question))
-
-
-def with_subject(question: str, subject: str) -> str:
-    """Say what "those" are, unless the question goes on to say so itself."""
-    is_named = subject.removesuffix("s") in question.casefold()
-    return " ".join(_THOSE.sub("" if is_named else subject, question, 1).split())
+    """Whether its filter comes on top of the last one's, rather than in their place."""
+    return bool(_NARROWING.search(question))
 
 
 def standalone(question: str, previous: str) -> str:

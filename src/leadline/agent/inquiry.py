@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Protocol
 
-from leadline.agent.attempts import Attempt, Draw, Task
+from leadline.agent.attempts import Attempt, Draw, Solution, Task
 from leadline.core.briefing import ShownTable
 from leadline.core.model import Model
 from leadline.core.notes import Note
 from leadline.core.observations import Passage, Rows
 from leadline.core.outcome import Agreement, Status
+from leadline.core.source import CheckedQuery
 from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.linking import SchemaLinker
@@ -30,10 +31,16 @@ class Turn:
     question: str
     sql: str
     rows: Rows | None = None
-    choices: Mapping[str, str] = field(default_factory=dict)
-    """The SQL of each reading that its answer offered."""
+    choices: Sequence[tuple[str, str]] = ()
+    """Each reading that its answer offered, with its SQL if it has any."""
     meant: str = ""
     """The question as it would be asked alone."""
+    ran: str = ""
+    """The SQL of its answer, for when its rows are no longer at hand."""
+
+    def query(self, gateway: Gateway) -> CheckedQuery | None:
+        """Return the query behind its answer, if today's policy permits it."""
+        return self.rows.query if self.rows else gateway.permits(self.ran or self.sql)
 
 
 @dataclass(slots=True)
@@ -64,7 +71,7 @@ class Writer(Protocol):
     notes: tuple[Note, ...]
     """What the reader of any of its answers should know."""
 
-    def restate(self, question: str, previous: Turn) -> str:
+    def restate(self, question: str, previous: Turn, gateway: Gateway) -> str:
         """Word a follow-up so that the model can answer it."""
 
     def task(
@@ -74,6 +81,9 @@ class Writer(Protocol):
 
     def next_draw(self, attempts: Sequence[Attempt], samples: int) -> Draw | None:
         """Say what to ask of the model after these attempts, or None to stop."""
+
+    def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
+        """Pick the best of the candidates."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +100,6 @@ class Inquiry:
     is_claim: bool = False
     may_plan: bool = False
     """Whether the coder may hand the question to the planner."""
-    follow_up: str = ""
-    """The question as it was typed, where the writer had to restate it."""
     correction: str = ""
     """What the person said was wrong with the last answer, if that is what they did."""
     metrics: MetricOffer = field(default_factory=MetricOffer)

@@ -7,12 +7,14 @@ from dataclasses import replace
 from leadline.agent.attempts import Declined, Solution
 from leadline.agent.conclude import adopt, conclude
 from leadline.agent.inquiry import Conclusion, Inquiry
+from leadline.agent.links import with_links
 from leadline.agent.metrics import plainly_named, unused_metrics
 from leadline.agent.planner import Planner
 from leadline.agent.recall import recalled
 from leadline.agent.retrieve import outline, retrieve
 from leadline.agent.solve import solve
 from leadline.agent.sql_task import SqlTask
+from leadline.agent.trial import obstacle
 from leadline.core.errors import BadInput
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
@@ -29,6 +31,7 @@ _INVESTIGATION = re.compile(
     re.IGNORECASE,
 )
 _LISTED_RULES = 5
+_TO_PLAN = "Name a better model with --model, or have this one try with --strategy explore."
 _WITHHELD = Note(
     "withheld", "The policy withholds some data from this role, which may be the reason."
 )
@@ -52,6 +55,8 @@ def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) ->
     if conclusion.status == "unanswered" and inquiry.gateway.policy.access.restricts:
         inquiry.linker.refuse_if_withheld(inquiry.question)
         notes += (_WITHHELD,)
+    if (late := inquiry.gateway.overrun) and late.problem not in conclusion.sentence:
+        notes += (Note("deadline", f"The work was cut short. {late}"),)
     if _ASKS_FOR_A_CHANGE.match(inquiry.question):
         notes = (_UNCHANGED, *notes)
     written = inquiry.grounds.written.get(conclusion.rows.name, "") if conclusion.rows else ""
@@ -72,20 +77,36 @@ def _work_out(inquiry: Inquiry, strategy: str) -> Conclusion:
 
 def _from_tables(inquiry: Inquiry, strategy: str) -> Conclusion:
     tables, may_plan = candidates(inquiry), inquiry.planner.profile.plans and strategy == "auto"
-    if inquiry.is_claim or strategy == "explore" or (may_plan and _needs_plan(inquiry, tables)):
+    if strategy == "explore":
         return Planner(inquiry, tables).explore()
+    barred = ""
+    if inquiry.is_claim or (may_plan and _needs_plan(inquiry, tables)):
+        if not (barred := obstacle(inquiry, tables)):
+            return Planner(inquiry, tables).explore()
+        if inquiry.is_claim:
+            raise BadInput(f"The claim cannot be checked: {barred}.", remedy=_TO_PLAN)
     if not tables:
         text = "No table matches the question. `leadline tables` lists what there is."
-        return Conclusion("unanswered", text)
+        return _unplanned(Conclusion("unanswered", text), barred)
     if strategy == "plain":
         return _concluded(inquiry, _plain(inquiry, tables))
+    may_plan = may_plan and not barred
     solution = retrieve(replace(inquiry, may_plan=may_plan), inquiry.question, tables)
-    if not may_plan and (found := _missing_tables(inquiry, solution, tables)):
-        solution = retrieve(inquiry, inquiry.question, [*found, *tables])
-    if may_plan and (doubt := _doubt(solution)):
+    # A second opinion is not worth a slow model's minutes. What one query cannot do, is.
+    is_worth = isinstance(solution.best.outcome, Declined) or not inquiry.planner.profile.is_slow
+    doubt = _doubt(solution) if may_plan and is_worth else ""
+    if doubt and not (barred := obstacle(inquiry, tables)):
         inquiry.gateway.trail.add("escalate", f"Exploring, since {doubt}")
         return Planner(inquiry, tables).explore(solution)
-    return _concluded(inquiry, solution)
+    if found := _missing_tables(inquiry, solution, tables):
+        solution = retrieve(inquiry, inquiry.question, [*found, *tables])
+    return _unplanned(_concluded(inquiry, solution), barred)
+
+
+def _unplanned(conclusion: Conclusion, barred: str) -> Conclusion:
+    text = f"This may need more than the one query that was tried, but {barred}. {_TO_PLAN}"
+    notes = (Note("unplanned", text, "warning"),) if barred else ()
+    return replace(conclusion, notes=(*conclusion.notes, *notes))
 
 
 def _concluded(inquiry: Inquiry, solution: Solution) -> Conclusion:
@@ -98,16 +119,17 @@ def candidates(inquiry: Inquiry) -> list[Table]:
     asked, writer, gateway = inquiry.with_hints(), inquiry.writer, inquiry.gateway
     found = [hit.table for hit in inquiry.linker.find(asked, writer.table_count)]
     found = inquiry.linker.holders(asked, found, width=writer.table_width) + found
-    queries = [
-        turn.rows.query if turn.rows else gateway.permits(turn.sql) for turn in inquiry.earlier[-1:]
-    ]
+    queries = [turn.query(gateway) for turn in inquiry.earlier[-1:]]
     queries += [gateway.permits(entry["sql"]) for entry in inquiry.team.similar[:1]]
     used = (table for query in queries if query for table in query.tables)
     known = [gateway.table(table.id) for table in used if table.source != WORKBENCH]
+    ends = inquiry.linker.named(asked, found) if writer.takes_instructions else []
+    found = with_links(inquiry, inquiry.question, [*known, *found, *ends], ends)
     if writer.takes_instructions:
         found += map(inquiry.gateway.table, inquiry.metrics.tables)
         found += [turn.rows.table for turn in inquiry.earlier if turn.rows]
-    return list({table.id: table for table in (*known, *found)}.values())
+    first: dict[str, Table] = {}
+    return [table for table in found if first.setdefault(table.id, table) is table]
 
 
 def _missing_tables(inquiry: Inquiry, solution: Solution, shown: Sequence[Table]) -> list[Table]:
@@ -115,7 +137,8 @@ def _missing_tables(inquiry: Inquiry, solution: Solution, shown: Sequence[Table]
     outcome = solution.best.outcome
     if not isinstance(outcome, Declined) or outcome.options:
         return []
-    return [hit.table for hit in inquiry.linker.find(outcome.reason, 3) if hit.table not in shown]
+    ids = {table.id for table in shown}
+    return [hit.table for hit in inquiry.linker.find(outcome.reason, 3) if hit.table.id not in ids]
 
 
 def _needs_plan(inquiry: Inquiry, tables: Sequence[Table]) -> bool:
@@ -135,7 +158,8 @@ def _doubt(solution: Solution) -> str:
         return "" if best.is_forbidden else "no query ran"
     if best.found_nothing:
         return "the result is empty"
-    return "the candidates disagree" if agreement and not agreement.is_majority else ""
+    is_split = solution.is_unsure or (agreement and not agreement.is_majority)
+    return "the candidates disagree" if is_split else ""
 
 
 def _of_memory(inquiry: Inquiry, rows: Rows | None) -> Iterator[Note]:

@@ -36,7 +36,9 @@ def plainly_named(inquiry: Inquiry) -> Solution | None:
     """For a model that cannot pick a metric, answer a question that needs no picking."""
     if inquiry.writer.takes_instructions or inquiry.hint or not inquiry.metrics.can_compile:
         return None
-    query = plain_query(inquiry.question, Metrics(inquiry.gateway.runtime))
+    gateway = inquiry.gateway
+    asked = inquiry.question if inquiry.correction else gateway.trail.standalone_question
+    query = plain_query(asked, Metrics(gateway.runtime))
     return Solution(_attempt(inquiry, query)) if query else None
 
 

@@ -58,5 +58,6 @@ def read_move(text: str) -> Move | None:
             fields.pop("intent", None) or fields.pop("action", None) or (leading and leading[0])
         )
         if intent and isinstance(intent, str):
-            return Move(intent.strip().lower(), fields, labelled(text, "Thought") or "")
+            thought = fields.pop("thought", None) or labelled(text, "Thought") or ""
+            return Move(intent.strip().lower(), fields, str(thought))
     return None

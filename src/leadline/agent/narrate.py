@@ -9,6 +9,7 @@ from leadline.agent.prompting import fits, render, reply_room
 from leadline.agent.replies import labelled, spoken, sql_of
 from leadline.core.display import cell_text
 from leadline.core.errors import ModelFailed
+from leadline.core.model import Form
 from leadline.core.observations import Rows
 from leadline.core.values import rows_of
 from leadline.core.wording import counted
@@ -17,6 +18,7 @@ from leadline.gateway.gateway import BudgetSpent
 _REPLY_TOKENS = 500
 _ANSWER_LABEL = re.compile(r"^[ *#]*Answer[ *]*:", re.IGNORECASE | re.MULTILINE)
 _SHORT_LABEL = re.compile(r"^[ *#]*Short[ *]*:", re.IGNORECASE | re.MULTILINE)
+_FORM = Form(grammar=r'root ::= "Answer: " [^\n]+ "\n"+ "Short:" [^\n]*')
 _RECITED_CELLS = 6
 _LONGEST_RECITAL = 300
 
@@ -75,7 +77,9 @@ def _ask(inquiry: Inquiry, draft: Wording, unsupported: list[str]) -> Wording:
     if not fits(model, messages, room):
         return Wording()
     try:
-        (reply,) = gateway.call_model(model, "word the answer", messages, max_tokens=room)
+        (reply,) = gateway.call_model(
+            model, "word the answer", messages, max_tokens=room, form=_FORM
+        )
     except (BudgetSpent, ModelFailed):
         return Wording()  # The result is in hand, and stands without a sentence.
     said = spoken(reply.text)

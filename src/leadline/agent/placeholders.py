@@ -70,4 +70,6 @@ class Placeholders:
 def _rounded(value: Decimal, places: int) -> str:
     """Keep two significant digits of a small figure, and drop the zeros after the point."""
     places = max(places, 1 - value.adjusted()) if value else places
-    return f"{value:,.{places}f}".rstrip("0").removesuffix(".")
+    text = f"{value:,.{places}f}"
+    has_cents = places == 2 and "," in text and not text.endswith(".00")
+    return text if has_cents else text.rstrip("0").removesuffix(".")

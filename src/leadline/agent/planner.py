@@ -1,6 +1,7 @@
 """MACT's loop: the planner picks one action at a time, by vote, until it can finish."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,8 @@ from leadline.agent.grounding import draws_on
 from leadline.agent.inquiry import VERDICTS, Conclusion, Inquiry
 from leadline.agent.moves import Move, read_move
 from leadline.agent.narrate import Wording, narrate
-from leadline.agent.prompting import fitted, render, reply_room
+from leadline.agent.plan_prompt import plan_form, plan_messages
+from leadline.agent.prompting import fitted, reply_room
 from leadline.agent.retrieve import outline, retrieve
 from leadline.agent.review import corrected
 from leadline.agent.selector import names_table
@@ -36,6 +38,7 @@ from leadline.gateway.gateway import BudgetSpent
 _REPLY_TOKENS = 2_000
 _MOST_QUERIES = 6
 _UNREADABLE_REPLIES = 2
+_STEP_NAME = re.compile(r"\br\d+\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,17 +92,9 @@ class Planner:
         room = reply_room(model, _REPLY_TOKENS)
 
         def prompt(tables: Sequence[ShownTable]) -> list[Message]:
-            return render(
-                "plan",
-                inquiry=inquiry,
-                tables=tables,
-                dialect=inquiry.linker.shared_dialect(self._known.tables),
-                conventions=inquiry.linker.conventions(self._known.tables),
-                documents=inquiry.linker.document_names(),
-                may_search=self._gateway.policy.disclosure.allow_search,
-                inline_rows=self._gateway.policy.disclosure.inline_rows,
-                memory=self._memory,
-                steps_left=steps_left,
+            dialect = inquiry.linker.shared_dialect(self._known.tables)
+            return plan_messages(
+                inquiry, tables, dialect, memory=self._memory, steps_left=steps_left
             )
 
         replies = self._gateway.call_model(
@@ -109,6 +104,7 @@ class Planner:
             n=inquiry.samples,
             temperature=SAMPLING_TEMPERATURE if inquiry.samples > 1 else 0.0,
             max_tokens=room,
+            form=plan_form(inquiry),
         )
         moves = [move for each in replies if not each.truncated and (move := read_move(each.text))]
         if not moves:
@@ -187,13 +183,18 @@ class Planner:
 
     def _query(self, move: Move) -> Conclusion | None:
         """Run the planner's own SQL as a coder's would be: mended, ruled, and tested."""
-        inquiry = self._inquiry
-        for sql in (*move.items("query"), *move.items("queries"))[:_MOST_QUERIES]:
+        inquiry, shown = self._inquiry, self._known.shown()
+
+        def run(sql: str) -> Solution:
             steps = [rows.table for rows in inquiry.grounds.results]
-            task = SqlTask(
-                inquiry, inquiry.question, self._known.shown(), self._known.tables + steps
-            )
-            solution = Solution(corrected(inquiry, task.attempt(Reply(f"```sql\n{sql}\n```"))))
+            task = SqlTask(inquiry, inquiry.question, shown, self._known.tables + steps)
+            return Solution(corrected(inquiry, task.attempt(Reply(f"```sql\n{sql}\n```"))))
+
+        queries = (*move.items("query"), *move.items("queries"))[:_MOST_QUERIES]
+        # One may read another's result, by the name that it is going to get.
+        named = set(_STEP_NAME.findall(" ".join(queries).lower()))
+        are_apart = named <= set(self._gateway.workspace)
+        for solution in self._gateway.together(run, queries) if are_apart else map(run, queries):
             if solution.best.is_forbidden:
                 return conclude(inquiry, solution)
             # Its text is shown once, as the code that ran.

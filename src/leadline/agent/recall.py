@@ -1,7 +1,5 @@
 """Answers a verified question by its verified SQL, whatever the model."""
 
-import re
-
 from leadline.agent.attempts import Attempt, Solution
 from leadline.agent.conclude import RELATIVE_DATE
 from leadline.agent.inquiry import Inquiry
@@ -9,8 +7,7 @@ from leadline.agent.review import vouched_for
 from leadline.core.actions import RunSql
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
-
-LITERAL_DATE = re.compile(r"\b(?:19|20)\d\d\b")
+from leadline.core.periods import LITERAL_DATE
 
 
 def recalled(inquiry: Inquiry) -> Solution | None:

@@ -53,7 +53,7 @@ def corrected(inquiry: Inquiry, attempt: Attempt) -> Attempt:
         return attempt
     query = rows.query and gateway.resolve(rows.query)
     if ruled := query and ruling(inquiry.team, query):
-        outcome = _instead(gateway, rows, ruled.sql, attempt.code)
+        outcome = instead(gateway, rows, ruled.sql, attempt.code)
         if isinstance(outcome, Failure):
             return replace(attempt, outcome=outcome)
         gateway.trail.add("mend", f"Applied the team's rules to {rows.name}")
@@ -61,7 +61,7 @@ def corrected(inquiry: Inquiry, attempt: Attempt) -> Attempt:
     for left in range(_MOST_CORRECTIONS, -1, -1) if inquiry.uses("checks") else ():
         rows = tested(inquiry.team, rows)
         fix = next((note for note in rows.findings or () if note.certain and left), None)
-        fixed = fix and _instead(gateway, rows, fix.suggestion, attempt.code)
+        fixed = fix and instead(gateway, rows, fix.suggestion, attempt.code)
         if not fix or not isinstance(fixed, Rows):
             break
         gateway.trail.add("mend", f"Corrected {rows.name}. {fix.gist}")
@@ -82,7 +82,8 @@ def _with_memory(
     yield from (*offered, *notes)
 
 
-def _instead(gateway: Gateway, rows: Rows, sql: str, written: str) -> Rows | Failure:
+def instead(gateway: Gateway, rows: Rows, sql: str, written: str) -> Rows | Failure:
+    """Run `sql` in the place of a step, whose code was `written`."""
     assert rows.query
     outcome = gateway.perform(RunSql(sql, gateway.runtime.dialect_of(rows.query.source)))
     assert isinstance(outcome, Rows | Failure)

@@ -1,16 +1,14 @@
-"""The one repair loop: draw candidates, run them, repair them, vote, and test the winner."""
+"""The one repair loop: draw candidates, run them, repair them, choose, and test the winner."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from leadline.agent.attempts import Attempt, Draw, Feedback, Solution, Task, soundest, winners
+from leadline.agent.attempts import Attempt, Draw, Feedback, Solution, Task
 from leadline.agent.grounding import Grounder
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.review import corrected
 from leadline.core.errors import ModelFailed
 from leadline.core.notes import Note
 from leadline.core.observations import Failure
-from leadline.core.outcome import Agreement
 from leadline.gateway.gateway import BudgetSpent
 
 _REVIEWS = 2
@@ -31,7 +29,8 @@ def solve(inquiry: Inquiry, task: Task) -> Solution:
             if not attempts:
                 raise
             break
-    return _reviewed(inquiry, task, _voted(inquiry, attempts[false_starts:] or attempts))
+    solution = inquiry.writer.choose(inquiry, attempts[false_starts:] or attempts)
+    return _reviewed(inquiry, task, solution)
 
 
 def feedback(inquiry: Inquiry, attempt: Attempt) -> Feedback:
@@ -53,28 +52,10 @@ def _drawn(inquiry: Inquiry, task: Task, draw: Draw) -> list[Attempt]:
         n=draw.n,
         temperature=draw.temperature,
         max_tokens=task.reply_tokens,
+        form=task.form,
     )
-    tried = {reply: task.attempt(reply) for reply in dict.fromkeys(replies)}
+    tried = {reply: replace(task.attempt(reply), reply=reply) for reply in dict.fromkeys(replies)}
     return [tried[reply] for reply in replies]
-
-
-def _voted(inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
-    agreeing = winners(attempts)
-    best = agreeing[0]
-    if inquiry.samples == 1 or best.rows is None:
-        return Solution(best)
-    agreement = Agreement(len(agreeing), len(attempts))
-    digests = {
-        each.rows.result.digest for each in soundest(attempts) if each.rows and each.is_clean
-    }
-    inquiry.gateway.trail.add(
-        "vote",
-        f"{agreement.votes} of {agreement.total} candidates agree on {best.rows.name}",
-        name=best.rows.name,
-        votes=agreement.votes,
-        total=agreement.total,
-    )
-    return Solution(best, agreement, len(digests - {best.rows.result.digest}))
 
 
 def _reviewed(inquiry: Inquiry, task: Task, solution: Solution) -> Solution:
@@ -93,7 +74,7 @@ def _reviewed(inquiry: Inquiry, task: Task, solution: Solution) -> Solution:
             break
         history.append(new := corrected(inquiry, new))
         if new.is_clean and new.severity < best.severity:
-            solution = Solution(new)
+            solution = Solution(new, is_unsure=solution.is_unsure)
         elif new.rows and not (best.rows and best.rows.is_distorted):
             break
     return solution

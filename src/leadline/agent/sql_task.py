@@ -20,7 +20,7 @@ from leadline.core.actions import RunSql
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import Refused
 from leadline.core.links import defang
-from leadline.core.model import Message, Reply
+from leadline.core.model import Form, Message, Reply
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.tables import Table
@@ -29,6 +29,8 @@ from leadline.query import ResolvedQuery
 _STRING = re.compile(r"'(?:[^']|'')+'")
 _ASSUMPTION = re.compile(r"^[ \t*#-]*Assumptions?[ \t*]*:(.*)$", re.IGNORECASE | re.MULTILINE)
 _LONGEST_REMARK = 400
+# Where a model goes on to write the prompt's next part itself.
+_TO_THE_QUERY = Form(stop=("\n\nQuestion:", "\nExample:", "\nOutcome:"))
 
 
 @dataclass
@@ -44,6 +46,7 @@ class SqlTask:
     """Every table found, since a correction may need one that the Selector dropped."""
     template: str = "write"
     purpose: str = "write SQL"
+    form: Form = _TO_THE_QUERY
 
     def __post_init__(self) -> None:
         self.dialect = self.inquiry.linker.shared_dialect(shown.table for shown in self.shown)
@@ -100,9 +103,9 @@ class SqlTask:
     def for_engine(self, mended: Mended, target: str) -> str:
         return mended.sql
 
-    def remarks(self, mended: Mended, target: str) -> Sequence[Note]:
-        """Say how a query that ran was come by, and what in the question speaks against it."""
-        return ()
+    def judged(self, attempt: Attempt, mended: Mended) -> Attempt:
+        """Add to an attempt that ran what speaks for and against it."""
+        return attempt
 
     def _note_what_was_meant(self, reply: str) -> None:
         """A model can word a follow-up as a whole question in any language, which rules cannot."""
@@ -128,8 +131,8 @@ class SqlTask:
             return Attempt(written, outcome)
         if outcome.query and (made_up := reject_made_up_output(self.inquiry, outcome.query)):
             return Attempt(written, made_up)
-        notes = (*emptiness.explain(self.inquiry, outcome), *self.remarks(mended, target))
-        return Attempt(written, outcome, notes)
+        notes = tuple(emptiness.explain(self.inquiry, outcome))
+        return self.judged(Attempt(written, outcome, notes), mended)
 
     def _run(self, mended: Mended, target: str) -> Rows | Failure:
         outcome = self.inquiry.gateway.perform(RunSql(self.for_engine(mended, target), target))

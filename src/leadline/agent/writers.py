@@ -1,8 +1,12 @@
 """The writer for a model that follows instructions, and the one place that picks a writer."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
 
-from leadline.agent.attempts import Attempt, Declined, Draw, winners
+from leadline.agent.attempts import Attempt, Declined, Draw, Solution, voted, winners
+from leadline.agent.brief_task import BriefTask
 from leadline.agent.compact.writer import CompactWriter
 from leadline.agent.inquiry import MECHANISMS, Inquiry, Turn, Writer
 from leadline.agent.sql_task import SqlTask
@@ -10,22 +14,28 @@ from leadline.agent.vote import SAMPLING_TEMPERATURE
 from leadline.core.briefing import ShownTable
 from leadline.core.model import Model
 from leadline.core.tables import Table
+from leadline.gateway.gateway import Gateway
 
-REPAIRS = 3
+# Set by eye, above the wrong replies of a 1.7B model to a few training questions.
+_STATED_FROM = 0.92
+_STATED_DESPITE_DOUBT_FROM = 0.97
 
 
 def writer_for(coder: Model) -> Writer:
-    return CompactWriter(coder.name) if coder.profile.compact else GeneralWriter()
+    if coder.profile.compact:
+        return CompactWriter(coder.name)
+    return BriefWriter() if coder.profile.is_slow else GeneralWriter()
 
 
 class GeneralWriter(Writer):
+    repairs = 3
     table_count = 7
     table_width = 60
-    mechanisms = MECHANISMS
+    mechanisms: Sequence[str] = MECHANISMS
     takes_instructions = True
     notes = ()
 
-    def restate(self, question: str, previous: Turn) -> str:
+    def restate(self, question: str, previous: Turn, gateway: Gateway) -> str:
         return question  # Its prompts show the conversation.
 
     def task(
@@ -38,9 +48,43 @@ class GeneralWriter(Writer):
         if not attempts:
             return Draw(samples, SAMPLING_TEMPERATURE if samples > 1 else 0.0)
         history = [winners(attempts[:samples])[0], *attempts[samples:]]
-        if len(history) > REPAIRS or _is_settled(history):
+        if len(history) > self.repairs or _is_settled(history):
             return None
         return Draw(after=history, is_repair=True)
+
+    def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
+        return voted(attempts, inquiry.gateway.trail, counts=inquiry.samples > 1)
+
+
+class BriefWriter(GeneralWriter):
+    """For a model that follows instructions, but slowly."""
+
+    repairs = 1
+    table_width = 30
+    mechanisms = tuple(each for each in MECHANISMS if each not in ("selector", "decomposer"))
+
+    def task(
+        self, inquiry: Inquiry, asked: str, shown: Sequence[ShownTable], tables: Sequence[Table]
+    ) -> SqlTask:
+        return BriefTask(inquiry, asked, shown, tables)
+
+    def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
+        """A reply that is all query shows how sure its model was. A repair only copies."""
+        solution, logprobs = super().choose(inquiry, attempts), attempts[0].reply.logprobs
+        best = solution.best
+        if not (best.rows and logprobs) or solution.agreement:
+            return solution
+        sureness = math.exp(fmean(logprobs))
+        is_doubted = best.evidence.get("doubts") or best is not attempts[0]
+        inquiry.gateway.trail.add(
+            "rank",
+            f"The model gave its tokens a mean probability of {sureness:.0%}",
+            name=best.rows.name,
+            sureness=round(sureness, 3),
+            doubted=bool(is_doubted),
+        )
+        least = _STATED_DESPITE_DOUBT_FROM if is_doubted else _STATED_FROM
+        return replace(solution, is_unsure=sureness < least)
 
 
 def _is_settled(history: Sequence[Attempt]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +21,8 @@ from leadline.analyst.trail_review import Reviewer
 from leadline.core.actions import Probe, RunSql, action_from
 from leadline.core.errors import BadInput
 from leadline.core.model import Model
+from leadline.core.notes import Note
+from leadline.core.observations import Rows
 from leadline.core.policy import Policy
 from leadline.core.progress import SILENT, Progress
 from leadline.core.tables import Hit, Table
@@ -57,6 +60,7 @@ class Analyst:
         memory: FilePath | None = None,
         dbt: Sequence[FilePath] = (),
         read_options: Mapping[str, str] | None = None,
+        deadline_s: float | None = None,
         model_timeout_s: float | None = None,
         context_tokens: int | None = None,
         temperature: float | None = None,
@@ -66,6 +70,7 @@ class Analyst:
         models = Models(
             model,
             coder,
+            deadline_s=deadline_s,
             timeout_s=model_timeout_s,
             context_tokens=context_tokens,
             temperature=temperature,
@@ -166,7 +171,7 @@ class Analyst:
         return list(Metrics(self.runtime))
 
     def find(self, question: str, k: int = 7, database: str | None = None) -> list[Table]:
-        """Return the tables likeliest to answer a question, best first."""
+        """Return the tables likeliest to answer a question, best first, or none if none matches."""
         return [hit.table for hit in self.rank(question, k, database)]
 
     def rank(self, question: str, k: int = 7, database: str | None = None) -> list[Hit]:
@@ -252,8 +257,12 @@ class Conversation:
         on_step: Callable[[Step], None] | None = None,
         cancel: threading.Event | None = None,
     ) -> Answer:
-        if self.turns and (chosen := self.turns[-1].choices.get(question)):
-            return self.sql(chosen, cancel=cancel)
+        """Answer a question. A reading's number or text chooses it from the last answer's."""
+        choices = self.turns[-1].choices if self.turns else ()
+        if number := _reading_named(question, [option for option, _ in choices]):
+            question, query = choices[number - 1]
+            if query:
+                return self._run_reading(number, query, cancel)
         switched_off = frozenset(without)
 
         def task(gateway: Gateway) -> Conclusion:
@@ -273,26 +282,33 @@ class Conversation:
 
         given = answer(self._gateway(question, on_step, cancel), task)
         if given.status in ("answered", "needs_clarification"):
-            choices = dict(zip(given.options, given.option_queries, strict=False))
-            self._remember(
-                Turn(
-                    given.trail.question,
-                    given.written,
-                    given.step,
-                    choices,
-                    given.trail.standalone_question,
-                )
-            )
-        return given
+            self._remember(given)
+        return replace(given, chooser=partial(self._ask_after, self.turns))
 
     def sql(self, query: str, *, cancel: threading.Event | None = None) -> Answer:
         """Run one guarded query in place of the last answer's. It may read earlier results."""
-        gateway = self._gateway(query, None, cancel)
-        last = self.turns[-1] if self.turns else Turn(query, "")
-        gateway.trail.setup = replace(gateway.trail.setup, standalone=last.meant)
-        given = answer(gateway, lambda gateway: performed(gateway, RunSql(query)))
+        return self._run(query, query, cancel)
+
+    def _ask_after(self, turns: list[Turn], question: str) -> Answer:
+        self.turns = turns
+        return self.ask(question)
+
+    def _run_reading(self, number: int, query: str, cancel: threading.Event | None) -> Answer:
+        last = self.turns[-1]
+        chosen = Note("chosen", f"You chose reading {number} of {len(last.choices)}.")
+        return self._run(last.question, query, cancel, chosen)
+
+    def _run(self, title: str, query: str, cancel: threading.Event | None, *notes: Note) -> Answer:
+        def task(gateway: Gateway) -> Conclusion:
+            done = performed(gateway, RunSql(query))
+            return replace(done, notes=(*notes, *done.notes))
+
+        gateway = self._gateway(title, None, cancel)
+        meant = self.turns[-1].meant if self.turns else ""
+        gateway.trail.setup = replace(gateway.trail.setup, standalone=meant)
+        given = answer(gateway, task)
         if given.step:
-            self._remember(Turn(last.question, given.written, given.step, meant=last.meant))
+            self._remember(given)
         return given
 
     def _gateway(
@@ -301,8 +317,22 @@ class Conversation:
         earlier = [turn.rows for turn in self.turns[-_REMEMBERED_TURNS:] if turn.rows]
         return Gateway(self._runtime, title, earlier=earlier, on_step=on_step, cancel=cancel)
 
-    def _remember(self, turn: Turn) -> None:
-        self.turns = [*self.turns, turn][-_REMEMBERED_TURNS:]
+    def _remember(self, given: Answer) -> None:
+        self.turns = [*self.turns, turn_of(given.trail, given.step)][-_REMEMBERED_TURNS:]
+
+
+def _reading_named(said: str, options: Sequence[str]) -> int | None:
+    """A text goes before a number, since the options may be "2" and "1"."""
+    numbers = {str(number): number for number in range(1, len(options) + 1)}
+    texts = {option.strip(): number for number, option in enumerate(options, 1)}
+    return (numbers | texts).get(said.strip())
+
+
+def turn_of(trail: Trail, rows: Rows | None = None) -> Turn:
+    """Give what a follow-up needs of an answer. Edited SQL answers the question before it."""
+    outcome, meant = trail.outcome, trail.standalone_question * trail.has_question
+    question = trail.question if trail.setup.model else trail.standalone_question
+    return Turn(question, outcome.written, rows, outcome.choices, meant, outcome.sql or "")
 
 
 def check_options(strategy: str, samples: int | None, without: Iterable[str] = ()) -> None:

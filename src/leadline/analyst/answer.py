@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from leadline.analyst import charts
 from leadline.analyst.html import Shown, is_page, to_html, write_page
-from leadline.core.errors import LeadlineError
+from leadline.core.errors import BadInput, LeadlineError
 from leadline.core.notes import Note
 from leadline.core.observations import Rows
 from leadline.core.outcome import Outcome
@@ -39,6 +40,8 @@ class Answer(Outcome):
     steps: Mapping[str, Rows] = field(default_factory=dict, repr=False)
     """Its results, by their names among the question's steps."""
     store: ResultStore | None = field(default=None, repr=False)
+    chooser: Callable[[str], Answer] | None = field(default=None, repr=False, compare=False)
+    """Asks in the conversation as it stood after this answer."""
 
     @classmethod
     def of(cls, trail: Trail, **held: Any) -> Answer:
@@ -71,6 +74,14 @@ class Answer(Outcome):
         """The first 1,000 rows, as exact Python values."""
         return rows_of(self.step.result.head) if self.step else []
 
+    def choose(self, number: int) -> Answer:
+        """Answer by one of `options`, counted from 1. One that has a query needs no model."""
+        if not self.chooser or not 1 <= number <= len(self.options):
+            count = len(self.options)
+            remedy = f"Choose from 1 to {count}." if count else "It offers none."
+            raise BadInput(f"This answer has no reading {number}.", remedy=remedy)
+        return self.chooser(self.options[number - 1])
+
     def with_notes(self, *notes: Note) -> Answer:
         return replace(self, notes=(*self.notes, *notes))
 
@@ -95,12 +106,14 @@ class Answer(Outcome):
     def to_pandas(self) -> pd.DataFrame:
         import pandas as pd
 
+        self._warn_of_guess()
         # Arrow-backed columns keep 64-bit integers exact beside NULLs, and decimals as they are.
         return self._distinctly_named().to_pandas(types_mapper=pd.ArrowDtype)
 
     def to_polars(self) -> pl.DataFrame:
         import polars as pl
 
+        self._warn_of_guess()
         return pl.DataFrame(self._distinctly_named())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -111,6 +124,7 @@ class Answer(Outcome):
         if is_page(Path(path)):
             write_page(Path(path), self, self.trail, self._shown())
             return
+        self._warn_of_guess()
         store, rows = self._held()
         others = [store.batches(each._held()[1].result) for each in self.results[1:]]
         export(store.batches(rows.result), Path(path), further_sheets=others)
@@ -125,6 +139,7 @@ class Answer(Outcome):
 
     def save_chart(self, path: str | os.PathLike[str]) -> None:
         """Draw the rows as SVG or PNG, by the file's suffix."""
+        self._warn_of_guess()
         spec = charts.choose_chart(self._held()[1].result, insist=True)
         if spec is None:
             raise LeadlineError(
@@ -137,6 +152,12 @@ class Answer(Outcome):
 
     def __str__(self) -> str:
         return self.text
+
+    def _warn_of_guess(self) -> None:
+        """A frame, a file or a chart cannot say that it is a guess."""
+        if self.is_guess:
+            advice = "Read answer.options, and call answer.choose(NUMBER)."
+            warnings.warn(f"These rows are only the best guess. {advice}", stacklevel=3)
 
     def _shown(self) -> list[Shown]:
         return [(each, each.rows, each.chart) for each in self.results]

@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from leadline.analyst.charts import draw_svg
-from leadline.core.display import cell_text
+from leadline.core.display import as_in_tables, is_number, table_texts
 from leadline.core.errors import StorageFailed
 from leadline.core.folders import drafted
 from leadline.core.outcome import Outcome
@@ -47,14 +46,25 @@ def to_html(
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["cell"] = cell_text
-    environment.tests["numeric"] = lambda value: isinstance(value, int | float | Decimal)
+    environment.globals["texts"] = table_texts
+    environment.filters["as_in"] = as_in_tables
+    environment.filters["sides"] = _sides
+    most = None if as_page else _SHOWN_ROWS
+    # A chart would make a guess look settled.
     shown = [
-        (result, rows if as_page else rows[:_SHOWN_ROWS], *_drawn(chart))
+        (result, rows[:most], *(("", "") if answer.is_guess else _drawn(chart)))
         for result, rows, chart in results
     ]
     template = environment.get_template("page.html.j2" if as_page else "answer.html.j2")
-    return template.render(answer=answer, trail=trail, results=shown, as_page=as_page)
+    tables = [(result.columns, rows) for result, rows, *_ in shown]
+    return template.render(
+        answer=answer, trail=trail, results=shown, tables=tables, as_page=as_page
+    )
+
+
+def _sides(rows: Sequence[Sequence[object]], width: int) -> list[str]:
+    """Say to which side each column is aligned."""
+    return ["right" if any(is_number(row[at]) for row in rows) else "left" for at in range(width)]
 
 
 def _drawn(choose_chart: Callable[[], dict[str, Any] | None]) -> tuple[str, str]:

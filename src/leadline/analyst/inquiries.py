@@ -25,13 +25,14 @@ def begin_inquiry(
     """`hidden` is the id of an entry of the memory that the model must not see."""
     runtime, trail, typed = gateway.runtime, gateway.trail, gateway.trail.question
     planner, coder = runtime.models.get()
+    gateway.limit_time(runtime.models.deadline_s())
     writer, standalone, correction = writer_for(coder), "", ""
     # What was read under a policy that has since changed is forgotten.
     turns = tuple(turn for turn in earlier if not turn.rows or turn.rows.name in gateway.workspace)
     if turns:
         standalone = follow_up.standalone(typed, turns[-1].meant or turns[-1].question)
         correction = typed if follow_up.is_correction(typed) else ""
-        trail.question = writer.restate(typed, turns[-1])
+        trail.question = writer.restate(typed, turns[-1], gateway)
     trail.setup = replace(
         trail.setup, hint=hint, model=planner.name, coder=coder.name, standalone=standalone
     )
@@ -47,7 +48,6 @@ def begin_inquiry(
         samples=1 if "vote" in without else samples or coder.profile.samples,
         hint=hint,
         is_claim=is_claim,
-        follow_up=typed if typed != trail.question else "",
         correction=correction,
         metrics=offer_for(asked, Metrics(runtime)),
         earlier=turns,

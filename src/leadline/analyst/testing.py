@@ -16,7 +16,6 @@ import pyarrow as pa
 from leadline.agent import loop
 from leadline.agent.inquiry import Conclusion
 from leadline.agent.narrate import recite
-from leadline.agent.recall import LITERAL_DATE
 from leadline.analyst.answer import Answer
 from leadline.analyst.answering import answer
 from leadline.analyst.inquiries import begin_inquiry
@@ -25,6 +24,7 @@ from leadline.core.actions import RunSql
 from leadline.core.errors import BadInput, Refused, StorageFailed
 from leadline.core.folders import drafted, private_folder
 from leadline.core.observations import Failure, Rows
+from leadline.core.periods import LITERAL_DATE
 from leadline.core.result import HEAD_ROWS, Result
 from leadline.gateway.gateway import Gateway
 from leadline.gateway.runtime import Runtime

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -11,7 +12,7 @@ from leadline.agent.attempts import Task
 from leadline.agent.compact.writing import write_compact
 from leadline.agent.inquiry import Inquiry
 from leadline.agent.loop import candidates
-from leadline.agent.retrieve import briefed, outline
+from leadline.agent.retrieve import briefed, chosen
 from leadline.agent.solve import feedback
 from leadline.agent.writers import writer_for
 from leadline.analyst import Analyst
@@ -41,32 +42,39 @@ class _Student(Model):
         raise ModelFailed("The student is not trained yet.")
 
 
+@contextmanager
+def rehearsal(
+    analyst: Analyst, question: str, *, hint: str = "", compact: bool
+) -> Iterator[Inquiry]:
+    """Set a question up as for the model to be trained."""
+    analyst.runtime.prepare()
+    gateway, student = Gateway(analyst.runtime, question), _Student(compact=compact)
+    try:
+        # A reply must be right as it stands, so nothing is mended.
+        yield Inquiry(
+            question,
+            gateway,
+            SchemaLinker(gateway),
+            TeamKnowledge(gateway, ""),
+            student,
+            student,
+            writer_for(student),
+            hint=hint,
+            without=frozenset({"mend"}),
+        )
+    finally:
+        gateway.workspace.discard()
+
+
 def lessons(
     analyst: Analyst, question: str, sql: str, *, hint: str, compact: bool
 ) -> list[TrainingRecord]:
     """Return the records whose replies, when run, give the same result as `sql`."""
-    analyst.runtime.prepare()
-    gateway, student = Gateway(analyst.runtime, question), _Student(compact=compact)
-    linker, writer = SchemaLinker(gateway), writer_for(student)
-    # A reply must be right as it stands, so nothing is mended.
-    inquiry = Inquiry(
-        question,
-        gateway,
-        linker,
-        TeamKnowledge(gateway, ""),
-        student,
-        student,
-        writer,
-        hint=hint,
-        without=frozenset({"mend"}),
-    )
-    try:
-        right = gateway.perform(RunSql(sql))
+    with rehearsal(analyst, question, hint=hint, compact=compact) as inquiry:
+        right = inquiry.gateway.perform(RunSql(sql))
         if not isinstance(right, Rows):
             return []
         return list(_Lesson(inquiry, sql, right, compact).records())
-    finally:
-        gateway.workspace.discard()
 
 
 @dataclass(frozen=True)
@@ -78,7 +86,6 @@ class _Lesson:
 
     def records(self) -> Iterator[TrainingRecord]:
         inquiry, linker = self.inquiry, self.inquiry.linker
-        asked = inquiry.with_hints()
         used = (
             [inquiry.gateway.table(t.id) for t in self.right.query.tables]
             if self.right.query
@@ -88,14 +95,18 @@ class _Lesson:
         dialect = linker.dialect(used)
         if not used or (tree := parse_query(self.sql, dialect)) is None:
             return
-        shown = outline(inquiry, inquiry.question, tables)
-        if selector.is_needed(inquiry, shown):
-            linked = linker.with_values(asked, shown, examples=False)
-            shown = tuple(each for each in shown if each.table.id in {table.id for table in used})
-            offered = linker.dialect(tables)
-            prompt = selector.select_messages(inquiry, inquiry.question, linked, offered)
-            yield _record("select", prompt, _selection(shown, tree))
-        shown = briefed(inquiry, inquiry.question, shown)
+        selections = []
+
+        def select(_: Inquiry, task: str, offered: Sequence[ShownTable]) -> tuple[ShownTable, ...]:
+            kept = tuple(each for each in offered if each.table.id in {table.id for table in used})
+            prompt = selector.select_messages(inquiry, task, offered)
+            selections.append(_record("select", prompt, _selection(kept, tree)))
+            return kept
+
+        shown = briefed(
+            inquiry, inquiry.question, chosen(inquiry, inquiry.question, tables, select)
+        )
+        yield from selections
         writing = inquiry.writer.task(inquiry, inquiry.question, shown, tables)
         if self.compact:
             reply = write_compact(tree.sql("sqlite"), shown)
@@ -135,7 +146,8 @@ def _selection(tables: Sequence[ShownTable], tree: exp.Expr) -> str:
     choice = {}
     for shown in tables:
         columns = [name for name in shown.table.column_names if name.casefold() in named]
-        choice[".".join(shown.path)] = "all" if takes_all or not columns else columns
+        is_whole = takes_all or shown.is_outline or not columns
+        choice[".".join(shown.path)] = "all" if is_whole else columns
     return json.dumps(choice, ensure_ascii=False)
 
 

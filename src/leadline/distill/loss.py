@@ -40,6 +40,7 @@ def summed_loss(model: Any, pack: Pack) -> Any:
     return functional.cross_entropy(logits.float(), labels, reduction="sum")
 
 
+@torch.autocast("cpu", enabled=False)  # type: ignore[untyped-decorator]
 def _attend(
     module: Any,
     query: Any,
@@ -53,7 +54,9 @@ def _attend(
 ) -> tuple[Any, None]:
     """Let each example attend to the opening and to itself, without scoring the masked pairs."""
     window = options.get("sliding_window")
-    queries, keys, values = (part.split(pack_lengths, dim=2) for part in (query, key, value))
+    # On a CPU, attention's backward pass is several times slower in 16 bits.
+    kind = torch.float32 if query.is_cpu else value.dtype
+    queries, keys, values = (part.to(kind).split(pack_lengths, 2) for part in (query, key, value))
     outputs = []
     for number, length in enumerate(pack_lengths):
         if not length:
@@ -69,4 +72,4 @@ def _attend(
             enable_gqa=True,
         )
         outputs.append(output.transpose(1, 2))
-    return torch.cat(outputs, dim=1), None
+    return torch.cat(outputs, dim=1).to(value.dtype), None

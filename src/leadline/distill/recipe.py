@@ -9,6 +9,8 @@ WARM_UP = 0.02
 @dataclass(frozen=True, slots=True)
 class Recipe:
     base: str = DEFAULT_BASE
+    start: str = ""
+    """The adapter whose weights a new run begins with: a folder, or `tiny`."""
     epochs: int = 1
     minutes: float | None = None
     """A time budget over all sittings. The learning rate reaches zero when it is spent."""

@@ -15,7 +15,7 @@ import torch
 import transformers
 from jinja2 import TemplateError
 from safetensors import SafetensorError
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from leadline.core.errors import BadInput, ModelFailed, StorageFailed
 from leadline.core.folders import drafted
@@ -25,6 +25,7 @@ from leadline.distill.loss import PACKED_ATTENTION, register_packed_attention, s
 from leadline.distill.packing import Example, Pack, pack, tokenize
 from leadline.distill.recipe import Recipe
 from leadline.distill.records import COMPACT, TrainingRecord
+from leadline.models.local.opener import TINY_ADAPTER
 
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_VERSION = 1
@@ -100,8 +101,25 @@ class _Run:
         if checkpoint:
             peft.set_peft_model_state_dict(self._model, checkpoint["adapter"])
             self._optimizer.load_state_dict(checkpoint["optimizer"])
+        elif recipe.start:
+            self._start_from(recipe.start)
         if recipe.int8:
             int8.quantize_frozen_layers(self._model)
+
+    def _start_from(self, adapter: str) -> None:
+        folder = TINY_ADAPTER if adapter == "tiny" else Path(adapter).expanduser()
+        try:
+            weights = load_file(folder / "adapter_model.safetensors")
+        except (OSError, SafetensorError) as error:
+            remedy = "Give --start a folder that `leadline distill train` wrote, or tiny."
+            raise BadInput(f"{folder} holds no adapter.", remedy=remedy) from error
+        fresh = peft.get_peft_model_state_dict(self._model, save_embedding_layers=False)
+        if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in fresh.items()}:
+            raise BadInput(
+                f"The adapter {adapter} has another base, rank or --skip-layers.",
+                remedy="Repeat its settings. Those of tiny are the defaults and --skip-layers 8.",
+            )
+        peft.set_peft_model_state_dict(self._model, weights)
 
     def _read_checkpoint(self) -> Any:
         path = self._folder / CHECKPOINT
@@ -163,10 +181,12 @@ class _Run:
         started = time.monotonic()
         examples = [example for member in packs for example in member.examples]
         tokens = sum(len(example.reply) for example in examples)
-        total = 0.0
+        total, device = 0.0, self._model.device.type
+        is_halved = self._model.dtype == torch.bfloat16
         try:
             for member in packs:
-                loss = summed_loss(self._model, member) / tokens
+                with torch.autocast(device, torch.bfloat16, enabled=is_halved):
+                    loss = summed_loss(self._model, member) / tokens
                 loss.backward()
                 total += loss.item()
         except torch.OutOfMemoryError as error:
@@ -223,7 +243,8 @@ def _load(recipe: Recipe) -> tuple[Any, Any]:
     device = torch.accelerator.current_accelerator(check_available=True)
     if recipe.int8 and (device or not int8.is_supported()):
         raise BadInput("--int8 is for training on an x86 CPU.", remedy="Leave it out.")
-    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+    on_gpu = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+    on_cpu = not (device or recipe.int8) and torch.cpu.get_capabilities().get("avx512_bf16")
     register_packed_attention()
     transformers.logging.disable_progress_bar()
     # The adapter records this name, and is used from other folders.
@@ -233,7 +254,7 @@ def _load(recipe: Recipe) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(place)
         base = transformers.AutoModelForCausalLM.from_pretrained(
             place,
-            dtype=torch.bfloat16 if has_bfloat16 else torch.float32,
+            dtype=torch.bfloat16 if on_gpu or on_cpu else torch.float32,
             attn_implementation=PACKED_ATTENTION,
         )
     except (OSError, ValueError) as error:

@@ -55,15 +55,14 @@ def explain(gateway: Gateway, query: WhyQuery) -> Explanation:
     """Raises LeadlineError for what cannot be computed, or may not be."""
     asked = read_periods(query.period, query.against, date.today())
     subject = subject_of(gateway, query)
-    with gateway.kept_open([subject.table]):
-        reader, daily = _tested(gateway, subject, asked)
-        subject = reader.subject
-        counts = {day: totals[Total.ROWS] for day, totals in daily.items()}
-        dimensions = dimensions_of(gateway, subject, query.by)
-        search = SegmentSearch(reader, dimensions, sum(counts.values()))
-        movers = list(search.movers())
-        rest = "everything else" if movers else "everything"
-        checked = _step(gateway, reader.by_segment([m.segment for m in movers], rest), subject)
+    reader, daily = _tested(gateway, subject, asked)
+    subject = reader.subject
+    counts = {day: totals[Total.ROWS] for day, totals in daily.items()}
+    dimensions = dimensions_of(gateway, subject, query.by)
+    search = SegmentSearch(reader, dimensions, sum(counts.values()))
+    movers = list(search.movers())
+    rest = "everything else" if movers else "everything"
+    checked = _step(gateway, reader.by_segment([m.segment for m in movers], rest), subject)
     periods, is_ratio = reader.periods, reader.values.denominator is not None
     (whole,) = _shares([], search.whole, is_ratio)
     shares = _shares(movers, search.whole, is_ratio)

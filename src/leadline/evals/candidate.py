@@ -33,6 +33,7 @@ class Examinee:
         method: Method,
         home: Path,
         progress: Progress,
+        deadline_s: float | None = None,
     ) -> None:
         self._suite, self._home = exam.suite, home
         self._asking: dict[str, Any] = {
@@ -48,6 +49,7 @@ class Examinee:
             "policy": Policy(disclosure=cells),
             "memory": method.memory,
             "home": home,
+            "deadline_s": deadline_s,
         }
         self._cancel = threading.Event()
         self._open: dict[int, tuple[list[Path], Analyst]] = {}

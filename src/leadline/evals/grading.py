@@ -42,7 +42,8 @@ def grade(suite: Suite, question: Question[Any], answer: Answer, seconds: float)
 
 
 def _prediction(answer: Answer) -> Prediction:
-    if answer.status != "answered":
+    is_guess = answer.status == "needs_clarification" and answer.sql
+    if answer.status != "answered" and not is_guess:
         # "Not enough information" is a verdict, even where it is given as a refusal to answer.
         return Prediction(verdict=answer.verdict, answered=False)
     items = answer.short or Prediction.cells(answer.rows)

@@ -15,7 +15,11 @@ _Z_95 = NormalDist().inv_cdf(0.975)
 
 
 def summarise(suite: Suite, records: Sequence[Record]) -> dict[str, Any]:
-    """Return plain JSON. Every rate is a fraction, and an abstention counts as wrong."""
+    """Return plain JSON. Every rate is a fraction.
+
+    Accuracy counts a best guess, stated or not. Coverage is the share of answers that were stated,
+    and precision the share of those that are right.
+    """
     metrics = {name: fmean(each.metrics[name] for each in records) for name in records[0].metrics}
     if suite.overall:
         metrics |= suite.overall([(each.gold, each.predicted) for each in records])
@@ -27,6 +31,7 @@ def summarise(suite: Suite, records: Sequence[Record]) -> dict[str, Any]:
         "metrics": metrics,
         "statuses": dict(Counter(record.status for record in records)),
         "model_failures": sum(record.model_failed for record in records),
+        "coverage": len(answered) / len(records),
         "precision": _tally(answered)["accuracy"] if answered else None,
         "by_group": _tallies(records, lambda record: record.group),
         "by_agreement": _by_agreement(answered),

@@ -26,6 +26,7 @@ def evaluate(
     method: Method,
     *,
     coder: Model | None = None,
+    deadline_s: float | None = None,
     workers: int = 1,
     records: Path | None = None,
     home: Path | None = None,
@@ -53,7 +54,7 @@ def evaluate(
     elif records is None:
         progress.notice(f"If this run stops, resume it with --records {path}")
     with (
-        closing(Examinee(exam, model, coder, method, folder, progress)) as candidate,
+        closing(Examinee(exam, model, coder, method, folder, progress, deadline_s)) as candidate,
         progress.task(f"Asking {exam.suite.name}", len(exam.drawn)) as advance,
     ):
         advance(finished)

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 
 from leadline.core.errors import BadInput
-from leadline.core.periods import mentioned_periods, read_period
+from leadline.core.periods import LITERAL_DATE, mentioned_periods, read_period
 
 _TOKEN = re.compile(
     r"""(?P<text>'(?:[^']|'')*')|"[^"]*"|`[^`]*`|--.*|/\*[\s\S]*?\*/|(?<![:\w]):(?P<name>\w+)"""
 )
-_DATE_LIKE = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 def dates_of(parameters: Mapping[str, str], today: date) -> dict[str, str]:
@@ -42,7 +41,7 @@ def unbound(sql: str) -> list[str]:
 def parameterised(sql: str, question: str, asked_on: date) -> tuple[str, dict[str, str]]:
     """Turn the dates of "last month" back into parameters, if all of a query's dates are such."""
     phrases = [each.lower() for each in mentioned_periods(question, asked_on)]
-    moving = {re.sub(r"\W+", "_", each): each for each in phrases if not _DATE_LIKE.search(each)}
+    moving = {re.sub(r"\W+", "_", each): each for each in phrases if not LITERAL_DATE.search(each)}
     names: dict[str, str] = {}
     for name, phrase in moving.items():
         period = read_period(phrase, asked_on)
@@ -58,7 +57,7 @@ def parameterised(sql: str, question: str, asked_on: date) -> tuple[str, dict[st
         return f":{names[day]}" if (day := (token["text"] or "")[1:-1]) in names else token[0]
 
     changed = _TOKEN.sub(replaced, sql)
-    if changed == sql or _DATE_LIKE.search(changed):
+    if changed == sql or LITERAL_DATE.search(changed):
         return sql, {}
     return changed, {name: phrase for name, phrase in moving.items() if f":{name}_" in changed}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from leadline.agent.compact.names import Names, stems_of
+from leadline.agent.compact.names import Names, spelt_out, stems_of
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, singular, words
 
@@ -75,6 +75,7 @@ def _clue(name: str, names: Names, linked: _Linked, stems: set[str], roots: set[
     for column in names.tables[name].columns:
         plain = names.column(column.column.name)
         parts = stems_of(plain)
+        parts = whole if (whole := stems_of(spelt_out(plain))) - own <= stems else parts
         telling = parts - own or parts
         if matches := linked[names.tables[name].table.id, column.column.name]:
             found.append(f"{plain} = {' or '.join(map(_quoted, matches))}")

@@ -1,6 +1,6 @@
 """Signs that a small model's query runs, yet does not answer the question.
 
-None is proof. They rank candidates, and what remains of them is told to the person.
+None is proof. They are evidence for the ranking, and what remains of them is told to the person.
 """
 
 import re
@@ -11,16 +11,17 @@ from datetime import date
 from sqlglot import exp
 
 from leadline.agent.compact.clues import linked_values
+from leadline.agent.compact.joining import idle_joins
 from leadline.agent.compact.names import name_stems, plain_name, stems_of
-from leadline.checks.joins import links, uses
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
 from leadline.core.periods import COUNTS, mentioned_periods
 from leadline.core.tables import Column
+from leadline.core.vocabulary import ASKING
 from leadline.query import ResolvedQuery
 
 _NUMBER = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:/-]|\.\d)")
-_SCALED = re.compile(r"\d\s*(?:[km]\b|%)|hundred|thousand|illion|dozen|half|twice|percent|decade")
+_SCALED = re.compile(r"\d\s*(?:[km]\b|%)|hundred|thousand|illion|dozen|half|twice|percent\b|decade")
 _HIGH = (
     "most|highest|largest|biggest|greatest|maxim\\w+|max|longest|heaviest|tallest|latest|top|best"
 )
@@ -31,12 +32,24 @@ _EXTREME = (
     rf"\w\west|{_HIGH}|{_LOW}|first|last|worst|recent\w*|predominant\w*|majority|any|all|rank\w*"
 )
 _NEGATION = (
-    r"not|no|never|without|\w+n['’]t|do(?:es)?nt|except|exclud\w+|neither|none|other than|outside"
-    "|missing|empty"
+    r"not|no(?!\.| of| \w+ than)|never|without|\w+n['’]t|do(?:es)?nt|except|exclud\w+|neither"
+    "|none|other than|outside|missing|empty"
 )
 _ACCOUNT_ROOTS = "Assets Equity Expenses Income Liabilities"
 _QUANTITY = re.compile("quantity|qty|units")
 _DIRECTION = re.compile(r"\b(?:\w+st|high|low) to (?:the )?(?:\w+st|high|low)\b")
+_PICKS_ROWS = re.compile(
+    r"\b(?:which|who\w*|with|ha[sd]|hav\w+|that|names?|whe[nr]e?|by|top|\d+)\b"
+)
+_QUALIFIED = (
+    r"\b(?:many|count|the|of|all|list|for|among|our) ([a-z]+) {}\b",
+    r"\b{} (?:that |which )?(?:are|were|is|was|got|ha[sv]e? been) (?:\w+ly |still )?([a-z]+)$",
+)
+_IDLE = re.compile(
+    "different|distinct|unique|individual|separate|various|existing|entire|whole|overall|altogether"
+    "|listed|recorded|stored|known|available|offered|held|made|placed|included|present|up|combined"
+    rf"|{_EXTREME}|{'|'.join(COUNTS)}"
+)
 # Words that name a column or a table somewhere, and as often are just part of the asking.
 _WEAK_STEMS = frozenset(
     {"amount", "code", "data", "date", "day", "detail", "first", "id", "info", "last", "month"}
@@ -74,7 +87,7 @@ def _excludes(tree: exp.Expr) -> bool:
 
 
 _ASKED = (
-    _Cue("average|mean", _has(exp.Avg, exp.Div), "take an average", "av|mean"),
+    _Cue("average|mean|avg", _has(exp.Avg, exp.Div), "take an average", "av|mean"),
     _Cue("how many|count|the number of", _has(exp.Count, exp.Sum), "count", "num|count|no|total"),
     _Cue("total|sum", _has(exp.Count, exp.Sum, exp.Add), "add up", "total|sum|amount"),
     _Cue("percent|percentage|proportion", _has(exp.Div), "work out a share", "perc|rate|pct|prop"),
@@ -97,7 +110,11 @@ _ASKED = (
         _has(exp.Like),
         "match a pattern",
     ),
-    _Cue("at least(?! (?:one|1|an?)\\b)", _has(exp.GTE, exp.GT), "set a lower bound"),
+    _Cue(
+        "at least(?! (?:one|1|an?)\\b)|no (?:less|fewer) than",
+        _has(exp.GTE, exp.GT),
+        "set a lower bound",
+    ),
     _Cue(
         r"\w+er than|more than|less than|above|below",
         _has(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between),
@@ -116,17 +133,20 @@ _UNASKED: tuple[tuple[type[exp.Expr], str, str], ...] = (
 
 def doubts(
     question: str, query: ResolvedQuery, tables: Sequence[ShownTable], today: date
-) -> tuple[str, ...]:
-    """List what speaks against a SQLite query, each as the end of `The query ...`."""
+) -> dict[str, str]:
+    """Map what speaks against a query, as the end of `The query ...`, to its kind."""
     tree = query.tree
-    found = [*_of_values(question, tree, tables), *_of_shape(tree)]
+    kinds = {"value": _of_values(question, tree, tables), "shape": _of_shape(tree)}
     if question.isascii():
-        found += _of_numbers(question, tree, today)
-        found += _of_names(question, tree, tables)
-        found += _of_sums(question, query)
-        found += _of_joins(question, query)
-        found += _of_operations(question.lower(), tree)
-    return tuple(dict.fromkeys(found))
+        kinds |= {
+            "number": _of_numbers(question, tree, today),
+            "name": _of_names(question, tree, tables),
+            "qualifier": _of_qualifiers(question, query),
+            "sum": _of_sums(question, query),
+            "join": _of_joins(question, query),
+            "operation": _of_operations(question.lower(), tree),
+        }
+    return {text: kind for kind, texts in kinds.items() for text in texts}
 
 
 def _tested(tree: exp.Expr) -> list[exp.Literal]:
@@ -208,6 +228,21 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
             yield f"does not use '{asked[stem]}'"
 
 
+def _of_qualifiers(question: str, query: ResolvedQuery) -> Iterator[str]:
+    """In "late orders" and "orders that were late", `late` chooses rows, and so needs a test."""
+    tree = query.tree
+    if tree.find(exp.Where, exp.Having, exp.Case, exp.Limit, exp.SetOperation):
+        return
+    asked, written = " ".join(words(question)), "".join(words(tree.sql()))
+    for table in query.tables_read():
+        noun = " ".join(rf"{re.escape(stem[:-1])}\w*" for stem in plain_name(table.name).split("_"))
+        for pattern in _QUALIFIED:
+            for word in re.findall(pattern.format(noun), asked):
+                is_plain = is_filler(word) or word in ASKING or _IDLE.fullmatch(word)
+                if not is_plain and word[:4] not in written:
+                    yield f"does not test for '{word}'"
+
+
 def _of_sums(question: str, query: ResolvedQuery) -> Iterator[str]:
     is_about_money = stems_of(question) & {"earning", "revenue", "spend", "spent", "turnover"}
     for total in query.tree.find_all(exp.Sum):
@@ -229,14 +264,9 @@ def _of_sums(question: str, query: ResolvedQuery) -> Iterator[str]:
 
 
 def _of_joins(question: str, query: ResolvedQuery) -> Iterator[str]:
-    """A table that gives no column and links nothing can only repeat or drop rows."""
     for select in query.selects():
-        ties = links(query, select)
-        for joined in query.relations(select) if ties else ():
-            neighbours = {other for tie in ties if tie.relation == joined for other in tie.others}
-            is_idle = joined.table and len(neighbours) == 1 and not uses(query, select, joined)
-            if is_idle and not name_stems(joined.title) & stems_of(question):
-                yield f"joins {joined.title}, which the question does not mention"
+        for joined in idle_joins(question, query, select):
+            yield f"joins {joined.title}, which the question does not mention"
 
 
 def _is_measure(column: Column) -> bool:
@@ -246,14 +276,28 @@ def _is_measure(column: Column) -> bool:
 
 def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:
     names = " ".join(node.name.lower() for node in tree.find_all(exp.Column, exp.Literal))
-    question = _DIRECTION.sub("sorted", question)
+    question = whole = _DIRECTION.sub("sorted", question)
+    for name in {plain_name(column.name) for column in tree.find_all(exp.Column)}:
+        # In "hours per week", `per` is part of a name and asks for nothing.
+        if "_" in name.strip("_"):
+            question = re.sub(rf"\b{name.strip('_').replace('_', '[ _]')}\b", "it", question)
     for cue in _ASKED:
         is_asked = re.search(rf"\b(?:{cue.words})\b", question)
         if is_asked and not cue.is_met(tree) and not re.search(cue.or_named, f"{names} "):
             yield f"does not {cue.lack}"
     for kind, cues, deed in _UNASKED:
-        if tree.find(kind) and not re.search(rf"(?:{cues})\b", question):
+        if tree.find(kind) and not re.search(rf"(?:{cues})\b", whole):
             yield f"{deed} unasked"
+    order, shown = (
+        tree.args.get("order"),
+        {c.name for i in tree.expressions for c in i.find_all(exp.Column)},
+    )
+    key = order.expressions[0].this if order and tree.args.get("limit") else None
+    is_hidden = isinstance(key, exp.Column) and key.name not in shown
+    if key and is_hidden and not tree.is_star and not _PICKS_ROWS.search(question):
+        said = " ".join(plain_name(key.name).split("_"))
+        if re.search(rf"\b(?:{_HIGH}|{_LOW}) {said}\b", whole):
+            yield f"shows whose {said} it is, and not the {said}"
     is_broken_down = re.search(r"\b(?:each|per|monthly|yearly|quarterly)\b", question)
     is_one_figure = not tree.args.get("group") and any(
         item.find(exp.AggFunc) and not item.find(exp.Window) for item in tree.expressions

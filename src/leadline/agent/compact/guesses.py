@@ -8,14 +8,16 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from leadline.agent.compact.names import name_stems, stems_of
+from leadline.agent.compact.joining import idle_joins
+from leadline.agent.compact.names import name_stems, stems_of, unexplained
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.literals import MayHold, compared_literals
 from leadline.core.briefing import ShownTable
 from leadline.core.kinds import ColumnKind
-from leadline.core.matching import words
+from leadline.core.matching import is_filler, singular, words
 from leadline.core.tables import Table
+from leadline.core.vocabulary import ASKING
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import (
     output_aliases,
@@ -47,6 +49,7 @@ def guess(
             corrections += guesser.align_sets(select)
             corrections += _drop_idle_grouping(select)
     corrections += guesser.name_things(tree)
+    corrections += _drop_idle_join(question, query)
     return corrections
 
 
@@ -190,7 +193,7 @@ class _Guesser:
 
     def name_things(self, tree: exp.Expr) -> Iterator[str]:
         """Asked for customers, a person wants their names and not their ids."""
-        if not tree.args.get("group") or self._asked & {"code", "id", "identifier", "number"}:
+        if self._asked & {"code", "id", "identifier", "number"}:
             return
         shown = {item.output_name.casefold() for item in tree.expressions}
         for item in list(tree.expressions):
@@ -215,6 +218,22 @@ def _labels(table: Table) -> list[str]:
     own = name_stems(table.name)
     kinds = {name: name_stems(name) - own for name in table.column_names}
     return [name for name, kind in kinds.items() if kind in ({"name"}, {"title"})]
+
+
+def _drop_idle_join(question: str, query: ResolvedQuery) -> Iterator[str]:
+    """Leave out a table that nothing asks for, if the rest accounts for the whole question."""
+    select = query.tree
+    if not isinstance(select, exp.Select) or len(relations := query.relations(select)) != 2:
+        return
+    for idle in list(idle_joins(question, query, select))[:1]:
+        (kept,) = (each for each in relations if each != idle)
+        names = [node.name for node in select.find_all(exp.Column, exp.Literal)]
+        said = {singular(w) for w in words(question) if not (is_filler(w) or w in ASKING)}
+        is_named = name_stems(kept.title) <= stems_of(question)
+        if is_named and not unexplained(said, [kept.title, *names]):
+            select.set("joins", None)
+            select.args["from_"].set("this", kept.node)
+            yield f"Left out {idle.title}, which the question does not call for."
 
 
 def _drop_idle_grouping(select: exp.Select) -> Iterator[str]:

@@ -1,14 +1,28 @@
-"""Writes the join conditions that the shorthand leaves out."""
+"""Writes the join conditions that the shorthand leaves out, and finds needless joins."""
+
+from collections.abc import Iterator
 
 from sqlglot import exp
 
+from leadline.agent.compact.names import name_stems, roots, stems_of
 from leadline.agent.mend.joins import JoinStep, Path, pin_bare_columns, shortest_paths
 from leadline.agent.mend.names import name_key
+from leadline.checks.joins import links, uses
 from leadline.core.tables import Table
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.trees import (
     own,
 )
+
+
+def idle_joins(question: str, query: ResolvedQuery, select: exp.Select) -> Iterator[Relation]:
+    """A table that gives no column and links nothing can only repeat or drop rows."""
+    ties, asked = links(query, select), roots(stems_of(question))
+    for joined in query.relations(select) if ties else ():
+        neighbours = {other for tie in ties if tie.relation == joined for other in tie.others}
+        is_idle = joined.table and len(neighbours) == 1 and not uses(query, select, joined)
+        if is_idle and not roots(name_stems(joined.title)) & asked:
+            yield joined
 
 
 def complete_joins(query: ResolvedQuery) -> None:

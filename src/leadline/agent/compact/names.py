@@ -13,6 +13,21 @@ from leadline.core.tables import distinct_names
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CONNECTIVES = frozenset({"at", "by", "has", "in", "is", "of", "on", "ref", "the", "to"})
+_SPELT_OUT = {
+    "acc": "account",
+    "amt": "amount",
+    "avg": "average",
+    "bal": "balance",
+    "cust": "customer",
+    "dept": "department",
+    "emp": "employee",
+    "fname": "first name",
+    "lname": "last name",
+    "no": "number",
+    "num": "number",
+    "qty": "quantity",
+    "stu": "student",
+}
 
 
 def plain_name(name: str) -> str:
@@ -21,6 +36,21 @@ def plain_name(name: str) -> str:
     if plain[0].isdigit():
         return f"_{plain}"
     return f"{plain}_" if RESERVED.fullmatch(plain) else plain
+
+
+def spelt_out(name: str) -> str:
+    return " ".join(_SPELT_OUT.get(part, part) for part in plain_name(name).split("_")).strip()
+
+
+def roots(stems: Iterable[str]) -> set[str]:
+    """Cut words short enough for `ordered` to meet `orders`."""
+    return {stem[:4] for stem in stems}
+
+
+def unexplained(stems: set[str], names: Iterable[str]) -> set[str]:
+    """Return the roots of those stems that none of the names accounts for."""
+    said = " ".join(f"{plain_name(name)} {spelt_out(name)}" for name in names)
+    return roots(stems) - roots(stems_of(said))
 
 
 def stems_of(text: str) -> set[str]:

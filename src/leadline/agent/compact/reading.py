@@ -40,6 +40,7 @@ def read_compact(
     _restore_names(query, names)
     complete_joins(query)
     _divide_exactly(tree)
+    _rank_nulls_last(tree)
     macros.expand_macros(query, today or date.today(), examples)
     for name in tree.find_all(exp.Identifier):
         # SQLite would take a quoted name that it cannot find for a string.
@@ -79,6 +80,14 @@ def _divide_exactly(tree: exp.Expr) -> None:
         operands = division.walk(prune=lambda node: isinstance(node, exp.Predicate))
         if not any(map(_settles_division, operands)):
             division.set("this", exp.Mul(this=division.this, expression=exp.Literal.number("1.0")))
+
+
+def _rank_nulls_last(tree: exp.Expr) -> None:
+    """The lowest price is not a missing one, though SQLite sorts those first."""
+    for key in tree.find_all(exp.Ordered):
+        is_cut = (select := key.parent_select) and select.args.get("limit")
+        if is_cut and not isinstance(key.this, exp.Count):
+            key.set("nulls_first", False)
 
 
 def _settles_division(node: exp.Expr) -> bool:

@@ -1,30 +1,27 @@
 """The writer for a small model: a short prompt in, a shorthand of SQLite out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from leadline.agent import follow_up
-from leadline.agent.attempts import DOUBT, Attempt, Draw, Feedback, winners
-from leadline.agent.compact.carrying import Carried, carried
-from leadline.agent.compact.doubts import doubts
-from leadline.agent.compact.guesses import guess
-from leadline.agent.compact.prompt import compact_messages
-from leadline.agent.compact.reading import read_compact
+from leadline.agent.attempts import Attempt, Draw, Solution, winners
+from leadline.agent.compact.ranking import STATED_FROM, Reading, ranked
+from leadline.agent.compact.task import CompactTask, editable
 from leadline.agent.inquiry import Inquiry, Turn, Writer
-from leadline.agent.mend import Mended, correct, to_dialect
-from leadline.agent.mend.literals import Values
-from leadline.agent.replies import sql_of
+from leadline.agent.review import corrected
 from leadline.agent.sql_task import SqlTask
 from leadline.core.briefing import ShownTable
-from leadline.core.model import Message
-from leadline.core.notes import Note, notice
+from leadline.core.notes import notice
 from leadline.core.tables import Table
-from leadline.query import ResolvedQuery
-from leadline.query.phrases import plain
+from leadline.gateway.gateway import Gateway
 
-TEMPERATURE = 0.55
+TEMPERATURE = 0.75
 REDRAWS = 5
-REDRAW_TEMPERATURE = 0.8
-_DIALECT = "sqlite"
+REDRAW_TEMPERATURE = 1.0
+SURE_FROM = 0.9
+"""The chance at which the first reply is taken without a look at others."""
+MOST_RUNNERS_UP = 2
+OFFERED_FROM = 0.02
 
 
 class CompactWriter(Writer):
@@ -40,11 +37,11 @@ class CompactWriter(Writer):
         )
         self.notes = (notice("small_model", advice),)
 
-    def restate(self, question: str, previous: Turn) -> str:
-        query = previous.rows.query if previous.rows else None
-        if query and query.tables and follow_up.narrows(question):
-            return follow_up.with_subject(question, plain(query.tables[0].name))
-        return follow_up.completed(question, previous.question)
+    def restate(self, question: str, previous: Turn, gateway: Gateway) -> str:
+        """It edits the last query. Only where there is none does it need the last question."""
+        if editable(previous, gateway) and not follow_up.is_bare_complaint(question):
+            return question
+        return follow_up.completed(question, previous.meant or previous.question)
 
     def task(
         self, inquiry: Inquiry, asked: str, shown: Sequence[ShownTable], tables: Sequence[Table]
@@ -52,7 +49,7 @@ class CompactWriter(Writer):
         return CompactTask(inquiry, asked, shown, tables)
 
     def next_draw(self, attempts: Sequence[Attempt], samples: int) -> Draw | None:
-        """The greedy reply is its best, so that is drawn first and wins a tie."""
+        """The greedy reply is drawn first, and is enough if all speaks for it."""
         if not attempts:
             return Draw()
         # One that was never tuned on the bare prompt answers in prose, until it is told not to.
@@ -60,61 +57,51 @@ class CompactWriter(Writer):
         drawn = attempts[len(told) :]
         if not drawn:
             return Draw(after=told)
+        best = next(iter(ranked(drawn)), None)
+        if len(drawn) > samples or winners(drawn)[0].is_forbidden:
+            return None
         if len(drawn) < samples:
-            return Draw(samples - 1, TEMPERATURE, told)
-        if len(drawn) > samples or _is_convincing(winners(drawn), voted=samples > 1):
+            is_sure = best and best.attempt.reply.logprobs and best.chance >= SURE_FROM
+            return None if is_sure else Draw(samples - 1, TEMPERATURE, told)
+        if best and best.attempt.is_clean:
             return None
         # It cannot read an error, so it is asked afresh at a higher temperature.
         return Draw(REDRAWS, REDRAW_TEMPERATURE, told, is_repair=True)
 
+    def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
+        if not (readings := _checked(inquiry, attempts)):
+            return Solution(winners(attempts)[0])
+        best, *others = readings
+        assert best.attempt.rows
+        name = best.attempt.rows.name
+        inquiry.gateway.trail.add(
+            "rank",
+            f"Judged {name} {min(best.chance, 0.99):.0%} likely to be right"
+            + f", the best of {len(readings)} readings" * bool(others),
+            name=name,
+            chance=round(best.chance, 3),
+            evidence={key: round(value, 3) for key, value in best.figures.items() if value},
+        )
+        if best.chance >= STATED_FROM:
+            return Solution(best.attempt)
+        likely = [each.attempt for each in others if each.chance >= OFFERED_FROM]
+        # The team's rules and the certain fixes bind a reading that is only offered, too.
+        offered = (corrected(inquiry, each) for each in likely[:MOST_RUNNERS_UP])
+        sound = (each for each in offered if each.rows and not each.rows.is_distorted)
+        return Solution(best.attempt, is_unsure=True, runners_up=tuple(sound))
 
-def _is_convincing(agreeing: Sequence[Attempt], *, voted: bool) -> bool:
-    best = agreeing[0]
-    is_seconded = len(agreeing) > 1 or not voted
-    return best.is_forbidden or (best.is_clean and not best.doubts and is_seconded)
+
+def _checked(inquiry: Inquiry, attempts: Sequence[Attempt]) -> list[Reading]:
+    """Test the leader against the data, until one stays ahead. Tests of the rest would be idle."""
+    done: set[str] = set()
+    while (readings := ranked(attempts)) and (leader := readings[0].attempt).code not in done:
+        done.add(leader.code)
+        outcome = corrected(inquiry, leader).outcome
+        attempts = [
+            replace(each, outcome=outcome) if _agree(each, leader) else each for each in attempts
+        ]
+    return readings
 
 
-class CompactTask(SqlTask):
-    wanted_tokens = 200
-
-    def prompt(self, tables: Sequence[ShownTable], feedback: Sequence[Feedback]) -> list[Message]:
-        hint, today = " ".join(self.inquiry.hints), self.inquiry.today
-        return compact_messages(self.task, tables, hint=hint, today=today, instruct=bool(feedback))
-
-    def read(self, reply: str) -> str:
-        if not (shorthand := sql_of(reply, _DIALECT)):
-            return ""
-        today, examples = self.inquiry.today, self.inquiry.linker.stored_examples
-        return read_compact(shorthand, self.shown, today=today, examples=examples)
-
-    def written_in(self, target: str) -> str:
-        return _DIALECT
-
-    def correct(self, sql: str, dialect: str, tables: Sequence[Table], values: Values) -> Mended:
-        first = super().correct(sql, dialect, tables, values)
-        asked, may_hold = self.inquiry.with_hints(self.task), self.inquiry.linker.may_hold
-        if first.query and (guessed := guess(first.query, asked, self.shown, may_hold)):
-            return first.after([*guessed, *correct(first.query, values, may_hold)])
-        return first
-
-    def for_engine(self, mended: Mended, target: str) -> str:
-        kept = self._carried(mended, target)
-        return kept.sql if kept else to_dialect(mended, target)
-
-    def remarks(self, mended: Mended, target: str) -> Sequence[Note]:
-        asked, query = self.inquiry.with_hints(self.task), mended.query
-        found = doubts(asked, query, self.shown, self.inquiry.today) if query else ()
-        if (kept := self._carried(mended, target)) and not kept.is_whole:
-            found += ("does not keep to the rows of the last answer",)
-        texts = (f"This may not answer the question: the query {each}." for each in found)
-        gist = "The query may not answer the question: check its SQL."
-        notes = [Note(DOUBT, text, "warning", holds_values=True, gist=gist) for text in texts]
-        return [kept.note, *notes] if kept else notes
-
-    def _carried(self, mended: Mended, target: str) -> Carried | None:
-        inquiry = self.inquiry
-        if not inquiry.follow_up or inquiry.correction:
-            return None
-        query = ResolvedQuery.parse(to_dialect(mended, target), target, self.candidates)
-        narrows = follow_up.narrows(inquiry.follow_up)
-        return carried(inquiry, query, narrows=narrows) if query else None
+def _agree(one: Attempt, other: Attempt) -> bool:
+    return bool(one.rows and other.rows and one.rows.code == other.rows.code)

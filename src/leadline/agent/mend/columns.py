@@ -116,6 +116,9 @@ def _homes(
     if in_condition:
         joined = [table for table in named if table in inside]
         searches = [(joined, True), (joined, False)]
+    elif any(table.name.casefold() == qualifier and table.column(column.name) for table in named):
+        # It names a real column. If no key leads there, a namesake is still another column.
+        searches = [(named, True)]
     else:
         searches = [(named, True), (inside, True), (named, False), (inside, False)]
         # With `name` asked of a table that has `full_name`, another table's is no surer.

@@ -5,12 +5,11 @@ import re
 from sqlglot import exp
 
 from leadline.dialects import DatePhrases
-from leadline.query.trees import template
+from leadline.query.trees import SQLITE_DATE_FUNCTIONS, template
 
 _SHIFT = re.compile(r"([+-]?\d{1,6}) (second|minute|hour|day|month|year)s?")
 _START = re.compile(r"start of (day|month|year)")
 _WEEKDAY = re.compile(r"weekday ([0-6])")
-_FUNCTIONS = ("date", "datetime", "julianday", "strftime", "unixepoch")
 _JULIAN_DAY_OF_EPOCH = 2440587.5
 _FLOORS = {"day": "%Y-%m-%d", "month": "%Y-%m-01", "year": "%Y-01-01"}
 
@@ -28,7 +27,10 @@ def _read(call: exp.Expr) -> tuple[str, str, list[exp.Expr]] | None:
         return "strftime", call.text("format"), [moment]
     if isinstance(call, exp.Date | exp.Datetime):
         return call.key, "", list(call.iter_expressions())
-    if not isinstance(call, exp.Anonymous) or (name := call.name.lower()) not in _FUNCTIONS:
+    if (
+        not isinstance(call, exp.Anonymous)
+        or (name := call.name.lower()) not in SQLITE_DATE_FUNCTIONS
+    ):
         return None
     if name == "strftime" and call.expressions:
         return name, call.expressions[0].name, call.expressions[1:]

@@ -66,6 +66,7 @@ def _styled(spec: Mapping[str, Any], theme: Theme, width: int) -> Spec:
         "axisY": {"labelLimit": width // 3},
         "legend": {**text, "orient": "top", "columns": max(2, width // 150)},
         "title": {"color": ink, "fontSize": 12, "fontWeight": "normal", "anchor": "start"},
+        "axisTemporal": {"labelFlush": 16},  # Or the last date may be cut off.
         "scale": {"bandPaddingInner": 0.28},
     }
     frame = {"width": width, "height": 220, "autosize": {"type": "fit-x", "contains": "padding"}}

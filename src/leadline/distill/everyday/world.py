@@ -76,7 +76,7 @@ class World:
 
 
 def plural(noun: str) -> str:
-    if noun.endswith("y") and noun[-2] not in "aeou":
+    if noun.endswith("y") and noun[-2:-1] not in "aeou":
         return noun[:-1] + "ies"
     return noun + ("es" if noun.endswith(("s", "ch", "x")) else "s")
 
