@@ -20,7 +20,7 @@ from tests.support.scripted import ScriptedModel
 from tests.support.serving import TOKEN, bearer, serving
 
 pytestmark = pytest.mark.anyio
-TOOLS = "find_tables describe_table preview count distinct aggregate search sql why ask"
+TOOLS = "find_tables describe_table preview count distinct aggregate search sql why ask choose"
 HTTP_APP = partial(http_app, renew_s=0)
 
 

@@ -9,10 +9,12 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from leadline.core.model import Profile
 from leadline.server.web import web_app
+from tests.support.guessing import guessing
 from tests.support.needs import missing
 from tests.support.scripted import ScriptedModel
-from tests.support.serving import ENDLESS, TOKEN, by_question, serving
+from tests.support.serving import ENDLESS, TOKEN, by_question, serving, slowly
 from tests.support.shop import sqlite_file
 
 BY_STATUS = "SELECT status, COUNT(*) AS n FROM orders GROUP BY 1 ORDER BY 2 DESC"
@@ -45,10 +47,15 @@ def replies():
 
 
 @pytest.fixture
-def page(browser, shop, sheets, replies):
+def model(replies):
+    return ScriptedModel(by_question(replies))
+
+
+@pytest.fixture
+def page(browser, shop, sheets, model):
     faults = []
     with (
-        serving([shop, sheets], ScriptedModel(by_question(replies))) as url,
+        serving([shop, sheets], model) as url,
         browser.new_context() as context,
     ):
         context.set_default_timeout(PATIENCE_MS)
@@ -97,10 +104,13 @@ def press(scope, name):
 
 def test_ask_watch_follow_up_edit_verify_and_return(page, replies, home):
     seen = threading.Event()
-    replies["Orders by status?"] = lambda: seen.wait() and BY_STATUS
+    replies["Orders by status?"] = partial(slowly, seen, BY_STATUS)
     turn = ask(page, "Orders by status?")
     expect(turn).to_contain_text("Found ")
-    expect(turn).to_contain_text("Working…")
+    expect(turn.get_by_role("progressbar", name="Reading the prompt")).to_have_attribute(
+        "value", "0.4"
+    )
+    expect(turn.locator(".waiting")).to_contain_text("s of at most 600 s")
     seen.set()
     expect(turn.locator("td")).to_have_text(["paid", "3", "refunded", "1"])
     chart = turn.get_by_alt_text("Bar chart of n by status")
@@ -142,6 +152,45 @@ def test_clarify_refuse_and_cancel(page, replies):
     expect(turn.locator("td")).to_have_count(4)
 
 
+def test_a_guess_is_marked_and_one_key_or_click_chooses(page, model):
+    paid = "SELECT COUNT(*) FROM orders WHERE status = 'paid'"
+    with guessing({"How many sales?": ["SELECT COUNT(*) FROM orders", paid]}):
+        turn = ask(page, "How many sales?")
+        expect(turn.locator(".guessed")).to_contain_text("Best guess, not an answer")
+    expect(turn.locator(".guessed td")).to_have_text(["4"])
+    expect(turn.get_by_role("button", name=re.compile("Download|verified"))).to_have_count(0)
+    assert "“paid”." in turn.locator(".readings strong").all_text_contents()
+    page.keyboard.type("why")
+    expect(question := page.get_by_label("Question", exact=True)).to_have_value("why")
+    question.clear()
+
+    page.reload()
+    expect(turn.locator(".readings")).to_be_focused()
+    page.keyboard.press("2")
+    expect(turn.locator(".framing, .text")).to_have_text(["You chose reading 2 of 2.", "3"])
+    expect(question).to_have_value("")
+    press(page, "History")
+    page.locator(".past", has_text="Not sure").click()
+    turn.get_by_role("button", name="Best guess").click()
+    expect(turn.locator("h2, .text")).to_have_text(["How many sales?", "4"])
+    assert not model.prompts
+
+
+def test_a_follow_up_says_how_it_was_read_and_the_trail_what_was_seen(page, replies, model):
+    model.profile = Profile(plans=False, narrates=False, compact=True)
+    replies["in Oslo"] = "select count(*) from customers where city = 'Oslo'"
+    replies["north"] = "select count(*) from customers where region = 'north'"
+    turn = ask(page, "How many customers are in Oslo?")
+    turn.get_by_text("Trail", exact=True).click()
+    turn.get_by_text("Asked scripted").first.click()
+    prompt, listed = turn.locator("[open] > .detail pre").all_text_contents()[:2]
+    values = [each for line in listed.splitlines() for each in line.split(": ")[1].split(", ")]
+    assert "Oslo" in values and "Ada Marsh" not in listed
+    assert all(value in prompt for value in values)
+    ask(page, "How many of those are in the north?")
+    expect(turn.locator(".card > :first-child")).to_have_class("framing follow_up")
+
+
 def test_paging_and_download_on_a_narrow_screen(page):
     page.set_viewport_size({"width": 360, "height": 700})
     turn = ask(page, "List the notes")
@@ -181,7 +230,7 @@ def test_paging_and_download_on_a_narrow_screen(page):
 def test_a_workbook_is_downloaded_or_the_page_says_why_not(page, replies):
     replies["Orders in cents?"] = "SELECT MAX(total) + 1234567890000 FROM orders"
     turn = ask(page, "Orders in cents?")
-    expect(turn.locator("td")).to_have_text(["1234567891200.25"])
+    expect(turn.locator("td")).to_have_text(["1,234,567,891,200.25"])
     with page.expect_download() as download:
         turn.get_by_role("button", name="Download Excel").click()
     assert download.value.suggested_filename.endswith(".xlsx")
@@ -251,9 +300,9 @@ def test_an_answer_shows_only_the_notes_of_what_it_read(page, replies):
 def test_a_warning_runs_its_suggestion_and_figures_read_alike(page, replies):
     replies["Delete all refunded orders"] = "SELECT SUM(total) + 33806.1 FROM orders"
     turn = ask(page, "Delete all refunded orders")
-    expect(turn.locator(".text, td")).to_have_text(["35551.10", "35551.10"])
+    expect(turn.locator(".text, td")).to_have_text(["35,551.10", "35,551.10"])
     expect(turn.locator(".reading")).to_contain_text("orders")
-    expect(turn.locator(".notice")).to_contain_text("Nothing was changed or deleted")
+    expect(turn.locator(".framing")).to_contain_text("Nothing was changed or deleted")
     edit(page, "SELECT SUM(c.id) FROM customers AS c JOIN orders AS o ON o.customer_id = c.id")
     press(turn.locator(".notice.warning"), "Run the suggestion")
     expect(turn).to_contain_text("Suggested SQL")
@@ -275,7 +324,7 @@ def test_an_edit_keeps_its_text_its_focus_and_its_editor(page, replies):
         expect(editor).to_be_in_viewport()
 
     edit(page, ENDLESS)
-    expect(turn.locator(".patience")).to_have_text("Still running.")
+    expect(turn.locator(".waiting")).to_have_text(re.compile(r"Working…\d+ s"))
     press(page.locator(".turn").nth(1), "Run")
     press(page.get_by_role("alertdialog"), "Keep it")
     expect(turn).to_contain_text("Working…")
@@ -290,7 +339,8 @@ def test_each_upload_shows_how_it_was_read_and_only_a_confirmed_act_removes_it(p
     expect(listed).to_have_text(["fees.csv", "z.csv"])
     expect(cards.first.get_by_role("alert")).to_contain_text("empty.csv")
     replies["Total fees?"] = "SELECT SUM(fee) FROM fees"
-    press(ask(page, "Total fees?"), "Settle it here")
+    expect(ask(page, "Total fees?").locator(".warning")).not_to_contain_text("--read")
+    press(newest(page), "Settle it here")
     press(cards.nth(3), "The comma marks decimals")
     expect(cards.nth(3).locator("td")).to_have_text(["rent", "1200"])
 
@@ -331,8 +381,16 @@ def test_lists_grow_are_searched_and_show_joins_both_ways(page, shop):
     press(page, "History")
     press(page, "Show more")
     expect(page.locator(".past")).to_have_count(52)
+    page.locator(".past").last.click()
+    expect(newest(page).get_by_label("SQL")).to_have_value("SELECT 0 AS n0")
     page.get_by_label("Search questions").fill("N0")
     expect(page.locator(".past .name")).to_have_text(["SELECT 0 AS n0"])
+
+    press(page, "Tables")
+    page.get_by_label("Search tables").fill("zebra")
+    expect(page.locator("#tables")).to_contain_text("No table matches")
+    page.get_by_label("Search tables").fill("custo")
+    expect(page.locator(".table").first).to_contain_text("customers")
 
 
 def test_definitions_are_kept_from_answers_then_edited_and_withdrawn(page, replies, home):

@@ -12,10 +12,12 @@ from typing import Any, Self
 from leadline.analyst import Analyst
 from leadline.analyst.trail_review import Reviewer
 from leadline.core.errors import BadInput, LeadlineError
+from leadline.core.progress import SILENT
 from leadline.core.tables import distinct_names
 from leadline.core.trail import Setup, Trail
 from leadline.gateway.runtime import Runtime
 from leadline.knowledge.memory import Memory
+from leadline.server.progress import RelayedProgress
 from leadline.server.uploads import UploadedFile, Uploads
 from leadline.sources.files import FileSource
 
@@ -32,7 +34,8 @@ class Tenants:
     def __init__(self, arguments: Mapping[str, Any], roles: Iterable[str | None]) -> None:
         first, *others = dict.fromkeys(roles)
         with ExitStack() as on_failure:
-            self._owner = on_failure.enter_context(Analyst(**{**arguments, "role": first}))
+            own = {"role": first, "progress": RelayedProgress(arguments.get("progress", SILENT))}
+            self._owner = on_failure.enter_context(Analyst(**{**arguments, **own}))
             self.by_role = {role: Tenant(role, self._owner.runtime) for role in (first, *others)}
             on_failure.pop_all()
 

@@ -14,12 +14,9 @@ from leadline.core.errors import BadInput, NewerFormat
 from leadline.core.folders import drafted, private_folder
 from leadline.core.policy import Storage
 from leadline.results.retention import is_expired
+from leadline.sources.files.formats import TABLE_SUFFIXES
 
 FORMAT_VERSION = 1
-SUFFIXES = (
-    *(".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"),
-    *(".parquet", ".json", ".jsonl", ".html", ".htm"),
-)
 _LONGEST_STEM = 50
 _MANIFEST = "uploads.json"
 
@@ -54,9 +51,10 @@ class UploadedFile:
 def file_name(given: str) -> str:
     """Drop the folders from a name, and refuse one of the wrong kind."""
     name = unicodedata.normalize("NFC", re.split(r"[/\\]", given)[-1])
-    if not name.lower().endswith(SUFFIXES):
+    if not name.lower().endswith(TABLE_SUFFIXES):
         raise BadInput(
-            "That kind of file cannot be uploaded.", remedy=f"Use one of {', '.join(SUFFIXES)}."
+            "That kind of file cannot be uploaded.",
+            remedy=f"Use one of {', '.join(TABLE_SUFFIXES)}.",
         )
     return name
 

@@ -73,7 +73,11 @@ class NamedResult(BaseModel):
 
 
 class AskResult(OutcomeFields):
-    options: list[str] = Field(description="If the question is ambiguous, ask again with one.")
-    result: NamedResult | None
+    options: list[str] = Field(
+        description="If it is unsure, the readings of the question. Pass one's number to choose."
+    )
+    result: NamedResult | None = Field(
+        description="With the status needs_clarification, only a guess: that of the first option."
+    )
     results: list["AskResult"] = Field([], description="Each result, if it has several.")
     trail_id: str

@@ -15,7 +15,7 @@ from leadline.analyst.answering import computed, explained, performed
 from leadline.analyst.trail_review import Reviewer
 from leadline.checks.facts import Profiler
 from leadline.core.actions import Action, RunSql
-from leadline.core.errors import InvalidQuery, LeadlineError, Refused, StorageFailed
+from leadline.core.errors import BadInput, InvalidQuery, LeadlineError, Refused, StorageFailed
 from leadline.core.notes import Note, warnings_of
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Outcome
@@ -32,6 +32,7 @@ from leadline.gateway.source_notes import table_notes
 from leadline.gateway.workspace import Workspace
 from leadline.knowledge.metrics import MetricQuery, Metrics
 from leadline.knowledge.team import TeamKnowledge
+from leadline.server.conversations import Conversations
 from leadline.server.descriptions import (
     describe,
     summarise,
@@ -55,6 +56,12 @@ _FOUND_ENTRIES, _DESCRIBED_ENTRIES = 2, 10
 _PROFILED_COLUMNS = 60
 _PROFILED_JOINS = 8
 _WITHHELD = "(The policy withholds this text from the model.)"
+_GUESS = Note(
+    "guess",
+    "These rows are a guess, not an answer: they are those of the first option. Do not state "
+    "them. Find out which option is meant, and call choose with its number.",
+    "warning",
+)
 _T = TypeVar("_T")
 
 
@@ -69,10 +76,12 @@ class McpSession:
         self._cells = CellBudget(self._rules)
         self._renews_at = math.inf
         self._kept: list[KeptResult] = []
+        self._conversations = Conversations()
 
     def find(self, question: str, k: int, database: str | None) -> FoundTables:
         with self._looking(f"Find tables for: {question}") as gateway:
-            tables = self._tenant.analyst.find(question, k, database)
+            # A model can still look into a small source's tables for a value that it names.
+            tables = [hit.table for hit in gateway.runtime.rank(question, k, database, guess=True)]
             ids = [table.id for table in tables]
             gateway.trail.add("find", f"Found {', '.join(ids) or 'no table'}", tables=ids)
             shown = map(SchemaLinker(gateway).without_values, tables)
@@ -135,11 +144,33 @@ class McpSession:
         return self._release(answer, attempted, self._named)
 
     def ask(
-        self, question: str, hint: str, on_step: Callable[[Step], None], cancel: threading.Event
+        self,
+        question: str,
+        hint: str,
+        follows: str | None,
+        on_step: Callable[[Step], None],
+        cancel: threading.Event,
     ) -> AskResult:
         self._tenant.refresh()
-        answer = self._tenant.analyst.ask(question, hint=hint, on_step=on_step, cancel=cancel)
+        turns = self._conversations.recall(self._tenant, follows)
+        answer = self._conversations.follow(
+            self._tenant,
+            turns,
+            lambda talk: talk.ask(question, hint=hint, on_step=on_step, cancel=cancel),
+        )
         return self._release(answer, f"{question} {hint}", self._reply)
+
+    def choose(self, trail_id: str, option: int, cancel: threading.Event) -> AskResult:
+        self._tenant.refresh()
+        options = self._tenant.trail(trail_id).outcome.options
+        if option > len(options):
+            raise BadInput(f"That answer has {counted(len(options), 'option')}.")
+        turns = self._conversations.recall(self._tenant, trail_id)
+        answer = self._conversations.follow(
+            self._tenant, turns, lambda talk: talk.ask(options[option - 1], cancel=cancel)
+        )
+        # The agent may not have been told the option's words, so an error must not echo them.
+        return self._release(answer, "", self._reply)
 
     @contextmanager
     def _looking(self, title: str) -> Iterator[Gateway]:
@@ -244,6 +275,7 @@ class McpSession:
     def _reply(self, answer: Answer) -> AskResult:
         """The model that answered may have put stored values in its words, SQL and headings."""
         cells, rows = self._cells, answer.step
+        answer = answer.with_notes(_GUESS) if answer.is_guess else answer
         sql = answer.sql if answer.sql and cells.spend("the SQL", [answer.sql]) else None
         if sql is None:  # A reading, a suggestion and a rule quote its literals.
             unsuggested = tuple(replace(note, suggestion="", rule=None) for note in answer.notes)
@@ -261,6 +293,7 @@ class McpSession:
         else:
             is_paid = cells.spend("the answer", [answer.sentence])
             sentence = answer.sentence if is_paid else _WITHHELD
+        queries = answer.option_queries
         # Built up from nothing, so that no field of an answer goes out unless it is named here.
         told = Outcome(
             answer.status,
@@ -274,6 +307,7 @@ class McpSession:
             usage=answer.usage,
             agreement=answer.agreement,
             options=answer.options if cells.spend("the readings", list(answer.options)) else (),
+            option_queries=queries if cells.spend("their SQL", list(queries)) else (),
         )
         return AskResult(**told.to_dict(), result=result, results=parts, trail_id=answer.trail.id)
 

@@ -1,6 +1,7 @@
 """The tools. Their docstrings and field descriptions are what the agent reads."""
 
 import asyncio
+import itertools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
@@ -17,7 +18,6 @@ from starlette.types import ASGIApp
 
 from leadline.core.actions import Action, Aggregate, Count, Distinct, Preview, RunSql, TextSearch
 from leadline.core.errors import LeadlineError
-from leadline.core.trail import Step
 from leadline.drivers import WhyQuery
 from leadline.gateway.probes import MOST_ROWS
 from leadline.knowledge.metrics import MetricQuery, Texts
@@ -31,6 +31,7 @@ from leadline.server.mcp.replies import (
 )
 from leadline.server.mcp.session import McpSession
 from leadline.server.middleware import AccessMiddleware
+from leadline.server.progress import Underway, reported_to
 from leadline.server.tenants import Tenant, Tenants
 from leadline.server.tokens import Token
 from leadline.server.workers import Workers
@@ -97,6 +98,7 @@ def _server(tools: "_Tools", tenant: Tenant) -> MCPServer:
         tools.sql,
         tools.why,
         tools.ask,
+        tools.choose,
     ]
     for tool in offered:
         server.add_tool(tool, description=cleandoc(tool.__doc__ or ""), annotations=_READ_ONLY)
@@ -220,24 +222,41 @@ class _Tools:
     async def ask(
         self,
         call: Call,
-        question: Annotated[str, Field(description="A question that stands on its own.")],
+        question: Annotated[str, Field(description="A question, in plain words.")],
         hint: Annotated[str, Field(description="Domain knowledge that it needs.")] = "",
+        follows: Annotated[
+            str | None, Field(description="For a follow-up, the trail_id of the last answer.")
+        ] = None,
     ) -> AskResult:
         """Have Leadline's own model find the tables, write the SQL and answer.
 
         It is slower than sql: prefer that where you can write the query yourself.
         """
-        loop, steps = asyncio.get_running_loop(), list[str]()
+        loop, reports = asyncio.get_running_loop(), itertools.count(1)
 
-        def report(step: Step) -> None:
-            # Only the kind, since a step's summary may quote stored values.
-            steps.append(step.kind)
-            asyncio.run_coroutine_threadsafe(
-                call.report_progress(len(steps), None, step.kind), loop
-            )
+        def report(text: str) -> None:
+            asyncio.run_coroutine_threadsafe(call.report_progress(next(reports), None, text), loop)
 
+        def on_progress(work: Underway | None) -> None:
+            if work:
+                report(work.label if work.share is None else f"{work.label}: {work.share:.0%}")
+
+        def ask(session: McpSession, cancel: threading.Event) -> AskResult:
+            with reported_to(on_progress):
+                # Only the kind, since a step's summary may quote stored values.
+                return session.ask(question, hint, follows, lambda step: report(step.kind), cancel)
+
+        return await self._run(call, ask)
+
+    async def choose(
+        self,
+        call: Call,
+        trail_id: Annotated[str, Field(description="That of an answer which has options.")],
+        option: Annotated[int, Field(ge=1, description="The option's number, from 1.")],
+    ) -> AskResult:
+        """Answer by one of the readings that ask offered. Its query is run, with no model."""
         return await self._run(
-            call, lambda session, cancel: session.ask(question, hint, report, cancel)
+            call, lambda session, cancel: session.choose(trail_id, option, cancel)
         )
 
     async def _perform(self, call: Call, action: Action) -> NamedResult:

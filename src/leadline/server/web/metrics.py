@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from leadline.knowledge.metrics import Metric, Metrics
+from leadline.server import limits
 from leadline.server.web.asking import answer_view, while_connected
 from leadline.server.web.service import Caller, Shared
 from leadline.server.web.views import AnswerView
@@ -27,13 +28,15 @@ class MetricRequest(BaseModel):
 
 @router.get("/metrics")
 def search(
-    tenant: Caller, q: str = "", limit: Annotated[int, Query(ge=1, le=10_000)] = 200
+    tenant: Caller,
+    q: str = "",
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 200,
+    offset: Annotated[int, Query(ge=0, le=limits.MOST_LISTED)] = 0,
 ) -> list[Metric]:
     """Search the metrics, or without `q` list the first ones."""
-    tenant.refresh()
     tenant.runtime.prepare()
     metrics = Metrics(tenant.runtime)
-    return list(islice(metrics.search(q) if q.strip() else metrics, limit))
+    return list(islice(metrics.search(q) if q.strip() else metrics, offset, offset + limit))
 
 
 @router.post("/metrics")
@@ -43,7 +46,6 @@ async def compute(
     """Compute metrics. A refusal or a failure is the answer's `status`."""
 
     def run(cancel: threading.Event) -> AnswerView:
-        tenant.refresh()
         options = asked.model_dump(exclude={"metrics"})
         return answer_view(tenant, tenant.analyst.metric(asked.metrics, **options, cancel=cancel))
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
+from leadline.server.conversations import Conversations
 from leadline.server.tenants import Tenant, Tenants
-from leadline.server.web.conversations import Conversations
 from leadline.server.workers import Workers
 
 

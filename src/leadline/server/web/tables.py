@@ -1,7 +1,7 @@
 """What there is to ask about: the role's sources and their catalog."""
 
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from leadline.server import limits
 from leadline.server.descriptions import TableDetail, TableSummary, describe, summarise
 from leadline.server.tenants import NotFound
-from leadline.server.uploads import SUFFIXES
 from leadline.server.web.service import Caller
+from leadline.sources.files.formats import TABLE_SUFFIXES
 
 router = APIRouter(prefix="/api", tags=["Tables"])
 
@@ -46,7 +46,7 @@ def overview(tenant: Caller) -> Overview:
         sources=list(tenant.runtime.sources),
         uploads=[each.path.name for each in files if each.removed is None],
         removed=sorted(removed, key=lambda each: each.removed, reverse=True),
-        upload_suffixes=list(SUFFIXES),
+        upload_suffixes=list(TABLE_SUFFIXES),
         upload_bytes=limits.UPLOAD_BYTES,
     )
 
@@ -61,7 +61,12 @@ def search(
     """Search the catalog, or without `q` list its tables."""
     runtime = tenant.runtime
     if q.strip():
-        found = tenant.analyst.find(q, offset + limit)[offset:]
+        ranked = tenant.analyst.find(q, offset + limit)
+        # A search goes by whole words, and a person may have typed half a name.
+        begun = filter(None, map(runtime.guard.visible, runtime.catalog.starting(q.strip())))
+        ids = {table.id for table in ranked}
+        listed = chain(ranked, (table for table in begun if table.id not in ids))
+        found = list(islice(listed, offset, offset + limit))
     else:
         runtime.prepare()
         seen = map(runtime.guard.visible, runtime.catalog.tables())

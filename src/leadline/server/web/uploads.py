@@ -23,13 +23,12 @@ from leadline.server.descriptions import TableSummary, summarise
 from leadline.server.tenants import Tenant
 from leadline.server.uploads import UploadedFile, file_name
 from leadline.server.web.service import Caller, Shared
-from leadline.server.web.views import RowsView, rows_view
+from leadline.server.web.views import RowsView, rows_view, without_flags
 
 router = APIRouter(prefix="/api", tags=["Uploads"])
 _FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 _PREVIEW_ROWS = 5
 _FLAG = re.compile(r"--read ((?:'[^']*'|\"'\")+|\S+=[\w-]+)")
-_FLAG_ADVICE = re.compile(r" \(--read [^)]*\)|(?<=\.) [A-Z](?:(?!\. [A-Z]).)*?--read .*")
 
 
 class Guess(BaseModel):
@@ -146,4 +145,4 @@ def _table_preview(table: Table, runtime: Runtime) -> TablePreview:
 def _guess(note: Note) -> Guess:
     """A note advises flags, which the page offers as buttons."""
     choices = [shlex.split(flag)[0] for flag in _FLAG.findall(note.text)]
-    return Guess(text=_FLAG_ADVICE.sub("", note.text), weight=note.weight, choices=choices)
+    return Guess(text=without_flags(note.text), weight=note.weight, choices=choices)

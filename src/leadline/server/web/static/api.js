@@ -45,9 +45,9 @@ export async function fetched(url, options) {
 
 export const call = async (path, options) => (await request(path, options)).json();
 
-/** Ask a question, passing each step to `onStep` as it arrives. */
-export async function ask(json, onStep, signal) {
-  const response = await request("ask/stream", { json, signal });
+/** Ask a question, passing on each step, and the progress of slow work, as they arrive. */
+export async function ask(json, onStep, onProgress, signal) {
+  const response = await request("ask/stream?progress=true", { json, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (;;) {
@@ -55,10 +55,11 @@ export async function ask(json, onStep, signal) {
     if (done) unreachable();
     const lines = (unfinished + value).split("\n");
     unfinished = lines.pop();
-    for (const { step, answer, detail } of lines.map((line) => JSON.parse(line))) {
+    for (const { step, progress, answer, detail } of lines.map((line) => JSON.parse(line))) {
       if (answer) return answer;
       if (detail) throw new Error(detail);
-      onStep(step);
+      if (step) onStep(step);
+      else onProgress(progress);
     }
   }
 }

@@ -11,7 +11,8 @@ const tables = new SearchedList({
   list: byId("tables"),
   size: 30,
   entry,
-  empty: () => "No table matches.",
+  empty: (words) =>
+    words ? `No table matches “${words}”. Try other words, or a column's name.` : "There are no tables yet.",
 });
 
 /** List the tables that match the search box, and return them. */

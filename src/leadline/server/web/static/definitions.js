@@ -61,7 +61,7 @@ function listed(entry) {
     el(
       "div.about",
       {},
-      rest.map((key) => entry[key] && el(CODE.includes(key) ? "code" : "p", { dir: "auto" }, entry[key])),
+      rest.map((key) => key !== "text" && entry[key] && el(CODE.includes(key) ? "code" : "p", { dir: "auto" }, entry[key])),
       (entry.role ?? null) === role ? own : el("small", {}, "It serves every role."),
       trouble,
     ),

@@ -55,6 +55,10 @@ export const grouped = (number) => number.toLocaleString("en");
 
 export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const timeText = (time) => TIME.format(new Date(time));
+
 export function announce(text) {
   byId("announcer").textContent = text;
 }

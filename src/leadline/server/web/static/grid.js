@@ -13,7 +13,7 @@ export function grid({ columns, types, numeric, ...page }, { label, onSort }) {
     ),
   );
   const body = el("tbody");
-  const table = el("table", {}, el("thead", {}, el("tr", {}, headings)), body);
+  const table = el(columns.length < 4 ? "table.few" : "table", {}, el("thead", {}, el("tr", {}, headings)), body);
   const box = el("div.grid", { tabIndex: 0, role: "group", ariaLabel: label }, table);
   const hint = el("p.beyond", { hidden: true });
   const measure = () => {
@@ -39,13 +39,7 @@ export function grid({ columns, types, numeric, ...page }, { label, onSort }) {
 
 function cell(text, exact, isNumber) {
   const selector = `td${isNumber ? ".number" : ""}${exact === null ? ".null" : ""}`;
-  const isRounded = isNumber && exact !== null && Number(text) !== Number(exact);
-  const content = el("div", { dir: "auto" }, isNumber ? inThousands(text) : text);
+  const isRounded = isNumber && exact !== null && Number(text.replaceAll(",", "")) !== Number(exact);
+  const content = el("div", { dir: "auto" }, text);
   return el(selector, isRounded ? { title: exact } : {}, content);
-}
-
-/** Gaps set the thousands apart, so a copied figure is plain digits. A whole number may be an id. */
-function inThousands(text) {
-  if (!/^-?\d{4,}\.\d+$/.test(text)) return text;
-  return text.split(/(?<=\d)(?=(?:\d{3})+\.)/).map((digits) => el("span.digits", {}, digits));
 }

@@ -1,25 +1,21 @@
 // The side panel's metrics: search them, read a definition, and compute one with no model.
 
-import { call } from "./api.js";
-import { byId, el, fill, problem } from "./dom.js";
+import { byId, el } from "./dom.js";
+import { SearchedList } from "./lists.js";
 
 const GRAINS = ["month", "day", "week", "quarter", "year"];
-let searches = 0;
 
 /** List the metrics that match the search box. `compute` is given a title and a request. */
 export async function listMetrics(compute) {
-  const mine = ++searches;
-  const search = byId("metric-search");
-  search.oninput = () => listMetrics(compute);
-  try {
-    const metrics = await call(`metrics?q=${encodeURIComponent(search.value)}`);
-    if (mine !== searches) return;
-    if (metrics.length) byId("show-metrics").hidden = false;
-    const entries = metrics.map((metric) => entry(metric, compute));
-    fill(byId("metrics"), entries, !metrics.length && el("p.empty", {}, "No metric matches."));
-  } catch (error) {
-    fill(byId("metrics"), problem(error));
-  }
+  const metrics = new SearchedList({
+    path: "metrics",
+    search: byId("metric-search"),
+    list: byId("metrics"),
+    size: 50,
+    entry: (metric) => entry(metric, compute),
+    empty: () => "No metric matches.",
+  });
+  if ((await metrics.load()).length) byId("show-metrics").hidden = false;
 }
 
 function entry(metric, compute) {
@@ -32,17 +28,16 @@ function entry(metric, compute) {
   const onsubmit = (event) => {
     event.preventDefault();
     const asked = { metrics: metric.name, by: by.value, where: where.value };
-    const title = [metric.label, asked.by && `by ${asked.by}`, asked.where && `where ${asked.where}`];
+    const title = [metric.label, asked.by && `by ${by.selectedOptions[0].text}`, asked.where && `where ${asked.where}`];
     compute(title.filter(Boolean).join(" "), asked);
   };
   return el(
     "details.table.metric",
     {},
-    el("summary", {}, el("span.name", {}, metric.label), el("small", {}, metric.kind)),
+    el("summary", {}, el("span.name", {}, metric.label), el("small", {}, metric.description)),
     el(
       "form.about",
       { onsubmit },
-      metric.description && el("p", {}, metric.description),
       el("code", {}, `${metric.name} = ${metric.formula}`),
       el("label", {}, "Group by", by),
       el("label", {}, "Where", where),

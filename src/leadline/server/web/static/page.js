@@ -3,7 +3,7 @@
 import { addressOf, adoptToken, ask, call, fromAddress, hasToken, keepToken } from "./api.js";
 import { listTables } from "./catalog.js";
 import { listDefinitions, setRole } from "./definitions.js";
-import { button, byId, confirmed, el, fill, once, problem } from "./dom.js";
+import { button, byId, confirmed, el, fill, once, problem, timeText } from "./dom.js";
 import { SearchedList } from "./lists.js";
 import { listMetrics } from "./metrics.js";
 import { listReports } from "./reports.js";
@@ -12,7 +12,7 @@ import { showUploads, wireUploads } from "./uploads.js";
 
 const GROUPING_COLUMN = /(^|_)(status|category|country|region|type|segment|department)$/i;
 const question = byId("question");
-const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const touch = matchMedia("(pointer: coarse)");
 const pastQuestions = new SearchedList({
   path: "answers",
   search: byId("history-search"),
@@ -23,23 +23,24 @@ const pastQuestions = new SearchedList({
       "button.past",
       { onclick: once(() => reopen(past.trail_id)), title: past.question },
       el("span.name", {}, past.question),
-      el("small", {}, when.format(new Date(past.created)), statusTag(past.status)),
+      el("small", {}, timeText(past.created), statusTag(past.status)),
     ),
   empty: (words) => (words ? "No question matches." : "No questions yet."),
 });
 let running = null;
 let lastAnswer = null;
+let lastTurn = null;
 let isAdmitted = false;
 
 const actions = {
-  ask(text, follows) {
-    work(text, (turn, signal) => {
+  ask(text, follows, title = text) {
+    work(title, (turn, signal) => {
       const steps = [];
       const onStep = (step) => {
         steps.push(step);
         turn.working(steps);
       };
-      return ask({ question: text, follows }, onStep, signal);
+      return ask({ question: text, follows }, onStep, (slow) => turn.progress(slow), signal);
     });
   },
   report(title, path, json) {
@@ -85,11 +86,12 @@ async function work(title, produce, edit) {
   turn.working();
   addTurn(turn.element);
   turn.element.scrollIntoView();
-  if (edit) question.focus({ preventScroll: true });
+  if (edit || document.activeElement.closest(".turn")) leaveFocus();
   try {
     const answer = await produce(turn, controller.signal);
     turn.show(answer, title && retry);
     follow(answer.trail_id);
+    lastTurn = turn;
   } catch (error) {
     if (controller.signal.aborted) turn.stopped("cancelled", "Stopped before an answer.", retry);
     else turn.stopped(error.status === 403 ? "refused" : "failed", error.message, retry);
@@ -98,7 +100,8 @@ async function work(title, produce, edit) {
   running = null;
   refresh();
   if (edit && !question.value) turn.focusEditor();
-  if (!byId("history-panel").hidden) pastQuestions.load();
+  else if (document.activeElement === question && !question.value) turn.focusReadings();
+  if (title && !byId("history-panel").hidden) pastQuestions.load();
 }
 
 /** The address names the answer that the next question follows, so a reload returns to it. */
@@ -113,17 +116,23 @@ function refresh() {
   byId("send").hidden = Boolean(running);
   byId("cancel").hidden = !running;
   question.placeholder = lastAnswer ? "Ask a follow-up" : "Ask a question about your data";
-  if (!document.activeElement.offsetParent) question.focus();
+  if (!document.activeElement.offsetParent) leaveFocus();
+}
+
+/** Go back to the question box, unless a keyboard would then cover the answer. */
+function leaveFocus() {
+  if (touch.matches) document.activeElement.blur();
+  else question.focus({ preventScroll: true });
 }
 
 async function startAfresh() {
   if (!(await stopRunning())) return false;
-  running = null;
+  running = lastTurn = null;
   follow(null);
   fill(byId("thread"));
   showSide(false);
   refresh();
-  question.focus();
+  leaveFocus();
   return true;
 }
 
@@ -144,7 +153,7 @@ function showPanel(shown) {
 /** On a narrow screen the side panel takes the conversation's place. */
 function showSide(isShown) {
   document.body.classList.toggle("browsing", isShown);
-  Object.assign(byId("menu"), { ariaExpanded: isShown, textContent: isShown ? "Back" : "Tables" });
+  Object.assign(byId("menu"), { ariaExpanded: isShown, textContent: isShown ? "Back" : "Browse" });
 }
 
 function suggest(tables) {
@@ -190,7 +199,8 @@ async function open() {
 byId("composer").onsubmit = (event) => {
   event.preventDefault();
   if (running || !question.value.trim()) return;
-  actions.ask(question.value.trim(), lastAnswer);
+  const text = question.value.trim();
+  if (!lastTurn?.choose(text)) actions.ask(text, lastAnswer);
   question.value = "";
 };
 question.onkeydown = (event) => {
@@ -201,11 +211,15 @@ question.onkeydown = (event) => {
 addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
   if (event.key === "Escape") running?.abort();
-  if (event.key === "/" && !event.target.matches("input, textarea")) {
+  const isTyping = event.target.matches("input, textarea, select");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "/") {
     event.preventDefault();
     showSide(false);
     question.focus();
-  }
+  } else if (!running && lastTurn?.choose(event.key)) event.preventDefault();
+  // The readings took the focus from the question box, so words still go there.
+  else if (event.target.matches(".readings") && event.key.length === 1) question.focus();
 });
 byId("cancel").onclick = once(() => running?.abort());
 byId("fresh").onclick = startAfresh;

@@ -130,6 +130,7 @@ export function chart(answer) {
     const wanted = `theme=${dark.matches ? "dark" : "light"}&width=${width}`;
     if (width < 200 || wanted === drawn) return;
     drawn = wanted;
+    figure.ariaBusy = true;
     try {
       const svg = await (await request(`answers/${answer.trail_id}/chart?${wanted}`)).blob();
       if (wanted !== drawn) return;
@@ -138,6 +139,7 @@ export function chart(answer) {
     } catch (error) {
       fill(figure, problem(error));
     }
+    figure.ariaBusy = false;
   };
   new ResizeObserver(figure.redraw).observe(figure);
   return figure;

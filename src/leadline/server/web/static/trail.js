@@ -36,7 +36,8 @@ export function shortened(steps) {
       kept.push(step);
       continue;
     }
-    const run = [...(kept.at(-1)?.kind === kind ? kept.pop().run : []), step];
+    const earlier = kept.findLastIndex((each) => each.kind === kind || !each.run);
+    const run = [...(kept[earlier]?.kind === kind ? kept.splice(earlier, 1)[0].run : []), step];
     kept.push({
       kind,
       summary: RUNS[kind](run),
@@ -65,7 +66,7 @@ function details({ messages, replies, released, code, error, tables, passages, a
   );
   const blocks = [
     ["What the model saw", messages?.map((each) => `[${each.role}]\n${each.content}`).join("\n\n")],
-    ["Cells released", cells && (cells.join("\n") || "None")],
+    [messages ? "Stored values that it had not seen before" : "Cells released", cells && (cells.join("\n") || "None")],
     ...(replies ?? []).map((reply) => ["What it replied", reply]),
     ["Tables", tables?.join("\n")],
     ["Code", code ?? given?.sql ?? given?.code],

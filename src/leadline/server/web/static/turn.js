@@ -2,7 +2,8 @@
 
 import { addressOf } from "./api.js";
 import { ruleKeeper, verifier } from "./definitions.js";
-import { announce, button, counted, el, fill, notice } from "./dom.js";
+import { announce, button, counted, el, fill, notice, timeText } from "./dom.js";
+import { guess, readings } from "./readings.js";
 import { chart, resultTable } from "./rows.js";
 import { liveStep, shortened, trailList } from "./trail.js";
 import { settler } from "./uploads.js";
@@ -11,9 +12,13 @@ const STATUS = {
   refused: "Refused",
   failed: "Failed",
   unanswered: "No answer",
-  needs_clarification: "Unclear",
+  needs_clarification: "Not sure",
   cancelled: "Cancelled",
 };
+
+const QUIET_S = 2;
+const ROW_COUNT = /^The result has [\d,]+ rows?\.$/;
+const BARE_FIGURE = /^-?[\d,.]{1,24}$/;
 
 export const statusTag = (status) =>
   STATUS[status] && el(`span.tag.${status}`, {}, STATUS[status]);
@@ -23,6 +28,12 @@ export class Turn {
   #heading = el("h2", { dir: "auto" });
   #actions;
   #edit;
+  #readings;
+  #briefs;
+  #status = el("div.line");
+  #clock = el("span.took");
+  #began = Date.now();
+  #deadline;
 
   /**
    * Without a `title` it takes the answer's. `actions` has `ask` and `run`. An `edit` has the
@@ -35,11 +46,26 @@ export class Turn {
   }
 
   working(steps = []) {
-    this.#card.ariaBusy = true;
-    const awaitsModel = !this.#edit && steps.length && !steps.some((step) => step.kind === "model");
-    const cause = awaitsModel ? "A local model is slow the first time." : "Still running.";
-    const waiting = el("li.waiting", {}, el("div.line", {}, "Working…", el("span.patience", {}, cause)));
+    const waiting = el("li.waiting", {}, this.#status);
     fill(this.#card, el("ol.steps", {}, shortened(steps).map(liveStep), waiting));
+    // The time that a model took to load does not count towards the deadline.
+    if (!this.#deadline && (this.#deadline = steps.at(-1)?.deadline_s)) this.#began = Date.now();
+    if (this.#card.ariaBusy === "true") return;
+    this.#card.ariaBusy = true;
+    this.progress(null);
+    const timer = setInterval(() => {
+      if (this.#card.ariaBusy !== "true") return clearInterval(timer);
+      const seconds = Math.round((Date.now() - this.#began) / 1000);
+      const limit = seconds <= this.#deadline ? ` of at most ${this.#deadline} s` : "";
+      this.#clock.textContent = seconds < QUIET_S ? "" : `${seconds} s${limit}`;
+    }, 1000);
+  }
+
+  /** Show slow work, such as a model reading its prompt. Null ends it. */
+  progress(work) {
+    const label = work?.label ?? "Working";
+    const bar = Number.isFinite(work?.share) && el("progress", { value: work.share, ariaLabel: label });
+    fill(this.#status, el("span.said", {}, `${label}…`, bar), this.#clock);
   }
 
   stopped(status, text, retry) {
@@ -55,39 +81,57 @@ export class Turn {
 
   show(answer, retry) {
     const { status, trail_id: id } = answer;
+    this.#briefs = answer.briefs;
     const steps = shortened(answer.trail);
     const hasFailed = status === "failed" || status === "refused";
     const sql = this.#edit?.query ?? editable(answer, steps);
     // A failed edit made no result, so the next try follows what this one did.
     const follows = hasFailed && this.#edit ? this.#edit.follows : id;
-    const choices = answer.options.map((option) =>
-      button("", option, () => this.#actions.ask(option, id)),
-    );
+    const choose = (at) => {
+      const option = answer.options[at];
+      this.#actions.ask(option, id, answer.option_queries[at] ? answer.question : option);
+    };
     const isAside = (note) => note.weight === "info" && answer.notices.includes(note.text);
     const parts = answer.results.filter((part) => part.trail_id !== id);
     const isReport = parts.some((part) => part.title);
     const placed = new Set(parts.flatMap((part) => part.notes.map((note) => note.text)));
-    const own = answer.notes.filter((note) => !placed.has(note.text));
+    const isFraming = (note) => answer.framing.includes(note.text);
+    const own = answer.notes.filter((note) => !placed.has(note.text) && !isFraming(note));
     const notes = (keep) => own.filter(keep).map((note) => this.#note(note, id));
+    const remarks = notes((note) => !isAside(note));
+    const isGuess = status !== "answered" && answer.columns.length > 0;
+    const isPlain = !parts.length && !isGuess;
+    const isEdited = !answer.model && sql === answer.question;
+    this.#readings = answer.options.length ? readings(answer, choose) : null;
     this.#card.ariaBusy = false;
-    this.#heading.textContent ||= answer.question;
+    this.#heading.textContent ||= isEdited ? "Your SQL" : answer.question;
     fill(
       this.#card,
+      answer.notes.filter(isFraming).map((note) => el(`p.framing.${note.kind}`, { dir: "auto" }, note.text)),
       answer.verified ? el("span.tag.verified", {}, "✓ Verified") : statusTag(status),
-      isReport ? retry && el("div.choices", {}, button("", "Refresh", retry)) : el(status === "answered" ? "p.text" : "p.text.plain", { dir: "auto" }, answer.sentence),
-      !parts.length && answer.reading && el("p.reading", { dir: "auto" }, answer.reading),
-      notes((note) => !isAside(note)),
-      choices.length && el("div.choices", {}, choices),
+      isReport ? reportHeader(answer, retry) : statement(answer, isPlain),
+      !isGuess && remarks,
+      this.#readings,
+      isGuess && guess(answer, remarks),
       status === "failed" && !this.#edit && retry && button("", "Try again", retry),
       parts.map((part) => this.#part(part, id)),
-      !parts.length && answer.chart && chart(answer),
-      !parts.length && answer.columns.length && resultTable(answer),
+      isPlain && answer.chart && chart(answer),
+      isPlain && answer.columns.length && resultTable(answer),
       notes(isAside),
-      !parts.length && sql && this.#sql(sql, follows, hasFailed || this.#edit?.isTyped),
+      !parts.length && sql && this.#sql(sql, follows, hasFailed || status === "unanswered" || isEdited || this.#edit?.isTyped),
       steps.length && fold("Trail", facts(answer, steps), trailList(steps), el("p.id", {}, id)),
       el("div.footer", {}, linkCopier(id), answer.verifiable && !answer.verified && verifier(answer)),
     );
-    announce(answer.text);
+    announce([answer.text, ...answer.options.map((option, at) => `${at + 1}: ${option}`)].join(" "));
+  }
+
+  /** Choose the reading that has this number, and say whether there is one. */
+  choose(key) {
+    return this.#readings?.choose(key) ?? false;
+  }
+
+  focusReadings() {
+    this.#readings?.focus({ preventScroll: true });
   }
 
   /** Let whoever ran an edit go on editing. */
@@ -101,9 +145,8 @@ export class Turn {
     return el(
       "section.part",
       {},
-      el("h3", { dir: "auto" }, part.title || part.sentence),
-      part.title && el("p", { dir: "auto" }, part.sentence),
-      el("p.reading", { dir: "auto" }, part.reading),
+      part.title && el("h3", { dir: "auto" }, part.title),
+      statement({ ...part, status: "answered" }, true),
       part.notes.map((note) => this.#note(note, follows)),
       part.chart && chart(part),
       resultTable(part),
@@ -117,13 +160,27 @@ export class Turn {
   }
 
   #note({ text, weight, suggestion: query, rule, tables }, follows) {
+    const brief = this.#briefs[text];
+    const settle = brief && settler(tables[0]);
     const buttons = [
-      query && button("", "Run the suggestion", () => this.#actions.run({ query, follows })),
+      query && button("", "Run the suggestion", () => this.#actions.run({ query, follows }), { title: query }),
       rule && ruleKeeper(rule),
-      text.includes("--read") && settler(tables[0]),
+      settle,
     ];
-    return notice(text, weight !== "info", buttons);
+    return notice(settle ? brief : text, weight !== "info", buttons);
   }
+}
+
+/** The sentence and the reading. One that only counts the rows gives way to the reading. */
+function statement({ status, caption, reading }, withReading) {
+  const said = withReading && reading;
+  if (said && ROW_COUNT.test(caption)) return el("p.reading.lead", { dir: "auto" }, reading);
+  const style = status !== "answered" ? ".plain" : BARE_FIGURE.test(caption) ? ".figure" : "";
+  return [el(`p.text${style}`, { dir: "auto" }, caption), said && el("p.reading", { dir: "auto" }, reading)];
+}
+
+function reportHeader({ created }, refresh) {
+  return el("div.stamp", {}, `As of ${timeText(created)}`, refresh && button("", "Refresh", refresh));
 }
 
 /** An answer's SQL runs by itself, but only the text as it was typed has the comments. */

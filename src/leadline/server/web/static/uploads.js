@@ -2,7 +2,7 @@
 
 import { call, request } from "./api.js";
 import { listTables } from "./catalog.js";
-import { announce, button, byId, confirmed, counted, el, fill, notice, problem } from "./dom.js";
+import { announce, button, byId, confirmed, counted, el, fill, notice, problem, timeText } from "./dom.js";
 import { grid } from "./grid.js";
 
 const SETTINGS = {
@@ -35,12 +35,11 @@ export function showUploads({ uploads, removed, upload_bytes, upload_suffixes })
     const link = button(".link", name, () => reopen(name), { title: "See how it was read" });
     return el("li", {}, link, act("Remove", name, () => remove(name)));
   });
-  const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
   const restorable = removed.map(({ id, name, removed: time }) =>
     el(
       "li",
       {},
-      el("span", {}, name, el("small", {}, when.format(new Date(time)))),
+      el("span", {}, name, el("small", {}, timeText(time))),
       act("Restore", name, () => restore(id)),
       act("Erase", name, () => erase(id, name)),
     ),
@@ -150,6 +149,8 @@ function howItWasRead({ name, tables, read }, reread) {
     el("h3", {}, table.id.split(".").pop(), el("small", {}, sizeOf(table))),
     table.guesses.map(guess),
     grid(table, { label: `First rows of ${table.id}` }).element,
+    table.column_count > table.columns.length &&
+      el("p.hint", {}, `These are its first ${table.columns.length} columns. Tables lists them all.`),
   ]);
   const title = `Read ${counted(tables.length, "table")} from ${name}.`;
   return [el("p.text.plain", {}, title), ...chosen, ...sections.flat()];
@@ -183,8 +184,15 @@ export function wireUploads(add) {
     upload([...target.files]);
     target.value = "";
   };
-  addEventListener("dragover", (event) => event.preventDefault());
+  const showTarget = (isShown) => document.body.classList.toggle("dropping", isShown);
+  addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    showTarget(true);
+  });
+  addEventListener("dragleave", () => showTarget(false));
   addEventListener("drop", (event) => {
+    showTarget(false);
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
     upload([...event.dataTransfer.files]);

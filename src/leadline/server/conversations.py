@@ -1,9 +1,12 @@
 """What a follow-up remembers of the answers that it follows."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 from leadline.agent.inquiry import Turn
+from leadline.analyst import Answer, Conversation
+from leadline.analyst.analyst import turn_of
 from leadline.analyst.trail_review import Reviewer
 from leadline.core.errors import Refused
 from leadline.core.trail import Trail
@@ -22,7 +25,16 @@ class Conversations:
         self._turns: dict[tuple[str, str], Turns] = {}
         self._lock = threading.Lock()
 
-    def remember(self, tenant: Tenant, trail: Trail, before: Turns, now: list[Turn]) -> None:
+    def follow(
+        self, tenant: Tenant, before: Turns, act: Callable[[Conversation], Answer]
+    ) -> Answer:
+        """Act in a conversation that has been recalled."""
+        conversation = Conversation(tenant.runtime, (turn for turn, _ in before))
+        answer = act(conversation)
+        self._remember(tenant, answer.trail, before, conversation.turns)
+        return answer
+
+    def _remember(self, tenant: Tenant, trail: Trail, before: Turns, now: list[Turn]) -> None:
         """Keep a conversation's turns, each with the trail that it came from."""
         origins = {id(turn): origin for turn, origin in before}
         with self._lock:
@@ -49,8 +61,5 @@ def _stored(tenant: Tenant, trail_id: str) -> Turns:
         trail = tenant.trail(trail_id)
     except Refused:
         return []
-    if trail.outcome.status not in ("answered", "needs_clarification"):
-        return []
-    outcome, meant = trail.outcome, trail.standalone_question * trail.has_question
-    choices = dict(zip(outcome.options, outcome.option_queries, strict=False))
-    return [(Turn(trail.question, outcome.written, None, choices, meant), trail)]
+    is_followed = trail.outcome.status in ("answered", "needs_clarification")
+    return [(turn_of(trail), trail)] if is_followed else []
