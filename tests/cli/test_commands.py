@@ -173,6 +173,7 @@ def test_find_index_and_probe():
     assert run("index", "-s", "shop.sqlite").stdout.startswith("2 tables")
     found = json.loads(run("find", "order status", "-s", "shop.sqlite", "-k", "1", "--json").stdout)
     assert [hit["id"] for hit in found] == ["shop.orders"] and found[0]["reasons"]
+    assert run("find", "zebra", "-s", "shop.sqlite").output.startswith("No table matches.")
     assert "refunded" in run("probe", "distinct", "orders", "status", "-s", "shop.sqlite").stdout
 
 

@@ -1,5 +1,6 @@
 """The commands, gathered."""
 
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,7 @@ from leadline.cli import (
     distill,
     evaluate,
     fetch,
+    init,
     learn,
     ledger,
     memory,
@@ -25,6 +27,8 @@ from leadline.cli import (
 )
 from leadline.cli.present import Answering
 
+_COLLECTION_THRESHOLDS = (50_000, 2, 2)
+
 app = typer.Typer(
     help="Ask databases, spreadsheets and ledgers in plain language.\n\n"
     'Try: leadline ask "How many orders were cancelled?" -s demo --model tiny',
@@ -34,6 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(init.init)
 app.command(cls=Answering)(questions.ask)
 app.command(cls=Answering)(questions.check)
 app.command()(questions.chat)
@@ -82,4 +87,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="leadline")
+    # Most objects here are those of imports, and live to the end. Looking among them for garbage,
+    # as they are made and again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
+    try:
+        app(prog_name="leadline")
+    finally:
+        gc.freeze()

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from leadline.cli.command import command
 from leadline.cli.options import AsJson, DataOptions, MemoryFile, open_analyst, open_runtime
+from leadline.core.wording import counted
 
 if TYPE_CHECKING:
     from leadline.core.tables import Table
@@ -107,7 +108,7 @@ def _lines(entry: Mapping[str, Any]) -> list[str]:
     facts = ["view"] * entry["is_view"]
     facts += [str(layout[key]) for key in ("sheet", "range") if key in layout]
     if entry["row_estimate"] is not None:
-        facts.append(f"{'about ' * (not layout)}{entry['row_estimate']:,} rows")
+        facts.append(f"{'about ' * (not layout)}{counted(entry['row_estimate'], 'row')}")
     lines = [f"{entry['id']} ({', '.join(facts)})" if facts else entry["id"]]
     if entry["description"]:
         lines.append(f"  # {' '.join(entry['description'].split())}")

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 app = Typer(help="Tune a small model on work that is known to be right.", no_args_is_help=True)
 
-Origin = StrEnum("Origin", "trails spider bird everyday")
+Origin = StrEnum("Origin", "trails spider bird everyday simple")
 _EVERYDAY_RECORDS = 1_100
+_SIMPLE_RECORDS = 3_000
 _USUAL = Recipe()
 
 
@@ -61,7 +62,7 @@ def export(
     from leadline.cli.terminal import say
     from leadline.distill.records import write_records
 
-    if origin in ("spider", "bird"):
+    if origin in ("spider", "bird", "simple"):
         records = _benchmark(origin, folder, chosen, compact)
     elif folder or chosen.questions or chosen.teacher:
         raise BadInput(f"{origin} takes no folder, questions or teacher.", remedy="Leave them out.")
@@ -107,17 +108,23 @@ def _benchmark(
     from leadline.cli.terminal import TerminalProgress
     from leadline.core.folders import default_home, private_folder
     from leadline.distill.export import from_gold, from_teacher, one_wording_each
+    from leadline.distill.simple import simple_records
     from leadline.evals.questions import draw
     from leadline.evals.suites import SUITES
     from leadline.models import open_model
 
     if folder is None:
-        raise BadInput(f"The folder of {name} is not named.", remedy=f"Put it after `{name}`.")
-    suite, progress = SUITES[name], TerminalProgress()
-    training_split = folder / ("train_spider.json" if name == "spider" else "train.json")
+        raise BadInput("The benchmark's folder is not named.", remedy=f"Put it after `{name}`.")
+    suite, progress = SUITES["bird" if name == "bird" else "spider"], TerminalProgress()
+    training_split = folder / ("train.json" if name == "bird" else "train_spider.json")
     questions = draw(suite.load(folder, chosen.questions or training_split), seed=chosen.seed)
-    questions = (one_wording_each(questions) if chosen.distinct else questions)[: chosen.limit]
     home = private_folder(default_home() / "evals")
+    if name == "simple":
+        databases = sorted({question.database for question in questions})
+        total = chosen.limit or _SIMPLE_RECORDS
+        yield from simple_records(databases, total, home=home, seed=chosen.seed)
+        return
+    questions = (one_wording_each(questions) if chosen.distinct else questions)[: chosen.limit]
     if chosen.teacher is None:
         yield from from_gold(questions, compact=compact, home=home, progress=progress)
         return
@@ -132,6 +139,9 @@ class RecipeOptions:
     base: Annotated[
         str, Option(metavar="REPO_OR_PATH", help="A Hugging Face causal language model.")
     ] = _USUAL.base
+    start: Annotated[
+        str, Option(metavar="ADAPTER", help="Begin with this adapter: a folder, or tiny.")
+    ] = ""
     epochs: Annotated[int, Option(metavar="N", min=1, help="Passes over the records.")] = 1
     minutes: Annotated[
         float | None, Option(metavar="N", min=0.01, help="A time budget, over all sittings.")

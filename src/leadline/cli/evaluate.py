@@ -167,6 +167,7 @@ def _ask(
             model,
             method,
             coder=coder,
+            deadline_s=given["deadline_s"],
             workers=run.workers or (_HOSTED_WORKERS if hosted else 1),
             records=run.records,
             progress=given["progress"],
@@ -176,6 +177,8 @@ def _ask(
 def _lines(figures: dict[str, Any]) -> Iterator[str]:
     settings, (low, high) = figures["settings"], figures["interval"]
     yield f"{settings['benchmark']} with {settings['model']}: {_share(figures)}"
+    if figures["statuses"].get("needs_clarification"):
+        yield "That is the accuracy of the best guess, whether it was stated or not."
     yield f"95% interval: {low:.1%} to {high:.1%}"
     yield from (f"{name}: {value:.1%}" for name, value in figures["metrics"].items())
     yield from (f"  {name}: {_share(tally)}" for name, tally in figures["by_group"].items())
@@ -183,7 +186,8 @@ def _lines(figures: dict[str, Any]) -> Iterator[str]:
     if figures["model_failures"]:
         yield f"The model failed on {figures['model_failures']:,}; resume to ask them again."
     if figures["precision"] is not None:
-        yield f"Right when answered: {figures['precision']:.1%}"
+        stated, right = figures["coverage"], figures["precision"]
+        yield f"Stated (coverage): {stated:.1%}; right when stated (precision): {right:.1%}"
     yield from (f"  {votes} agree: {_share(t)}" for votes, t in figures["by_agreement"].items())
     if (selector := figures["selector"])["questions"]:
         yield f"Selector recall: {selector['recall']:.1%} on {selector['questions']:,} questions"

@@ -60,6 +60,15 @@ class ModelOptions:
         str | None,
         Option(metavar="SPEC", envvar="LEADLINE_CODER", help="Another model to write the code."),
     ] = None
+    deadline: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS",
+            envvar="LEADLINE_DEADLINE",
+            min=0.001,
+            help="How long a question may take: 150 in this process, else 600.",
+        ),
+    ] = None
     model_timeout: Annotated[
         float | None,
         Option(
@@ -87,16 +96,19 @@ class ModelOptions:
     memory: MemoryFile = None
 
 
-def analyst_arguments(data: DataOptions, models: ModelOptions | None = None) -> dict[str, Any]:
+def analyst_arguments(
+    data: DataOptions, models: ModelOptions | None = None, settings: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """Merge flags, environment and settings into the arguments of `Analyst`."""
     from leadline.cli.settings import load_settings
 
-    settings, models = load_settings(), models or ModelOptions()
+    settings, models = load_settings() if settings is None else settings, models or ModelOptions()
     return {
         **_data_arguments(data, settings),
         "model": models.model or settings.get("model", "local"),
         "coder": models.coder or settings.get("coder"),
         "memory": models.memory or settings.get("memory"),
+        "deadline_s": models.deadline or settings.get("deadline"),
         "model_timeout_s": models.model_timeout or settings.get("model_timeout"),
         "context_tokens": models.context_tokens or settings.get("context_tokens"),
         "temperature": settings.get("temperature")
@@ -128,7 +140,7 @@ def _data_arguments(data: DataOptions, settings: dict[str, Any]) -> dict[str, An
         "policy": data.policy or settings.get("policy"),
         "role": data.role or settings.get("role"),
         "dbt": data.dbt or settings.get("dbt", []),
-        "read_options": {**settings.get("read", {}), **dict(map(_pair, data.read or []))},
+        "read_options": {**settings.get("read", {}), **dict(map(read_pair, data.read or []))},
         "progress": TerminalProgress(),
     }
 
@@ -144,7 +156,7 @@ def _sources_from_environment() -> list[str]:
         ) from error
 
 
-def _pair(text: str) -> tuple[str, str]:
+def read_pair(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
         raise BadInput(f"--read {text} has no value.", remedy="Write KEY=VALUE, as in dates=dmy.")

@@ -1,6 +1,7 @@
 """Shows an answer: its sentence, rows, SQL and trail, or one JSON object."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from leadline.core.trail import Step
 
 _SHOWN_ROWS = 30
+_GUESSED_ROWS = 10
 _BY_TABLE = {"sample": "Sampled the values of", "profile": "Profiled"}
 _EXIT_STATUS = {"answered": 0, "refused": 3}
 
@@ -75,7 +77,7 @@ def deliver(
     from leadline.cli.terminal import print_json
     from leadline.reports.running import NOT_RUN
 
-    answer = None
+    answer, is_shown = None, False
     try:
         arguments = analyst_arguments(data, models)
         if output.out:
@@ -84,6 +86,12 @@ def deliver(
             check_chart_path(output.chart)
         with Analyst(**arguments) as analyst:
             answer = work(analyst)
+            while not (output.as_json or is_shown) and can_choose(answer):
+                show(answer, notices=False)
+                if (key := offer(answer)) in numbers(answer):
+                    answer = answer.choose(int(key))
+                else:
+                    is_shown = True
         answer = _with_files(answer, output)
     except KeyboardInterrupt:
         if output.as_json:
@@ -99,6 +107,8 @@ def deliver(
             answer = replace(answer, status="failed", sentence=str(error), error=error)
     if output.as_json:
         print_json(answer.to_dict())
+    elif is_shown:
+        _show_notices(answer)
     else:
         show(answer)
     failure = answer.error.exit_status if answer.error else 1
@@ -112,30 +122,88 @@ def explained(raised: Exception | KeyboardInterrupt) -> LeadlineError:
     return raised if isinstance(raised, LeadlineError) else unexpected(raised)
 
 
-def show(answer: "Answer") -> None:
+def can_choose(answer: "Answer") -> bool:
+    return bool(answer.options) and all(s.isatty() for s in (sys.stdin, sys.stdout, sys.stderr))
+
+
+def numbers(answer: "Answer") -> list[str]:
+    return [str(number) for number in range(1, len(answer.options) + 1)]
+
+
+def offer(answer: "Answer") -> str:
+    """Ask which of an answer's readings is meant, and give the key that was pressed."""
+    from leadline.cli.terminal import read_key
+
+    *others, last = numbers(answer)
+    keys = f"{', '.join(others)} or {last}" if others else last
+    key = read_key(f"Press {keys} to choose, or Enter for {'none' if others else 'no'}:")
+    return key.rstrip("\r\n")
+
+
+def show(answer: "Answer", *, notices: bool = True) -> None:
     from leadline.cli.terminal import say
 
     if answer.status in ("refused", "failed"):
         say(f"{'Refused: ' * (answer.status == 'refused')}{answer.text}", "red", stderr=True)
         return
+    for note in answer.framing:
+        say(note.text, "yellow" if note.weight != "info" else "magenta")
     if answer.verdict:
         say(answer.verdict.capitalize(), "bold")
-    say(answer.sentence, "bold")
-    _show_notes(answer.own_notes)
-    for number, option in enumerate(answer.options, 1):
-        say(f"  {number}. {option}")
+    say(_sentence(answer), "bold yellow" if answer.options else "bold")
+    _show_notes([note for note in answer.own_notes if note not in answer.framing])
+    if answer.is_guess:
+        say()
+        say("Best guess, not an answer. Reading 1 gives:", "yellow")
+        _show_rows(answer, _GUESSED_ROWS)
+    else:
+        _show_results(answer)
+    _show_options(answer)
+    if answer.model:
+        _show_working(answer)
+    if notices:
+        _show_notices(answer)
+
+
+def _sentence(answer: "Answer") -> str:
+    from leadline.cli.terminal import is_watched
+    from leadline.core.display import as_in_tables
+
+    tables = ((result.columns, result.rows[:_SHOWN_ROWS]) for result in answer.results)
+    return as_in_tables(answer.sentence, tables, grouped=is_watched())
+
+
+def _show_results(answer: "Answer") -> None:
+    from leadline.cli.terminal import say
+
     for result in answer.results:
         if answer.parts:
             say()
             if result.title:
                 say(result.title, "bold")
-            say(result.sentence, "" if result.title else "bold")
+            say(_sentence(result), "" if result.title else "bold")
             _show_notes(result.notes)
-        _show_rows(result)
+        _show_rows(result, _SHOWN_ROWS)
+        say()
+        say(result.reading, "dim")
         if answer.parts and result.sql:
             say(result.sql, "cyan")
-    if answer.model:
-        _show_working(answer)
+
+
+def _show_options(answer: "Answer") -> None:
+    from leadline.cli.terminal import say
+
+    if answer.options:
+        say()
+    for number, (option, query) in enumerate(answer.choices, 1):
+        say(f"  {number}. {option}{' (best guess)' * (answer.is_guess and number == 1)}")
+        if query:
+            say(indent(query, " " * 5), "cyan")
+
+
+def _show_notices(answer: "Answer") -> None:
+    from leadline.cli.terminal import say
+
     for note in answer.notes:
         if note.is_notice and note.weight == "info":
             say(note.text, "yellow", stderr=True)
@@ -153,16 +221,14 @@ def _show_notes(notes: Sequence[Note]) -> None:
             say(note.text)
 
 
-def _show_rows(result: "Answer") -> None:
+def _show_rows(result: "Answer", most: int) -> None:
     from leadline.cli.terminal import print_table, say
 
     say()
-    print_table(result.columns, result.rows[:_SHOWN_ROWS])
-    if result.row_count > _SHOWN_ROWS:
-        rest = counted(result.row_count - _SHOWN_ROWS, "more row")
+    print_table(result.columns, result.rows[:most])
+    if result.row_count > most:
+        rest = counted(result.row_count - most, "more row")
         say(f"… and {rest}. All are in {result.link}" if result.link else f"… and {rest}.", "dim")
-    say()
-    say(result.reading, "dim")
 
 
 def show_step(step: "Step") -> None:
@@ -203,14 +269,14 @@ def _with_chart(answer: "Answer", path: Path) -> "Answer":
 def _show_working(answer: "Answer") -> None:
     from leadline.cli.terminal import say
 
-    if answer.sql and not answer.parts:
+    if answer.sql and not (answer.parts or answer.option_queries):
         say()
         say(answer.sql, "cyan")
     say()
     say(f"Trail {answer.trail.id}", "dim")
-    for kind, group in groupby(
-        (s for s in answer.trail.steps if s.kind != "check"), lambda step: step.kind
-    ):
+    # The readings must stay in sight of whoever chooses among them.
+    steps = [] if answer.options else [s for s in answer.trail.steps if s.kind != "check"]
+    for kind, group in groupby(steps, lambda step: step.kind):
         summaries = list(dict.fromkeys(step.summary for step in group))
         if kind in _BY_TABLE:
             summaries = [f"{_BY_TABLE[kind]} {counted(len(summaries), 'table')}"]

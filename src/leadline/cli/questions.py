@@ -1,7 +1,6 @@
 """ask, check, chat and sql."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 
 from leadline.cli.command import command
 from leadline.cli.options import DataOptions, ModelOptions, open_analyst
-from leadline.cli.present import OutputOptions, deliver, show, show_step
+from leadline.cli.present import OutputOptions, can_choose, deliver, numbers, offer, show, show_step
 from leadline.core.errors import BadInput, LeadlineError
 
 if TYPE_CHECKING:
@@ -82,8 +81,9 @@ def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
     with open_analyst(data, models) as analyst:
         conversation = analyst.conversation()
         last: Answer | None = None
+        lines = _Lines()
         say("Ask away. /verify saves the last answer, /new starts afresh, /quit ends.", stderr=True)
-        for line in iter(_line_reader(), "/quit"):
+        for line in iter(lines.read, "/quit"):
             try:
                 if line == "/new":
                     conversation, last = analyst.conversation(), None
@@ -97,10 +97,13 @@ def chat(data: DataOptions, models: ModelOptions, asking: AskOptions) -> None:
                 elif line.startswith("/"):
                     say("Use /new or /quit, or /verify [QUESTION] after an answer.", stderr=True)
                 elif line:
-                    numbered = enumerate(last.options if last else (), 1)
-                    question = next((text for n, text in numbered if str(n) == line), line)
-                    last = conversation.ask(question, **asking.arguments())
+                    last = conversation.ask(line, **asking.arguments())
                     show(last)
+                    while can_choose(last) and (key := offer(last)):
+                        if key not in numbers(last):
+                            lines.begun = key if key.isprintable() else ""
+                            break
+                        show(last := last.choose(int(key)))
                     for rule in last.offered_rules:
                         where = f" ({rule.filter})" if rule.filter else ""
                         say(f"/rule keeps this for {rule.table}: {rule.text}{where}", stderr=True)
@@ -120,14 +123,21 @@ def _piped() -> str:
         ) from error
 
 
-def _line_reader() -> Callable[[], str]:
-    if sys.stdin.isatty() and sys.platform != "win32":
-        import readline  # noqa: F401  (importing it gives `input` editing and history)
+class _Lines:
+    """What the person types, with editing and history on a terminal."""
 
-    def read() -> str:
+    def __init__(self) -> None:
+        self.begun = ""
+        """The start of the next line, typed where one key was asked for."""
+        if sys.stdin.isatty() and sys.platform != "win32":
+            import readline
+
+            readline.set_startup_hook(lambda: readline.insert_text(self.begun))
+
+    def read(self) -> str:
         try:
             return input("> " if sys.stdin.isatty() else "").strip()
         except EOFError:
             return "/quit"
-
-    return read
+        finally:
+            self.begun = ""

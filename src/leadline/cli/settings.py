@@ -19,24 +19,32 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "memory": (str, "a path"),
     "dbt": (list, "a list of paths"),
     "read": (dict, "a table of texts"),
+    "deadline": (int | float, "a number of seconds"),
     "model_timeout": (int | float, "a number of seconds"),
     "context_tokens": (int, "a whole number"),
     "temperature": (int | float, "a number"),
 }
 
 
+def settings_path() -> Path:
+    return Path(os.environ.get("LEADLINE_CONFIG") or "leadline.toml").absolute()
+
+
 def load_settings() -> dict[str, Any]:
-    """Return the file's settings, with its paths taken from its own folder."""
-    named = os.environ.get("LEADLINE_CONFIG")
-    path = Path(named or "leadline.toml").absolute()
-    if not named and not path.exists():
+    path = settings_path()
+    if not os.environ.get("LEADLINE_CONFIG") and not path.exists():
         return {}
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return parse_settings(path.read_text(encoding="utf-8-sig"), path)
     except (OSError, ValueError) as error:
         raise BadInput(
             f"{path} cannot be read: {error}.", remedy="Save it as UTF-8 TOML."
         ) from error
+
+
+def parse_settings(text: str, path: Path) -> dict[str, Any]:
+    """Return the file's settings, with its paths taken from its own folder."""
+    settings = tomllib.loads(text)
     if isinstance(version := settings.get("version"), int) and version != FORMAT_VERSION:
         raise NewerFormat(path)
     for key, value in settings.items():

@@ -37,6 +37,24 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     console(stderr=stderr).print(Text(printable(text), style), soft_wrap=True)
 
 
+def is_watched() -> bool:
+    """Whether a person reads the output. A pipe gets plain digits, and is asked nothing."""
+    return sys.stdout.isatty()
+
+
+def read_key(prompt: str) -> str:
+    """Wait for one key. Raises KeyboardInterrupt for Ctrl-C."""
+    import typer
+
+    console(stderr=True).print(Text(f"{prompt} ", "bold"), end="")
+    try:
+        return typer.getchar()
+    except EOFError:
+        return ""
+    finally:
+        say(stderr=True)
+
+
 def print_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=not _writes_utf8(), allow_nan=False)
     print(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
@@ -44,13 +62,14 @@ def print_json(value: object) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from leadline.cli.table import TableColumn, lay_out
-    from leadline.core.display import column_texts
+    from leadline.core.display import table_texts
 
     rows, table = list(rows), []
+    texts = table_texts(columns, rows, grouped=is_watched())
     for index, name in enumerate(columns):
         values = [row[index] for row in rows]
         numeric = all(isinstance(value, _NUMBERS) for value in values)
-        shown = zip(map(_shown, column_texts(values)), values, strict=True)
+        shown = zip((_shown(row[index]) for row in texts), values, strict=True)
         cells = [Segment(text, _NULL if value is None else None) for text, value in shown]
         table.append(TableColumn.of(_shown(name), cells, numeric))
     screen = console()

@@ -142,8 +142,10 @@ def _show(trail: "Trail", prompts: bool) -> None:
             say(indent(code, "     "), "cyan")
         if released := detail.get("released"):
             cells = sum(each["cells"] for each in released)
-            what = f": {', '.join(each['what'] for each in released)}" if prompts else ""
-            say(f"     Released {counted(cells, 'cell')}{what}", "dim")
+            say(f"     Released {counted(cells, 'cell')}", "dim")
+            for each in released if prompts else ():
+                values = ", ".join(each.get("values", ())) or counted(each["cells"], "cell")
+                say(f"       {each['what']}: {values}", "dim")
         for message in detail.get("messages", ()) if prompts else ():
             say(indent(f"[{message['role']}]\n{message['content']}", "     "), "dim")
         for reply in detail.get("replies", ()) if prompts else ():
