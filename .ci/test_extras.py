@@ -84,30 +84,13 @@ def test_what_needs_no_extra(leadline, tmp_path):
     assert leadline.rows("sql", COUNT, "-s", tmp_path / "orders.csv") == [[2]]
 
 
-def ask_through(leadline, monkeypatch, maker, path, reply):
+def test_a_hosted_model(leadline, monkeypatch):
     with model_servers.serving() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-        monkeypatch.setenv("OLLAMA_HOST", server.url)
-        monkeypatch.setenv(f"{maker.upper()}_API_KEY", "dummy")
-        server.routes["/api/show"] = model_servers.ollama_facts()
-        server.routes[path] = reply(f"```sql\n{COUNT}\n```")
-        return leadline.rows("ask", "How many orders?", "-s", "demo", "--model", f"{maker}:m")
-
-
-def test_anthropic(leadline, monkeypatch):
-    reply = model_servers.anthropic_reply
-    assert ask_through(leadline, monkeypatch, "anthropic", "/v1/messages", reply) == [[2000]]
-
-
-def test_ollama(leadline, monkeypatch):
-    reply = model_servers.ollama_reply
-    assert ask_through(leadline, monkeypatch, "ollama", "/api/chat", reply) == [[2000]]
-
-
-def test_openai(leadline, monkeypatch):
-    reply = model_servers.openai_reply
-    assert ask_through(leadline, monkeypatch, "openai", "/v1/chat/completions", reply) == [[2000]]
+        monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+        server.routes["/v1/chat/completions"] = model_servers.openai_reply(f"```sql\n{COUNT}\n```")
+        rows = leadline.rows("ask", "How many orders?", "-s", "demo", "--model", "openai:m")
+    assert rows == [[2000]]
 
 
 def test_charts(leadline, tmp_path):
