@@ -8,9 +8,16 @@ from leadline.distill.simple.parts import FUNCTIONS, Parts
 from leadline.distill.simple.questions import ASK, HIGH, LIST, LOW, PER
 
 Pair = tuple[str, Part]
-_ABOUT = "[And|And|What about|What about|How about|Now|And what about|Same for|Same but|OK, and]"
+_ABOUT = (
+    "[And|And|What about|What about|How about|Now|Now|And what about|Same for|Same but|OK, and"
+    "|[Thanks. And|Great, now|Now do|And now|Same again,|Same thing but|Let's try|Next,]]"
+)
+_SWITCH = (
+    "[Make [that|it]|[Change|Switch] [that|it|] to|Sorry, I meant|I meant|No,|Actually,"
+    "|Actually, I [want|need]|I'd rather have|Use|Give me|Show|Can I [get|have]]"
+)
 _THOSE = "[those|those|them|them|these]"
-_LEAD = "[||||And|Now|OK,|Then]"
+_LEAD = "[||||||And|And|Now|OK,|Then|Thanks.|So]"
 
 
 def follow_up(parts: Parts) -> Pair:
@@ -21,8 +28,8 @@ def follow_up(parts: Parts) -> Pair:
         _rank_those: 5,
         _restricted: 12,
         _other_value: 15,
-        _other_figure: 10,
-        _regrouped: 11,
+        _other_figure: 13,
+        _regrouped: 14,
         _reranked: 9,
         _widened: 3,
         _unrelated: 14,
@@ -55,20 +62,7 @@ def _predicate(parts: Parts) -> tuple[Part, str]:
         sql = test.sql.replace(f"{chosen.name} ", f"{parent.name}.{chosen.name} ")
         words = f"[are|were] [for|from|by] [a {parent.noun}|{parent.nouns}] {test.words}"
         return Part(words, sql), f" join {parent.name}"
-    if parts.odds(0.3):
-        test = parts.test()[1]
-        return Part(f"[are|were|are ones|] {test.words}", test.sql), ""
-    if parts.odds(0.4):
-        chosen = parts.pick(subject.numbers)
-        bound = parts.bound(chosen)
-        words = f"[have|had|also have] [a|] {chosen.words} [of|||] {bound.words}"
-        return Part(words, f"{chosen.name} {bound.sql}"), ""
-    chosen = parts.pick(subject.texts)
-    value = parts.value(chosen)
-    words = f"[have|had|also have] [the|a||] {chosen.words} [of|equal to|||] {value.words}"
-    if parts.is_telling(chosen, value) and parts.odds(0.6):
-        words = f"[are|were] [||in|from] {value.words}"
-    return Part(words, f"{chosen.name} = {value.sql}"), ""
+    return parts.predicate(), ""
 
 
 def _count_those(parts: Parts) -> Pair:
@@ -176,7 +170,10 @@ def _other_value(parts: Parts) -> Pair:
     elif draw < 0.75:
         chosen = parts.pick(subject.texts)
         old, value = Part("", f"{chosen.name} = 'x'"), parts.value(chosen)
-        words = f"[[for|in|from|||] {value.words}|[for|with|] {chosen.words} {value.words}]"
+        words = (
+            f"[[for|in|from|||] {value.words}|[for|in|from|||] {value.words}|[for|with|] "
+            f"{chosen.words} {value.words}|[where|when] [the|] {chosen.words} is {value.words}]"
+        )
         new = Part(words, f"{chosen.name} = {value.sql}")
     else:
         chosen = parts.pick(subject.numbers)
@@ -193,7 +190,8 @@ def _other_value(parts: Parts) -> Pair:
     last = last.replace(table, f"{table} where {old.sql}")
     words = (
         f"[{_ABOUT} {new.words}|{_ABOUT} {new.words}|[|And|Now|Try|Use|Do] {new.words} instead"
-        f"|[Do the same|Same question|Same thing|The same|Repeat that|Change it to] {new.words}]"
+        f"|[Do the same|Same question|Same thing|The same|Repeat that|Rerun it|{_SWITCH}] "
+        f"{new.words}|[And if it is|What if it's|What if we use|How does it look] {new.words}]"
     )
     return last, Part(words, f"select * from same where {new.sql}")
 
@@ -204,7 +202,10 @@ def _other_figure(parts: Parts) -> Pair:
     old, _, measure = last.partition(" from ")[0].split()[-1].rstrip(")").partition("(")
     if old != "count" and (function := parts.function()) != old and parts.odds(0.7):
         said = FUNCTIONS[function].replace(" of the", "").replace(" of", "")
-        words = f"[[{_ABOUT}|Give me|Show|Make it|Use] the {said} {instead}|{said} instead]"
+        named = f"[||{measure.replace('_', ' ')}]"
+        was = FUNCTIONS[old].replace(" of the", "").replace(" of", "")
+        instead = f"[{instead}|{instead}|{instead}|[rather than|instead of|, not] the {was}]"
+        words = f"[[{_ABOUT}|{_SWITCH}] [the|the|the|] {said} {named} {instead}|{said} instead]"
         return last, Part(words, f"select {function}({measure}) from same")
     if old != "count" and parts.odds(0.25):
         words = f"{_ABOUT} the [count|number of {parts.subject.nouns}] {instead}"
@@ -213,7 +214,7 @@ def _other_figure(parts: Parts) -> Pair:
     if parts.odds(0.2):
         words = f"[Also show the|Add the|Include the] {other.words} [too|as well||]"
         return last, Part(words, f"select *, {other.sql} from same")
-    words = f"[{_ABOUT} [the|] {other.words} {instead}|[Show the|] {other.words} instead]"
+    words = f"[[{_ABOUT}|{_SWITCH}] [the|] {other.words} {instead}|{other.words} instead]"
     return last, Part(words, f"select {other.sql} from same")
 
 
@@ -222,9 +223,13 @@ def _regrouped(parts: Parts) -> Pair:
     last = _last(parts, q.count, q.count, q.figure, q.figure, q.count_by, q.figure_by, filtered=0.5)
     (key, _), that = parts.group(), "[that|that|it|this|those|them]"
     if parts.odds(0.5):
-        words = f"[[{_ABOUT}|||Show {that}|Group {that}] {PER} {key.words} [instead|||]]"
+        lead = f"[{_ABOUT}|{_ABOUT}|||[Show|Group|Give me|Can I [get|see]|Do|Redo] {that}|Same]"
+        words = f"{lead} [by|{PER}|{PER}] {key.words} [instead|please||||]"
         return last, Part(words, f"select * from same group by {key.sql}")
-    words = f"{_LEAD} [Break {that} down|Split {that}|Can you break {that} down] by {key.words}"
+    words = (
+        f"{_LEAD} [[Can you||] [break {that} [down|down|out]|[split|divide|slice] {that} [up||]]"
+        f"|How does that [break down|split]|Breakdown] by {key.words}"
+    )
     kept = "same, " * (" group by " in last)
     return last, Part(words, f"select * from same group by {kept}{key.sql}")
 
@@ -248,7 +253,7 @@ def _reranked(parts: Parts) -> Pair:
         first = f"[{'top' if way else 'bottom'}|{'top' if way else 'bottom'}|first]"
         words = (
             f"[[{_ABOUT}|Just|Only|Show|Give me|] [the|] {first} {n.words}"
-            f"|[Make [it|that]|Show|Change it to|Give me|Limit it to] {n.words}] [instead|||]"
+            f"|[{_SWITCH}|[Limit|Cut|Extend] it to|Just] [the {first}|] {n.words}] [instead|||]"
         )
         return last, Part(words, f"select * from same limit {n.sql}")
     if draw < 0.8:

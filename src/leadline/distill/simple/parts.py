@@ -6,16 +6,21 @@ from leadline.distill.everyday.phrases import Part, literal, period, time_unit
 from leadline.distill.simple.subjects import Attribute, Subject
 
 FUNCTIONS = {
-    "sum": "[total|total|total|sum of|sum of the|combined|summed|overall total]",
-    "avg": "[average|average|average|avg|mean]",
+    "sum": "[total|total|total|total|sum of|sum of the|combined|summed|[overall|grand] total]",
+    "avg": "[average|average|average|average|avg|avg|mean|mean|typical]",
     "max": "[maximum|max|highest|largest|greatest|biggest]",
     "min": "[minimum|min|lowest|smallest]",
 }
 _BOUNDS = (
-    *[("[over|above|more than|greater than|higher than|larger than|bigger than|>] {}", ">")] * 4,
-    *[("[under|below|less than|lower than|smaller than|<] {}", "<")] * 3,
-    ("[at least {0}|at least {0}|{0} or more|{0} or higher|no less than {0}|>= {0}]", ">="),
-    ("[at most {0}|at most {0}|{0} or less|{0} or lower|no more than {0}|<= {0}]", "<="),
+    *[("[over|over|above|above|[more|greater|higher|larger|bigger] than|exceeding|>] {}", ">")] * 5,
+    *[("[under|below|less than|[less|lower|smaller|fewer] than|<] {}", "<")] * 4,
+    ("[at least {0}|at least {0}|{0} [or|and] [more|higher|above|over|up|greater]|>= {0}]", ">="),
+    ("[[no|not] [less|lower|fewer] than|not [below|under]|greater than or equal to] {}", ">="),
+    (
+        "[at most {0}|at most {0}|up to {0}|{0} [or|and] [less|lower|below|under|fewer]|<= {0}]",
+        "<=",
+    ),
+    ("[[no|not] [more|higher|greater] than|not [above|over]|less than or equal to] {}", "<="),
     ("[exactly |equal to |||]{}", "="),
 )
 _COUNTS = ((2, "two"), (3, "three"), (3, "three"), (4, "four"), (5, "five"), (5, "five"))
@@ -44,7 +49,16 @@ class Parts:
     def number(self, attribute: Attribute) -> Part:
         number = self.chance.choice(attribute.values)
         is_year = isinstance(number, int) and 1800 < number < 2100
-        number = number if is_year or self.odds(0.4) else float(f"{number:.2g}")
+        if not is_year and self.odds(0.15):
+            # Long numbers and decimals are the ones that get miscopied.
+            number = self.chance.randrange(10 ** self.chance.randint(3, 8)) / self.chance.choice(
+                [1, 1, 10, 100]
+            )
+        number = (
+            number
+            if is_year or self.odds(0.5)
+            else float(f"{number:.{self.chance.randint(1, 3)}g}")
+        )
         number = int(number) if number == int(number) else round(number, 2)
         return Part(str(number) if is_year else f"[{number}|{number}|{number:,}]", str(number))
 
@@ -78,9 +92,12 @@ class Parts:
             chosen = self.pick(subject.numbers)
             bound, name = self.bound(chosen), chosen.words
             words = (
-                f"[[with|with a|having|that have [a|]] {name}|[where [the|]|whose] {name} is"
+                f"[[with|with a|having|[that|which] have [a|]] {name} [||of]"
+                f"|[where [the|]|where [the|]|whose|whose|when|for which the] {name} is"
                 f"|where {name}] {bound.words}"
             )
+            if self.odds(0.12):
+                words = f"[with|having|that have] {bound.words} {chosen.many}"
             return chosen, Part(words, f"{chosen.name} {bound.sql}")
         chosen = self.pick(subject.everything)
         words, sql = self.chance.choice(
@@ -90,6 +107,24 @@ class Parts:
             ]
         )
         return chosen, Part(words.format(chosen.words), f"{chosen.name} {sql}")
+
+    def predicate(self) -> Part:
+        """Draw a condition, worded as a verb phrase."""
+        if self.odds(0.3):
+            test = self.test()[1]
+            return Part(f"[are|were|are ones|] {test.words}", test.sql)
+        has = "[have|have|had|also have] [the|a||]"
+        if self.odds(0.45):
+            bound = self.bound(chosen := self.pick(self.subject.numbers))
+            words = f"{has} {chosen.words} [of|||] {bound.words}"
+            return Part(words, f"{chosen.name} {bound.sql}")
+        value = self.value(chosen := self.pick(self.subject.texts))
+        words = f"{has} {chosen.words} [of|equal to|set to|||] {value.words}"
+        if self.odds(0.15):
+            words = f"have {value.words} as [the|their] {chosen.words}"
+        elif self.is_telling(chosen, value) and self.odds(0.6):
+            words = f"[are|were] [||in|from] {value.words}"
+        return Part(words, f"{chosen.name} = {value.sql}")
 
     def equality(self, chosen: Attribute) -> Part:
         value, name, draw = self.value(chosen), chosen.words, self.chance.random()
@@ -105,7 +140,8 @@ class Parts:
             sql = f"{chosen.name} like '{pattern.format(piece)}'"
             return Part(f"{subject} {verb} ['{piece}'|\"{piece}\"]", sql)
         words = (
-            f"[{subject} [is|is|is|equals|=] {value.words}|{subject} is {value.words}"
+            f"[{subject} [is|is|is|equals|=|is equal to|is set to] {value.words}"
+            f"|{subject} is {value.words}|[with|having] {value.words} as [the|their] {name}"
             f"|[with|with|with the|having|that have|for|in] {name} [|||of|=|equal to] {value.words}"
             f"|[in|for|with|from] the {value.words} {name}"
         )
@@ -121,7 +157,7 @@ class Parts:
 
     def filters(self, share: float) -> Part:
         tests = [self.test()[1]] if self.odds(share) else []
-        tests += [self.test()[1]] if tests and self.odds(0.13) else []
+        tests += [self.test()[1]] if tests and self.odds(0.18) else []
         sql = " and ".join(test.sql for test in tests)
         return Part(" [and|and|] ".join(test.words for test in tests), sql and f" where {sql}")
 

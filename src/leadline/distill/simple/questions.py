@@ -8,13 +8,16 @@ from leadline.distill.simple.parts import FUNCTIONS, Parts
 ASK = (
     "[What is|What is|What's|Show|Show me|Give me|Find|Get|Tell me|Compute|Calculate|Return|Report"
     "|I need|I'd like|I want to know|Can you [tell|give|show] me|Please [show|give me|find]"
-    "|Work out|Display]"
+    "|Work out|Display|Look up|Pull|Could you [get|find|work out]|Let me see|I'm after]"
 )
 LIST = (
     "[List|List|Show|Show me|Give me|Find|Get|What are|Which are|Return|Display|Name|Pull up"
     "|I need|Can you list|Please list]"
 )
-PER = "[by|by|by|per|per|for each|for each|in each|grouped by|broken down by|split by|for every]"
+PER = (
+    "[by|by|by|per|per|for each|for each|in each|[grouped|broken down|broken out|split] by"
+    "|[for every|within each|under each|across each|according to|separately for each]]"
+)
 HIGH = "[highest|highest|largest|biggest|greatest|most]"
 LOW = "[lowest|lowest|smallest|least]"
 
@@ -77,8 +80,16 @@ def count(parts: Parts, filtered: float = 0.7) -> Part:
         name = parts.subject.name.strip("_").replace("_", " ")
         words = f"[{words}|{words}|{words}|How many rows does {name} have|{name} row count]"
     words = f"{words} {only.words}"
-    if only.sql and parts.odds(0.1):
-        words = f"{nouns} {only.words}[:|,| -] [how many|count]"
+    if parts.odds(0.12):
+        words = (
+            f"[{nouns} {only.words}[:|,| -] [how many|how many are there|count|total count]"
+            f"|[Give me a|I need a|Get a|Do a] [count|tally|head count] of [the|] {nouns} "
+            f"{only.words}|[Of|Among] [all|] the {nouns} {only.words}, how many are there]"
+        )
+    elif only.sql and parts.odds(0.25):
+        test = parts.predicate()
+        lead = f"[How many [of the||] {nouns}|[Of|Among] [all|] the {nouns}, how many]"
+        return Part(f"{lead} {test.words}", _select(parts, "count(*)", f" where {test.sql}"))
     return Part(words, _select(parts, "count(*)", only.sql))
 
 
@@ -103,10 +114,15 @@ def figure(parts: Parts, filtered: float = 0.45) -> Part:
         )
     elif draw < 0.45 and function == "avg":
         words = f"[Average the|On average, what is the] {measure.words} {among}"
-    elif draw > 0.9:
+    elif draw < 0.56 and function in ("sum", "avg"):
+        how = "[in total|added up|summed|all together]" if function == "sum" else "on average"
+        words = f"[What is the|What's the||] {measure.words} {among} {only.words}[,|] {how}"
+        return Part(words, _select(parts, outputs, only.sql))
+    elif draw > 0.92:
         words = f"[{ASK} the|] {said}"
-    elif draw > 0.82 and only.sql:
-        words = f"[For|Among] [the|] {_nouns(parts)} {only.words}, [what is|show|give] the {said}"
+    elif draw > 0.78:
+        lead = f"[For|Among|Across|Looking at|Take|] [the|] {_nouns(parts)} {only.words}"
+        words = f"{lead}[,|,|:] [[what is|what's|show|give] [the|the|their]|] {said}"
         return Part(words, _select(parts, outputs, only.sql))
     return Part(f"{words} {only.words}", _select(parts, outputs, only.sql))
 
@@ -137,7 +153,8 @@ def count_by(parts: Parts, filtered: float = 0.15) -> Part:
         f"[by|per] {key.words}"
         f"|[[Break down|Split] the {rows} by {key.words}|Group [the|] {rows} by {key.words} and "
         f"count [them|]|[Breakdown|Distribution] of {rows} by {key.words}"
-        f"|How many {rows} does each {key.words} have"
+        f"|How many {rows} [does each {key.words} have|[fall under|belong to|are in] each "
+        f"{key.words}]|How are the {rows} [split|spread|distributed] [by|across] {key.words}"
         f"|{LIST} each {key.words} [and|with] [its|the] number of {rows}]]"
     )
     return _grouped(parts, words, key, "count(*)", only)
@@ -161,14 +178,16 @@ def figure_by(parts: Parts, filtered: float = 0.15) -> Part:
     return _grouped(parts, words, key, said.sql, only)
 
 
-def top_rows(parts: Parts, filtered: float = 0.15) -> Part:
+def top_rows(parts: Parts, filtered: float = 0.3) -> Part:
     only, measure = parts.filters(filtered), parts.pick(parts.subject.measures)
     is_high, n, nouns = parts.odds(0.72), parts.count(), f"{parts.subject.nouns} {only.words}"
     most, top = (HIGH, "top") if is_high else (LOW, "bottom")
     most, way = f"{most} {measure.words}", "descending" if is_high else "ascending"
     ranked = (
         f"[{top} {n.words} {nouns} [by|by|ranked by|in terms of] {measure.words}"
-        f"|{n.words} {nouns} [with|with|that have|having] the {most}]"
+        f"|{n.words} {nouns} [with|with|that have|having] the {most}"
+        f"|[{top} {n.words} {nouns} [on|for|based on|when ranked by|sorted by] {measure.words}"
+        f"|{n.words} [{HIGH if is_high else LOW}|{top}] {nouns} by {measure.words}]]"
     )
     outputs, draw = parts.shown_with(measure), parts.chance.random()
     if draw < 0.3:
@@ -183,13 +202,15 @@ def top_rows(parts: Parts, filtered: float = 0.15) -> Part:
             f"[{ranked}|{LIST} the {ranked}|{LIST} the {ranked}"
             f"|Which {n.words} {nouns} have the {most}"
             f"|[[Rank|Sort|Order] [the|] {nouns} by {measure.words} {way} and [show|keep|give] the "
-            f"first {n.words}|{nouns} by {measure.words}, {top} {n.words}]]"
+            f"first {n.words}|{nouns} by {measure.words}[,|:| -] {top} {n.words} [only||]"
+            f"|[By|Going by|In terms of] {measure.words}, [which|what] are the {top} {n.words} "
+            f"{nouns}|{most}[:|,] {top} {n.words} {nouns}]]"
         )
     rest = f"{only.sql} order by {measure.name}{' desc' * is_high} limit {n.sql}"
     return Part(words, _select(parts, outputs, rest))
 
 
-def top_groups(parts: Parts, filtered: float = 0.1) -> Part:
+def top_groups(parts: Parts, filtered: float = 0.15) -> Part:
     only, (key, keys), n = parts.filters(filtered), parts.group(), parts.count()
     is_high, nouns = parts.odds(0.8), f"{_nouns(parts)} {only.words}"
     if parts.odds(0.5):
