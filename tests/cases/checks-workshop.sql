@@ -13,8 +13,14 @@ SELECT SUM(amount) FROM transactions WHERE amount > 3;
 SELECT SUM(amount) FROM donations;
 -- duplicate_rows
 SELECT sensor, SUM(kwh) FROM readings GROUP BY sensor;
+-- duplicate_rows
+SELECT SUM(amount) FROM refunds;
 -- nothing
 SELECT SUM(qty) FROM repair_items;
+-- nothing
+SELECT COUNT(*) FROM staff_teams;
+-- nothing
+SELECT SUM(saved) FROM cart_coupons;
 -- deleted_rows split_groups
 SELECT dept, COUNT(*) FROM staff GROUP BY dept;
 -- history_join

@@ -58,6 +58,13 @@ def tables(rng):
         "deals (id INTEGER, value TEXT, state TEXT, status TEXT, closed TEXT)": [
             deal(n, rng) for n in range(200)
         ],
+        "staff_teams (emp_no INTEGER PRIMARY KEY, team_id INTEGER)": [(n, n % 7) for n in staff],
+        "cart_coupons (cart_id, line_no, coupon_id, saved REAL, PRIMARY KEY (cart_id, line_no))": [
+            (n, line, n, 2) for n in range(20) for line in (1, 2)
+        ],
+        "refunds (refund_sk INTEGER PRIMARY KEY, refund_id TEXT, amount REAL, booked TEXT)": [
+            (n, *row) for n, row in enumerate(paid + paid[:20])
+        ],
         "carts (id INTEGER, currency TEXT)": [(n, rng.choice(["USD", "EUR"])) for n in range(20)],
         "cart_lines (cart_id INTEGER, line_no INTEGER, amount REAL)": [
             (n, line, 5) for n in range(20) for line in (1, 2)

@@ -1,5 +1,6 @@
 """A total over a table into which some rows were loaded twice."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -54,6 +55,8 @@ def _keys(table: Table) -> list[_Key]:
     if first or table.primary_key:
         # A database may number each copy afresh, while the row's own reference stays.
         numbers = table.primary_key or [key.names[0] for key in found]
+        if not all(_numbers_rows(table, name) for name in numbers):
+            return found
         rest = tuple(column for column in columns if column.name not in numbers)
         given = own_key(Table(table.id, rest))
         if given := given or next((c for c in rest if reads_as(c.name, _GIVEN_KEY)), None):
@@ -78,6 +81,12 @@ def _keys(table: Table) -> list[_Key]:
             _Key(list(dict.fromkeys([times[0], *(keys or names[:2])])), names, is_timed=True)
         )
     return found
+
+
+def _numbers_rows(table: Table, name: str) -> bool:
+    """In `store_districts`, the key `store_id` is no serial number: it says which store."""
+    plain = Column(re.sub(r"(?i)[sp]k$", "id", name))
+    return reads_as(name, _ROW_NUMBER) or own_key(Table(table.id, (plain,))) is not None
 
 
 def _has_time(column: Column) -> bool:
