@@ -95,6 +95,13 @@ def test_a_query_that_its_model_or_its_question_puts_in_doubt_is_a_guess(
     assert (answer.status, answer.rows, len(prompts)) == (status, [(1745,)], 1)
 
 
+def test_doubt_about_how_to_word_an_assumption_is_none_about_the_query(ask):
+    tokens = ("Assumption:", " every", " order", " counts", "\n", "SELECT", TOTAL[6:])
+    reply = Reply("".join(tokens), logprobs=(-2.0,) * 5 + (-0.01,) * 2, tokens=tokens)
+    answer, _ = ask("What is the sum of the totals of orders?", reply, profile=SLOW)
+    assert (answer.status, answer.rows) == ("answered", [(1745,)])
+
+
 def test_a_model_plans_once_it_has_passed_the_trial(ask):
     first, _ = ask("Why are sales so?", *SOUND, *PLAN, profile=FAST)
     second, _ = ask("Why are sales so?", *PLAN, profile=FAST)

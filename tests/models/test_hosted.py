@@ -586,7 +586,7 @@ def test_ollama_is_timed_once_and_held_to_a_form(connect, server, tmp_path, monk
 
     shaped, stopped = server.bodies("/api/chat")
     assert (shaped["format"], stopped["options"]["stop"]) == ({"type": "integer"}, [";"])
-    assert given.replies[0].logprobs == (-0.5,)
+    assert (given.replies[0].logprobs, given.replies[0].tokens) == ((-0.5,), ("3",))
     assert (model.profile.pace, model.profile.narrates) == (Pace(40, 6), False)
     assert len(server.bodies("/api/generate")) == 2
 

@@ -128,6 +128,7 @@ def test_likelihoods_are_the_model_s_own_whatever_the_temperature_and_grammar(to
     (greedy,), sampled = steer(model, form), steer(model, form, n=3, temperature=2.0)
 
     assert len(greedy.logprobs) == len("yes") + 1
+    assert greedy.tokens[:3] == tuple("yes")
     assert max(greedy.logprobs) < -1
     assert [each.logprobs for each in sampled] == [pytest.approx(greedy.logprobs, abs=0.05)] * 3
 

@@ -1,8 +1,11 @@
 """The writer for a model that follows instructions, and the one place that picks a writer."""
 
 import math
+import re
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from statistics import fmean
 
 from leadline.agent.attempts import Attempt, Declined, Draw, Solution, voted, winners
@@ -12,13 +15,14 @@ from leadline.agent.inquiry import MECHANISMS, Inquiry, Turn, Writer
 from leadline.agent.sql_task import SqlTask
 from leadline.agent.vote import SAMPLING_TEMPERATURE
 from leadline.core.briefing import ShownTable
-from leadline.core.model import Model
+from leadline.core.model import Model, Reply
 from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 
 # Set by eye, above the wrong replies of a 1.7B model to a few training questions.
 _STATED_FROM = 0.92
 _STATED_DESPITE_DOUBT_FROM = 0.97
+_QUERY = re.compile(r"^(?:SELECT|WITH)\b", re.MULTILINE)
 
 
 def writer_for(coder: Model) -> Writer:
@@ -69,8 +73,8 @@ class BriefWriter(GeneralWriter):
         return BriefTask(inquiry, asked, shown, tables)
 
     def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
-        """A reply that is all query shows how sure its model was. A repair only copies."""
-        solution, logprobs = super().choose(inquiry, attempts), attempts[0].reply.logprobs
+        """The first reply shows how sure its model was. A repair only copies."""
+        solution, logprobs = super().choose(inquiry, attempts), _of_query(attempts[0].reply)
         best = solution.best
         if not (best.rows and logprobs) or solution.agreement:
             return solution
@@ -85,6 +89,13 @@ class BriefWriter(GeneralWriter):
         )
         least = _STATED_DESPITE_DOUBT_FROM if is_doubted else _STATED_FROM
         return replace(solution, is_unsure=sureness < least)
+
+
+def _of_query(reply: Reply) -> tuple[float, ...]:
+    """Leave out the tokens of any prose before the query. Prose has many right wordings."""
+    opening = _QUERY.search("".join(reply.tokens))
+    ends = list(accumulate(map(len, reply.tokens)))
+    return reply.logprobs[bisect(ends, opening.start()) if opening else 0 :]
 
 
 def _is_settled(history: Sequence[Attempt]) -> bool:

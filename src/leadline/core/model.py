@@ -44,6 +44,8 @@ class Reply:
 
     It is the model's own, before temperature, top-k and grammar. An end token is included.
     """
+    tokens: tuple[str, ...] = field(default=(), compare=False)
+    """The text of each of those tokens."""
 
 
 @dataclass(frozen=True, slots=True)

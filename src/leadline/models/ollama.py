@@ -83,10 +83,11 @@ class OllamaModel(HostedModel):
         with waiting if self.profile.is_slow else nullcontext():
             answer = self._endpoint.post("api/chat", body, request.steering.deadline)
         message, ending = answer["message"], answer.get("done_reason")
-        logprobs = tuple(token["logprob"] for token in answer.get("logprobs") or ())
+        scored = answer.get("logprobs") or ()
+        logprobs, tokens = (tuple(each[key] for each in scored) for key in ("logprob", "token"))
         whole = answer.get("done") and ending in ("stop", None)
         return Response(
-            (Reply(message.get("content") or "", not whole, logprobs),),
+            (Reply(message.get("content") or "", not whole, logprobs, tokens),),
             Usage(1, token_count(answer, "prompt_eval_count"), token_count(answer, "eval_count")),
             at_limit=ending == "length",
             reasoned=bool(message.get("thinking")),

@@ -19,11 +19,7 @@ from leadline.core.matching import is_filler, singular, words
 from leadline.core.tables import Table
 from leadline.core.vocabulary import ASKING
 from leadline.query import Relation, ResolvedQuery
-from leadline.query.trees import (
-    output_aliases,
-    own,
-    quoted,
-)
+from leadline.query.trees import output_aliases, own, quoted
 
 _ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
 

@@ -10,9 +10,7 @@ from leadline.agent.mend.names import name_key
 from leadline.checks.joins import links, uses
 from leadline.core.tables import Table
 from leadline.query import Relation, ResolvedQuery
-from leadline.query.trees import (
-    own,
-)
+from leadline.query.trees import own
 
 
 def idle_joins(question: str, query: ResolvedQuery, select: exp.Select) -> Iterator[Relation]:

@@ -21,7 +21,7 @@ from leadline.core.result import Result
 from leadline.core.values import rows_of
 
 _FITTED = tomllib.loads(files(__package__).joinpath("weights.toml").read_text("utf-8"))
-WEIGHTS: Mapping[str, float] = _FITTED["weights"]
+_WEIGHTS: Mapping[str, float] = _FITTED["weights"]
 STATED_FROM: float = _FITTED["stated_from"]
 """The least chance at which a result is stated."""
 _LEAST_LOG = -12.0
@@ -35,10 +35,10 @@ class Reading:
     chance: float = 0.0
 
 
-def ranked(attempts: Sequence[Attempt], weights: Mapping[str, float] = WEIGHTS) -> list[Reading]:
+def ranked(attempts: Sequence[Attempt]) -> list[Reading]:
     """List the readings of the attempts that ran, the likeliest first."""
     found = readings(attempts)
-    odds = [math.exp(_score(each.figures, weights)) for each in found]
+    odds = [math.exp(_score(each.figures)) for each in found]
     chances = [each / (1 + sum(odds)) for each in odds]
     pairs = sorted(zip(chances, found, strict=True), key=lambda pair: -pair[0])
     return [Reading(each.attempt, each.figures, chance) for chance, each in pairs]
@@ -81,7 +81,7 @@ def _content(result: Result) -> str:
 
 
 def _reading(members: Sequence[tuple[Attempt, float]]) -> Reading:
-    best, _ = max(members, key=lambda m: _score(m[0].evidence, WEIGHTS) + _log(m[1]))
+    best, _ = max(members, key=lambda m: _score(m[0].evidence) + _log(m[1]))
     assert best.rows
     mass = min(sum(likelihood for _, likelihood in members), 1.0)
     findings, result = best.rows.findings or (), best.rows.result
@@ -105,5 +105,5 @@ def _log(likelihood: float) -> float:
     return math.log(max(likelihood, math.exp(_LEAST_LOG)))
 
 
-def _score(figures: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return sum(weights.get(name, 0.0) * value for name, value in figures.items())
+def _score(figures: Mapping[str, float]) -> float:
+    return sum(_WEIGHTS.get(name, 0.0) * value for name, value in figures.items())

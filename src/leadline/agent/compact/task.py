@@ -58,10 +58,6 @@ class CompactTask(SqlTask):
         last = editable(inquiry.earlier[-1], inquiry.gateway)
         return last if last and self._table_of(last) else None
 
-    @cached_property
-    def _editing(self) -> dict[Edit, "CompactTask"]:
-        return {}
-
     def prompt(self, tables: Sequence[ShownTable], feedback: Sequence[Feedback]) -> list[Message]:
         hint, today = " ".join(self.inquiry.hints), self.inquiry.today
         return compact_messages(
@@ -71,14 +67,17 @@ class CompactTask(SqlTask):
     def attempt(self, reply: Reply) -> Attempt:
         if self.edit or not (last := self.last):
             return super().attempt(reply)
+        try:
+            return self._follow(last, reply)
+        except InvalidQuery as error:
+            return Attempt(reply.text, Failure(error))
+
+    def _follow(self, last: ResolvedQuery, reply: Reply) -> Attempt:
         text, table = reply.text, self._table_of(last)
         if follow_up.speaks_of_rows(self.task):
             # A model that was not taught to edit names the table, and means those rows of it.
             text = re.sub(rf"(?is)^((?:(?!\bfrom\b).)*from) {table}\b", r"\1 those", text)
-        try:
-            edit, text = split_edit(text, table, last, self.inquiry.today)
-        except InvalidQuery as error:
-            return Attempt(reply.text, Failure(error))
+        edit, text = split_edit(text, table, last, self.inquiry.today)
         if edit is None:
             return super().attempt(reply)
         trail, before = self.inquiry.gateway.trail, self.inquiry.earlier[-1]
@@ -86,11 +85,9 @@ class CompactTask(SqlTask):
             # Verified under its own few words, its query would answer them in any conversation.
             whole = f"{before.meant or before.question} {self.task}"
             trail.setup = replace(trail.setup, standalone=whole)
-        task = self._editing.setdefault(edit, replace(self, edit=edit))
-        try:
-            return task.attempt(replace(reply, text=text))
-        except InvalidQuery as error:
-            return Attempt(reply.text, Failure(error))
+        if reply.text not in self._outcomes:
+            self._outcomes[reply.text] = replace(self, edit=edit).attempt(replace(reply, text=text))
+        return self._outcomes[reply.text]
 
     def read(self, reply: str) -> str:
         if not (shorthand := sql_of(reply, _DIALECT)):

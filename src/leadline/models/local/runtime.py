@@ -237,9 +237,10 @@ def _speeds(timings: Json) -> Speeds:
 
 
 def _reply(events: Sequence[Json]) -> Reply:
-    tokens = (token for event in events for token in event.get("completion_probabilities", ()))
+    tokens = [token for event in events for token in event.get("completion_probabilities", ())]
     return Reply(
         "".join(event["content"] for event in events),
         truncated=events[-1]["stop_type"] not in ("eos", "word"),
         logprobs=tuple(token["logprob"] for token in tokens),
+        tokens=tuple(token["token"] for token in tokens),
     )
