@@ -95,6 +95,21 @@ def test_a_query_that_its_model_or_its_question_puts_in_doubt_is_a_guess(
     assert (answer.status, answer.rows, len(prompts)) == (status, [(1745,)], 1)
 
 
+def test_a_fast_model_s_unlikely_query_is_a_guess_too(ask):
+    unlikely = Reply(fenced(TOTAL), logprobs=(-1.0,) * 8)
+    answer, _ = ask("Sales?", unlikely, profile=replace(FAST, plans=False))
+    assert (answer.status, answer.rows) == ("needs_clarification", [(1745,)])
+
+
+@pytest.mark.parametrize("profile", [SLOW, FAST])
+def test_a_follow_up_says_how_it_was_read(shop, profile):
+    reply = f"Meant: What did paid orders come to?\n{fenced(TOTAL)}"
+    with Analyst(shop, ScriptedModel(TOTAL, reply, profile=profile)) as analyst:
+        talk = analyst.conversation()
+        talk.ask("Sales?")
+        assert "Read as: What did paid orders come to?" in talk.ask("And paid ones?").text
+
+
 def test_doubt_about_how_to_word_an_assumption_is_none_about_the_query(ask):
     tokens = ("Assumption:", " every", " order", " counts", "\n", "SELECT", TOTAL[6:])
     reply = Reply("".join(tokens), logprobs=(-2.0,) * 5 + (-0.01,) * 2, tokens=tokens)

@@ -11,6 +11,10 @@ from tests.support.shop import SHOP, sqlite_file
 
 EARLY = "SELECT COUNT(*) FROM orders WHERE placed_on < '2024-03-01'"
 PAID = "SELECT COUNT(*) FROM orders WHERE status = 'paid'"
+NOT_PAID = PAID.replace("=", "<>")
+OVER_50 = "SELECT COUNT(*) FROM orders WHERE total > 50"
+IN_JANUARY = "SELECT COUNT(*) FROM orders WHERE placed_on BETWEEN '2024-01-01' AND '2024-01-31'"
+BUYERS = EARLY.replace("*", "DISTINCT customer_id")
 BY_STATUS = "SELECT status, SUM(total) AS t FROM orders GROUP BY 1 ORDER BY t DESC"
 TOP = "SELECT id, total FROM orders ORDER BY total DESC LIMIT 2"
 JOINED = "SELECT SUM(o.total) FROM orders o JOIN customers c ON c.id = o.customer_id"
@@ -56,7 +60,26 @@ def follow(shop, last, question, reply):
             "* from same group by month(placed_on)",
             [("2024-01", 1), ("2024-02", 1)],
         ),
-        (EARLY, "And in May?", "* from same where during(placed_on, 'May')", [(1,)]),
+        (IN_JANUARY, "And in May?", "* from same where during(placed_on, 'May')", [(1,)]),
+        (OVER_50, "Limit it to total under 500", "* from same where total < 500", [(2,)]),
+        (OVER_50, "Exclude totals above 500", "* from same where total <= 500", [(2,)]),
+        (OVER_50, "What about those under 40?", "* from same where total < 40", [(1,)]),
+        (PAID, "How many were refunded?", "count(*) from those where status = 'refunded'", [(1,)]),
+        (NOT_PAID, "Exclude refunded instead", "* from same where status != 'refunded'", [(3,)]),
+        (EARLY, "Limit it to the paid orders", "* from same where status = 'paid'", [(1,)]),
+        (PAID, "Per customer", "* from same group by customer_id", [(1, 1), (2, 1), (3, 1)]),
+        (TOP, "Sort them, lowest first", "* from same order by total", [(3, 410.25), (1, 1200.25)]),
+        (TOP, "Which of those is lowest?", "* from same order by total limit 1", [(3, 410.25)]),
+        (TOP, "And those with the lowest?", "* from same order by total", [(2, 35.5), (4, 99)]),
+        (TOP, "Make it 3", "* from same limit 3", [(1, 1200.25), (3, 410.25), (4, 99)]),
+        (
+            "SELECT status, MAX(total) FROM orders GROUP BY 1",
+            "Sort it, ascending",
+            "* from same order by max(total)",
+            [("refunded", 35.5), ("paid", 1200.25)],
+        ),
+        (BUYERS, "List them", "* from those", [(1,)]),
+        (BUYERS, "Count them", "count(*) from those", [(1,)]),
         (PAID, "What about refunded?", "* from same where status = 'refunded'", [(1,)]),
         (PAID, "Only with a total over 100", "* from same where total > 100", [(2,)]),
         (PAID, "And the highest total?", "max(total) from same", [(1200.25,)]),
@@ -114,6 +137,26 @@ def test_a_whole_question_is_not_glued_to_the_last(shop):
 
     assert (answer.trail.question, answer.row_count) == (question, 2)
     assert "last:" not in shop[1].prompts[-1]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Among all orders, count those with a total over 50",
+        "How many orders have a total over 50 on them?",
+    ],
+)
+def test_a_pronoun_may_mean_the_question_s_own_rows(shop, question):
+    answer = follow(shop, EARLY, question, "select count(*) from orders where total > 50")
+
+    assert (answer.status, answer.rows) == ("answered", [(3,)])
+    assert "Read as a new question" in answer.text
+
+
+def test_a_change_to_the_query_is_not_taken_for_one_to_the_data(shop):
+    answer = follow(shop, BY_STATUS, "Change that to the max", "select max(total) from same")
+
+    assert "Nothing was changed" not in answer.text
 
 
 def test_a_reply_that_forgets_those_rows_is_not_stated(shop):
@@ -185,8 +228,8 @@ REFUNDED = "What about refunded?", "* from same where status = 'refunded'"
             [(1,)],
         ),
         (PAID, "And not paid?", "* from same where status != 'paid'", [(1,)]),
-        (f"{ORDERS} total < 2000 AND placed_on >= '2024-01-01'", *IN_MAY, [(1,)]),
-        (f"{ORDERS} placed_on > '2023-12-31'", *IN_MAY, [(1,)]),
+        (f"{IN_JANUARY} AND total < 2000", *IN_MAY, [(1,)]),
+        (f"{ORDERS} placed_on > '2023-12-31' AND placed_on < '2025-01-01'", *IN_MAY, [(1,)]),
         (
             f"SELECT COUNT(*) {BOTH} WHERE c.id = 1",
             "And for order id 3 or 2?",
@@ -269,6 +312,15 @@ def test_an_edit_keeps_what_the_last_query_meant(shop, last, question, reply, ro
         (HIGHEST, "And the lowest?", "* from same order by total"),
         (f"WITH p AS ({TOP}) SELECT * FROM p", "Their average total?", "avg(total) from orders"),
         (HIGHEST, "And its status?", "status from those"),
+        (EARLY, *IN_MAY),
+        (OVER_50, "Only total under 40", "* from same where total < 40"),
+        (PAID, "How many of those were refunded?", "count(*) from those where status = 'refunded'"),
+        (f"SELECT COUNT(DISTINCT c.id) {BOTH}", "Their average id?", "avg(id) from those"),
+        (
+            "SELECT COUNT(*) FROM customers",
+            "How many of those placed an order?",
+            "count(*) from those join orders",
+        ),
         (f"{ORDERS} placed_on >= '2022-01-01' AND placed_on < '2025-01-01'", *IN_MAY),
         (
             f"{ORDERS} SUBSTR(CAST(placed_on AS TEXT), 6, 2) = '05'",

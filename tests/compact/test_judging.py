@@ -9,6 +9,7 @@ from leadline.core.briefing import ShownColumn, ShownTable
 from leadline.core.tables import Column, ForeignKey, Table
 from leadline.query import ResolvedQuery
 from tests.support.scripted import SMALL, ScriptedModel, likely
+from tests.support.shop import sqlite_file
 from tests.support.zoo import query, shown, write_zoo
 
 TODAY = date(2024, 8, 15)
@@ -51,6 +52,9 @@ def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
         ("Feedings of at least 1,000 grams", "SELECT animal_id FROM feeding WHERE grams >= 1000"),
         ("Animals born in May 2024", "SELECT name FROM animal WHERE born LIKE '2024-05%'"),
         ("What did I spend?", "SELECT tags FROM cost WHERE account LIKE 'Expenses%'"),
+        ("The typical feeding grams", "SELECT AVG(grams) FROM feeding"),
+        ("How many animal feedings are there?", "SELECT COUNT(*) FROM feeding"),
+        ("Show 5 pens", "SELECT name FROM pen LIMIT 5"),
         ("No. of animals", "SELECT COUNT(*) FROM animal"),
         ("有多少动物", "SELECT COUNT(*) FROM animal"),
     ],
@@ -128,6 +132,46 @@ def test_a_join_that_a_word_may_call_for_stays():
     )
 
     assert guess(resolved(sql, shown(question)), question, shown(question)) == []
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "rows"),
+    [
+        (
+            "How many flights depart from Oslo?",
+            "count(*) from flights where origin = 'Oslo'",
+            [(0,)],
+        ),
+        (
+            "How many flights have the crew Oslo?",
+            "count(*) from flights where crew = 'Oslo'",
+            [(0,)],
+        ),
+        (
+            "Count the flights by ten seats",
+            "seats / 10 * 10, count(*) from flights group by 1",
+            [(20, 6)],
+        ),
+    ],
+)
+def test_a_right_reply_is_not_taken_for_a_slip(tmp_path, question, reply, rows):
+    script = "CREATE TABLE flights (origin TEXT, destination TEXT, crew TEXT, seats INT);" + 2 * (
+        "INSERT INTO flights VALUES ('Rome', 'Oslo', 'red', 21), ('Bern', 'Rome', 'red', 25),"
+        " ('Rome', 'Bern', 'blue', 28);"
+    )
+    model = ScriptedModel(likely(f"select {reply}"), profile=SMALL)
+    with Analyst(sqlite_file(tmp_path / "air.sqlite", script), model) as analyst:
+        assert analyst.ask(question).rows == rows
+
+
+def test_a_sorting_order_is_not_the_table_of_orders(tmp_path):
+    reply = likely("select name, count(*) from customers group by name order by name desc")
+    with Analyst(
+        sqlite_file(tmp_path / "s.sqlite"), ScriptedModel(reply, profile=SMALL)
+    ) as analyst:
+        answer = analyst.ask("Count the customers by name, in descending order")
+
+    assert [count for _, count in answer.rows] == [1, 1, 1]
 
 
 def test_a_doubt_that_remains_is_told(tmp_path):

@@ -11,10 +11,13 @@ from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
 from leadline.core.outcome import Agreement
 from leadline.core.trail import Trail
+from leadline.core.values import rows_of
 
 ASSUMPTION = "assumption"
 DOUBT = "doubt"
 """The kind of a note that speaks against a candidate, without proof."""
+FOLLOW_UP = "follow_up"
+"""The kind of a note that says how a follow-up was read."""
 EMPTY_PERIOD = "empty_period"
 """The kind of a note that says why a result is rightly empty."""
 # A refusal under any other rule is final: rewording the query could only work round the policy.
@@ -67,6 +70,12 @@ class Attempt:
     @property
     def found_nothing(self) -> bool:
         return self.rows is None or self.rows.is_empty or self.is_out_of_range
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it gave no rows, or one of only zeros and NULLs."""
+        result = self.rows.result if self.rows else None
+        return not result or (result.row_count < 2 and not any(map(any, rows_of(result.head))))
 
     @property
     def is_clean(self) -> bool:

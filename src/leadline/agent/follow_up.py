@@ -1,6 +1,7 @@
 """Reads a follow-up such as "and 2025?", or a correction, as the question that it stands for."""
 
 import re
+from dataclasses import dataclass
 
 from leadline.core.months import MONTH
 
@@ -12,11 +13,15 @@ _POINTS_BACK = re.compile(rf"{_THOSE.pattern}|\binstead\b", re.I)
 # In "group the orders by status and count them", "them" are those orders.
 _WITHIN = re.compile(r"(?<=\w),? (?:and|then) \w+ them\b", re.I)
 _THEIR = re.compile(r"(?!.*\w,? (?:and|with|by) their\b).*\b(?:their|they)\b", re.I)
-_NARROWING = re.compile(rf"{_THOSE.pattern}|\b(?:only|just|also|further|narrow|filter)\b", re.I)
+_NARROWING = re.compile(
+    r"\b(?:only|just|also|further|narrow|filter|restrict|limit|keep|exclud\w+|without|except"
+    r"|ignore|leave out|(?:of|among) (?:those|these|them))\b",
+    re.I,
+)
 _LINK = re.compile(
-    rf"{_POINTS_BACK.pattern}|{_NARROWING.pattern}|^(?:exclud\w+|without|except|ignore|leave out)\b"
-    r"|\b(?:their|they|ones?|same|too|again|rather|as well)\b"
-    r"|\b(?:do|break|split|sort|of) (?:that|it)\b",
+    rf"{_POINTS_BACK.pattern}|^(?:exclud\w+|without|except|ignore|leave out|breakdown|split)\b"
+    r"|\b(?:only|just|also|further|narrow|filter|their|they|ones?|same|too|again|rather|as well)\b"
+    r"|\b(?:do|break|split|sort|group|limit|restrict|change|make|of) (?:that|it)\b|\bI meant\b",
     re.I,
 )
 _COMPLAINT = re.compile(
@@ -32,6 +37,30 @@ _EXCHANGEABLE = (
     re.compile(r"\b(?:by|per) \w+", re.I),
     re.compile(r"(?<= )[A-Z][^\W\d]+(?: [A-Z][^\W\d]+)*"),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Cues:
+    """What a follow-up's own words say of how it builds on the last query."""
+
+    narrows: bool
+    """Its filter comes on top of the last one's."""
+    replaces: bool
+    """Its filter takes the place of any on the same column."""
+    keeps_rows: bool
+    """It is about the very rows that the last query chose."""
+    counts_rows: bool
+
+
+def cues(question: str) -> Cues:
+    def has(words: str) -> bool:
+        return bool(re.search(rf"\b(?:{words})\b", question, re.I))
+
+    swaps = has("instead|rather")
+    narrows = bool(_NARROWING.search(question)) and not swaps
+    replaces = swaps or (has("(?:what|how) about") and not narrows)
+    is_about_rows = has("sort|their|they|them|(?:those|these)(?! (?:with|having|that have) the)")
+    return Cues(narrows, replaces, is_about_rows and not replaces, has("many of th(?:ose|ese|em)"))
 
 
 def is_correction(question: str) -> bool:
@@ -63,9 +92,10 @@ def is_bare_complaint(question: str) -> bool:
     return is_correction(question) and not _COMPLAINT.sub("", question.strip(), 1).strip(" ?.")
 
 
-def speaks_of_rows(question: str) -> bool:
-    """Whether it is about the rows that the last question chose, as "of those" is."""
-    return bool(_THOSE.search(_WITHIN.sub("", question))) and not is_correction(question)
+def before_pronoun(question: str) -> str | None:
+    """Return the words before a "those" or "them" that may mean the last question's rows."""
+    pronoun = _THOSE.search(_WITHIN.sub("", question))
+    return pronoun.string[: pronoun.start()] if pronoun and not is_correction(question) else None
 
 
 def says_their(question: str) -> bool:
@@ -76,12 +106,8 @@ def says_their(question: str) -> bool:
 def may_follow(question: str) -> bool:
     """Whether any of its words could tie it to the last question."""
     text = question.strip()
-    return bool(_LEAD_IN.match(text) or _LINK.search(text) or is_correction(text))
-
-
-def narrows(question: str) -> bool:
-    """Whether its filter comes on top of the last one's, rather than in their place."""
-    return bool(_NARROWING.search(question))
+    is_fragment = _FRAGMENT.match(text) and not re.search(r"(?i)[,:]|\b(?:how|what|which)\b", text)
+    return bool(is_fragment or _LEAD_IN.match(text) or _LINK.search(text) or is_correction(text))
 
 
 def standalone(question: str, previous: str) -> str:

@@ -41,6 +41,7 @@ _ASKS_FOR_A_CHANGE = re.compile(
     r"|add(?! up| together)|create (?:a |an |the )?(?:new )?(?:table|view|index)) ",
     re.IGNORECASE,
 )
+_CHANGES_THE_QUERY = re.compile(r"\b(?:change (?:that|it|this)|add (?:the|their)) ", re.IGNORECASE)
 _UNCHANGED = Note("read_only", "Nothing was changed or deleted: Leadline only reads your data.")
 
 
@@ -57,7 +58,8 @@ def answer(inquiry: Inquiry, strategy: str | Callable[[Inquiry], Conclusion]) ->
         notes += (_WITHHELD,)
     if (late := inquiry.gateway.overrun) and late.problem not in conclusion.sentence:
         notes += (Note("deadline", f"The work was cut short. {late}"),)
-    if _ASKS_FOR_A_CHANGE.match(inquiry.question):
+    is_edit = inquiry.earlier and _CHANGES_THE_QUERY.search(inquiry.question)
+    if _ASKS_FOR_A_CHANGE.match(inquiry.question) and not is_edit:
         notes = (_UNCHANGED, *notes)
     written = inquiry.grounds.written.get(conclusion.rows.name, "") if conclusion.rows else ""
     return replace(conclusion, notes=(*notes, *inquiry.writer.notes), written=written)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from leadline.agent import emptiness
-from leadline.agent.attempts import ASSUMPTION, Attempt, Declined, Feedback, unusable
+from leadline.agent.attempts import ASSUMPTION, FOLLOW_UP, Attempt, Declined, Feedback, unusable
 from leadline.agent.dialects import dialect_for, without_backticks
 from leadline.agent.grounding import reject_made_up_output
 from leadline.agent.inquiry import Inquiry
@@ -20,6 +20,7 @@ from leadline.core.actions import RunSql
 from leadline.core.briefing import ShownTable
 from leadline.core.errors import Refused
 from leadline.core.links import defang
+from leadline.core.matching import words
 from leadline.core.model import Form, Message, Reply
 from leadline.core.notes import Note
 from leadline.core.observations import Failure, Rows
@@ -65,7 +66,7 @@ class SqlTask:
             return picked
         if declined := declined_in(reply.text):
             return Attempt("", declined)
-        self._note_what_was_meant(reply.text)
+        restated = self._restated(reply.text)
         reason = labelled(reply.text, "Reason") or ""
         if not (written := self.read(reply.text)):
             wordy = unusable("The reply held no SQL.", "End with the query in a fenced sql block.")
@@ -73,7 +74,7 @@ class SqlTask:
         if written not in self._outcomes:
             self._outcomes[written] = self._execute(written)
         attempt = self._outcomes[written]
-        notes = (*attempt.notes, *_assumptions(reply.text))
+        notes = (*attempt.notes, *restated, *_assumptions(reply.text))
         return replace(attempt, notes=notes, reason=reason or " ".join(_prose(reply.text)))
 
     def prompt(self, tables: Sequence[ShownTable], feedback: Sequence[Feedback]) -> list[Message]:
@@ -107,12 +108,17 @@ class SqlTask:
         """Add to an attempt that ran what speaks for and against it."""
         return attempt
 
-    def _note_what_was_meant(self, reply: str) -> None:
+    def _restated(self, reply: str) -> list[Note]:
         """A model can word a follow-up as a whole question in any language, which rules cannot."""
         inquiry, trail = self.inquiry, self.inquiry.gateway.trail
         is_follow_up = inquiry.earlier and not inquiry.correction and self.task == inquiry.question
-        if is_follow_up and (meant := labelled(reply, "Meant")):
-            trail.setup = replace(trail.setup, standalone=defang(meant)[:_LONGEST_REMARK])
+        if not (is_follow_up and (meant := labelled(reply, "Meant"))):
+            return []
+        meant = defang(meant)[:_LONGEST_REMARK]
+        trail.setup = replace(trail.setup, standalone=meant)
+        gist = "Read with the earlier questions in mind."
+        note = Note(FOLLOW_UP, f"Read as: {meant}", holds_values=True, gist=gist)
+        return [note] * (words(meant) != words(self.task))
 
     def _execute(self, written: str) -> Attempt:
         target = self.dialect or dialect_for(self.inquiry, written)

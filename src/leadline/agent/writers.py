@@ -19,7 +19,7 @@ from leadline.core.model import Model, Reply
 from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 
-# Set by eye, above the wrong replies of a 1.7B model to a few training questions.
+# Just above the misread queries of a 1.7B model, on a few dozen of Spider's training questions.
 _STATED_FROM = 0.92
 _STATED_DESPITE_DOUBT_FROM = 0.97
 _QUERY = re.compile(r"^(?:SELECT|WITH)\b", re.MULTILINE)
@@ -57,25 +57,9 @@ class GeneralWriter(Writer):
         return Draw(after=history, is_repair=True)
 
     def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
-        return voted(attempts, inquiry.gateway.trail, counts=inquiry.samples > 1)
-
-
-class BriefWriter(GeneralWriter):
-    """For a model that follows instructions, but slowly."""
-
-    repairs = 1
-    table_width = 30
-    mechanisms = tuple(each for each in MECHANISMS if each not in ("selector", "decomposer"))
-
-    def task(
-        self, inquiry: Inquiry, asked: str, shown: Sequence[ShownTable], tables: Sequence[Table]
-    ) -> SqlTask:
-        return BriefTask(inquiry, asked, shown, tables)
-
-    def choose(self, inquiry: Inquiry, attempts: Sequence[Attempt]) -> Solution:
-        """The first reply shows how sure its model was. A repair only copies."""
-        solution, logprobs = super().choose(inquiry, attempts), _of_query(attempts[0].reply)
-        best = solution.best
+        """Without a vote, the first reply shows how sure its model was. A repair only copies."""
+        solution = voted(attempts, inquiry.gateway.trail, counts=inquiry.samples > 1)
+        best, logprobs = solution.best, _of_query(attempts[0].reply)
         if not (best.rows and logprobs) or solution.agreement:
             return solution
         sureness = math.exp(fmean(logprobs))
@@ -89,6 +73,19 @@ class BriefWriter(GeneralWriter):
         )
         least = _STATED_DESPITE_DOUBT_FROM if is_doubted else _STATED_FROM
         return replace(solution, is_unsure=sureness < least)
+
+
+class BriefWriter(GeneralWriter):
+    """For a model that follows instructions, but slowly."""
+
+    repairs = 1
+    table_width = 30
+    mechanisms = tuple(each for each in MECHANISMS if each not in ("selector", "decomposer"))
+
+    def task(
+        self, inquiry: Inquiry, asked: str, shown: Sequence[ShownTable], tables: Sequence[Table]
+    ) -> SqlTask:
+        return BriefTask(inquiry, asked, shown, tables)
 
 
 def _of_query(reply: Reply) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from leadline.query.trees import own
+from leadline.query.trees import conjuncts, own
 
 _YEAR = re.compile(r"((?:19|20)\d\d)(?:$|-(\d\d(?:-\d\d)?)?)")
 _DATED = re.compile("year|yr|date|%y", re.IGNORECASE)
@@ -31,6 +31,18 @@ def tests_a_part(test: exp.Expr) -> bool:
     calls = (call for call in own(test, exp.Func) if call.find(exp.Column))
     is_called = any(not isinstance(call, (*_RESPELLING, exp.AggFunc)) for call in calls)
     return is_called and not years(test)
+
+
+def years_spanned(where: exp.Expr | None, this_year: int) -> set[int]:
+    """List the first and last year of a filter's dates. An open end reaches into another year."""
+    dated = [test for test in conjuncts(where) if years(test)]
+    found = {year for test in dated for year in years(test)}
+    sides = {side for test in dated for side in _bounds(test)}
+    if found and "above" not in sides:
+        found.add(this_year)
+    if found and "below" not in sides:
+        found.add(min(found) - 1)
+    return found
 
 
 def years(condition: exp.Expr) -> set[int]:

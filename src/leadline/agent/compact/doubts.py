@@ -48,6 +48,7 @@ _QUALIFIED = (
 _IDLE = re.compile(
     "different|distinct|unique|individual|separate|various|existing|entire|whole|overall|altogether"
     "|listed|recorded|stored|known|available|offered|held|made|placed|included|present|up|combined"
+    "|summed|cumulative|aggregate|typical|tracked|logged|entered|registered"
     rf"|{_EXTREME}|{'|'.join(COUNTS)}"
 )
 # Words that name a column or a table somewhere, and as often are just part of the asking.
@@ -132,19 +133,26 @@ _UNASKED: tuple[tuple[type[exp.Expr], str, str], ...] = (
 
 
 def doubts(
-    question: str, query: ResolvedQuery, tables: Sequence[ShownTable], today: date
+    question: str,
+    query: ResolvedQuery,
+    tables: Sequence[ShownTable],
+    today: date,
+    last: ResolvedQuery | None = None,
 ) -> dict[str, str]:
-    """Map what speaks against a query, as the end of `The query ...`, to its kind."""
+    """Map what speaks against a query, as the end of `The query ...`, to its kind.
+
+    What `last`, the query that it edits, did already needs no asking.
+    """
     tree = query.tree
     kinds = {"value": _of_values(question, tree, tables), "shape": _of_shape(tree)}
     if question.isascii():
         kinds |= {
             "number": _of_numbers(question, tree, today),
             "name": _of_names(question, tree, tables),
-            "qualifier": _of_qualifiers(question, query),
+            "qualifier": _of_qualifiers(question, query, tables),
             "sum": _of_sums(question, query),
             "join": _of_joins(question, query),
-            "operation": _of_operations(question.lower(), tree),
+            "operation": _of_operations(question.lower(), tree, last),
         }
     return {text: kind for kind, texts in kinds.items() for text in texts}
 
@@ -228,18 +236,22 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
             yield f"does not use '{asked[stem]}'"
 
 
-def _of_qualifiers(question: str, query: ResolvedQuery) -> Iterator[str]:
+def _of_qualifiers(
+    question: str, query: ResolvedQuery, tables: Sequence[ShownTable]
+) -> Iterator[str]:
     """In "late orders" and "orders that were late", `late` chooses rows, and so needs a test."""
     tree = query.tree
     if tree.find(exp.Where, exp.Having, exp.Case, exp.Limit, exp.SetOperation):
         return
     asked, written = " ".join(words(question)), "".join(words(tree.sql()))
+    # In "customer orders", one table's name only says whose the rows are.
+    nouns = {stem for shown in tables for stem in name_stems(shown.table.name)}
     for table in query.tables_read():
         noun = " ".join(rf"{re.escape(stem[:-1])}\w*" for stem in plain_name(table.name).split("_"))
         for pattern in _QUALIFIED:
             for word in re.findall(pattern.format(noun), asked):
                 is_plain = is_filler(word) or word in ASKING or _IDLE.fullmatch(word)
-                if not is_plain and word[:4] not in written:
+                if not is_plain and word[:4] not in written and singular(word) not in nouns:
                     yield f"does not test for '{word}'"
 
 
@@ -274,7 +286,7 @@ def _is_measure(column: Column) -> bool:
     return column.kind.is_number and bool(re.search("price|amount|total", column.name.lower()))
 
 
-def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:
+def _of_operations(question: str, tree: exp.Expr, last: ResolvedQuery | None) -> Iterator[str]:
     names = " ".join(node.name.lower() for node in tree.find_all(exp.Column, exp.Literal))
     question = whole = _DIRECTION.sub("sorted", question)
     for name in {plain_name(column.name) for column in tree.find_all(exp.Column)}:
@@ -286,7 +298,12 @@ def _of_operations(question: str, tree: exp.Expr) -> Iterator[str]:
         if is_asked and not cue.is_met(tree) and not re.search(cue.or_named, f"{names} "):
             yield f"does not {cue.lack}"
     for kind, cues, deed in _UNASKED:
-        if tree.find(kind) and not re.search(rf"(?:{cues})\b", whole):
+        # A limit above one is tested as a number.
+        done = (
+            n for n in tree.find_all(kind) if kind is not exp.Limit or n.text("expression") == "1"
+        )
+        is_new = next(done, None) and not (last and last.tree.find(kind))
+        if is_new and not re.search(rf"(?:{cues})\b", whole):
             yield f"{deed} unasked"
     order, shown = (
         tree.args.get("order"),

@@ -11,7 +11,8 @@ from datetime import date
 
 from sqlglot import exp
 
-from leadline.agent.compact.conditions import gives_way, tests_a_part, years
+from leadline.agent.compact.conditions import gives_way, tests_a_part, years_spanned
+from leadline.agent.follow_up import Cues
 from leadline.agent.mend import Mended, to_dialect
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.core.errors import InvalidQuery
@@ -44,6 +45,8 @@ class Edited:
     """How the follow-up was read."""
     doubts: tuple[str, ...]
     """Why the edit may not say what was meant, each as the end of `The query ...`."""
+    retests: bool
+    """Whether it tests a column that the last query's filter still tests."""
 
 
 def can_edit(last: ResolvedQuery) -> bool:
@@ -70,8 +73,7 @@ def split_edit(
 
 def _in_year_of(last: ResolvedQuery, shorthand: str, today: date) -> str:
     """After a question about 2024, "and in April?" means that year's."""
-    where = last.tree.args.get("where")
-    found = years(where) if where else set()
+    found = years_spanned(last.tree.args.get("where"), today.year)
 
     def dated(call: re.Match[str]) -> str:
         if not found or "last" in call[2] or not read_period(f"{call[2]} {min(found)}", today):
@@ -83,11 +85,11 @@ def _in_year_of(last: ResolvedQuery, shorthand: str, today: date) -> str:
     return _PERIOD.sub(dated, shorthand)
 
 
-def edited(last: ResolvedQuery, edit: Edit, change: ResolvedQuery, *, narrows: bool) -> Edited:
+def edited(last: ResolvedQuery, edit: Edit, change: ResolvedQuery, cues: Cues) -> Edited:
     """`change` is in SQLite. Raises InvalidQuery if it cannot be made to the last query."""
     if not (isinstance(change.tree, exp.Select) and isinstance(last.tree, exp.Select)):
         raise _cannot("it is no single SELECT")
-    editor = _Editor(last, change)
+    editor = _Editor(last, change, cues)
     is_figure = bool(aggregates(last.tree)) and not last.group_keys(last.tree)
     is_listing = not aggregates(last.tree) and not last.group_keys(last.tree)
     outputs = [item for item in change.tree.expressions if not item.is_star]
@@ -95,10 +97,10 @@ def edited(last: ResolvedQuery, edit: Edit, change: ResolvedQuery, *, narrows: b
     # A figure of a listing, or a listing of a figure, has nothing of its shape to keep.
     is_other_shape = (is_listing and computes) or (is_figure and outputs and not computes)
     if edit.keeps_shape and (change.tree.args.get("group") or not is_other_shape):
-        account = editor.change_clauses(adds_keys=edit.adds_keys, narrows=narrows)
+        account = editor.change_clauses(adds_keys=edit.adds_keys)
     else:
-        account = editor.ask_of_rows(exchanges=edit.keeps_shape and not narrows)
-    return Edited(editor.query, account, tuple(editor.doubts))
+        account = editor.ask_of_rows(exchanges=edit.keeps_shape and not cues.narrows)
+    return Edited(editor.query, account, tuple(editor.doubts), editor.retests)
 
 
 def _cannot(reason: str) -> InvalidQuery:
@@ -110,13 +112,14 @@ def _cannot(reason: str) -> InvalidQuery:
 
 
 class _Editor:
-    def __init__(self, last: ResolvedQuery, change: ResolvedQuery) -> None:
+    def __init__(self, last: ResolvedQuery, change: ResolvedQuery, cues: Cues) -> None:
         tables = {table.id: table for table in (*last.tables, *change.tables)}
         self.query = replace(last.copy(), tables=tuple(tables.values()))
         self._change, self._asked = change, change.tree.args
         select = self.query.tree
         assert isinstance(select, exp.Select)
         self._select = select
+        self._cues, self.retests = cues, False
         self.doubts: list[str] = []
         # Positions and aliases would point elsewhere once the outputs change.
         if keys := self.query.group_keys(select):
@@ -136,19 +139,21 @@ class _Editor:
             is_operand = isinstance(meant, exp.Binary) and not isinstance(node.parent, exp.Ordered)
             node.replace(exp.paren(meant) if is_operand else meant.copy())
 
-    def change_clauses(self, *, adds_keys: bool, narrows: bool) -> str:
+    def change_clauses(self, *, adds_keys: bool) -> str:
         select, asked = self._select, self._asked
         is_listing = not (aggregates(select) or select.args.get("group"))
         if asked.get("group") and is_listing:
             self._doubt("counts rows, not what the last answer lists", select.args.get("distinct"))
             if self._chooses():
                 self._keep_to_chosen()
+        elif asked.get("order") and self._cues.keeps_rows and self._asks_for_no_more():
+            self._keep_to_chosen()  # Sorted afresh, a top three would be three other rows.
         elif any(map(asked.get, ("where", "group", "order"))):
             self._doubt("leaves a subquery of the last query as it was", self._rereads())
         self._doubt("tests each part of a group", adds_keys and select.args.get("having"))
         self._join_all()
         before = len(conjuncts(select.args.get("where")))
-        kept, new = self._filter(exchanges=True, narrows=narrows)
+        kept, new = self._filter(exchanges=True, narrows=self._cues.narrows)
         which = "a further" if len(kept) == before else "another"
         changes = [f"{which} filter on {_names(new)}"] * bool(new)
         keys, outputs = self._keys(), self._outputs()
@@ -162,7 +167,7 @@ class _Editor:
             if asked.get("distinct"):
                 select.set("distinct", exp.Distinct())
         if having := self._having():
-            kept = self._kept(conjuncts(select.args.get("having")), having, narrows)
+            kept = self._kept(conjuncts(select.args.get("having")), having, self._cues.narrows)
             select.having(*kept, *having, append=False, copy=False)
             changes.append("a test of each group")
         if order := self._order():
@@ -202,15 +207,28 @@ class _Editor:
         first, *joined = self.query.relations(select)
         star = exp.Column(this=exp.Star(), table=first.qualifier()) if joined else exp.Star()
         stars = [star] * self._has_star()
-        kept, _ = self._filter(exchanges=exchanges, narrows=False)
+        # After "how many were cancelled?", "how many were returned?" asks for no cancelled row.
+        kept, _ = self._filter(
+            exchanges=exchanges or not self._cues.keeps_rows, narrows=not exchanges
+        )
         select.set("expressions", [*stars, *self._outputs()])
-        if counts and asked.get("where") and not exchanges and len(figures) == len(counted) == 1:
-            # After a count of distinct customers, "those" are customers, and not their orders.
+        # After a count of distinct customers, "those" are customers, and not their orders.
+        is_count = not exchanges and len(figures) == len(counted) == 1
+        things = next(filter(None, (each.find(exp.Distinct) for each in counted)), None)
+        lists_things = is_count and things and select.expressions == stars
+        if counts and is_count:
             select.expressions[0].unalias().replace(counted[0])
+        elif things and lists_things:
+            select.set("expressions", things.expressions)
+        else:
+            repeats = things or (is_set and joined)
+            self._doubt("is not about the distinct values of the last answer", repeats)
         select.set("group", exp.Group(expressions=keys) if (keys := self._keys()) else None)
         select.set("having", exp.Having(this=exp.and_(*h)) if (h := self._having()) else None)
         select.set("order", self._order())
         self._take("limit", "offset", "distinct")
+        if lists_things:
+            select.set("distinct", exp.Distinct())
         keeping = f", keeping its filter on {_names(kept)}" if kept else ""
         return f"Read as a question about the rows behind the last answer{keeping}."
 
@@ -242,6 +260,12 @@ class _Editor:
 
     def _chooses(self) -> bool:
         return any(map(self._select.args.get, ("having", "qualify", "limit", "offset")))
+
+    def _asks_for_no_more(self) -> bool:
+        """Whether it is a top N, and the change asks for fewer rows or names no number."""
+        old, new = (each.args.get("limit") for each in (self._select, self._change.tree))
+        counts = [each.text("expression") if each else "0" for each in (new, old)]
+        return all(map(str.isdecimal, counts)) and int(counts[0]) < int(counts[1])
 
     def _rereads(self) -> bool:
         """Whether it reads one of its tables again in a subquery, as a share of a total does."""
@@ -285,6 +309,7 @@ class _Editor:
             names = {column.name.casefold() for test in new for column in own(test, exp.Column)}
             self._doubt("keeps an earlier test of the same column", names & self._tested_apart())
             kept = self._kept(kept, new, narrows)
+        self.retests = any(self._subject(a) == self._subject(b) for a in kept for b in new)
         self._select.set("where", exp.Where(this=exp.and_(*kept, *new)) if kept or new else None)
         return kept, new
 
@@ -292,7 +317,9 @@ class _Editor:
         kept = []
         for test in old:
             rivals = [each for each in new if self._subject(each) == self._subject(test)]
-            if not gives_way(test, rivals, narrows=narrows):
+            if not (rivals and self._cues.replaces) and not gives_way(
+                test, rivals, narrows=narrows
+            ):
                 kept.append(test)
             elif any(tests_a_part(each) != tests_a_part(test) for each in rivals):
                 self._doubt(f"drops another test of {_names([test])}", True)
@@ -460,7 +487,8 @@ class _Editor:
             shown = (c for item in self._asked["expressions"] for c in own(item, exp.Column))
             origins = filter(None, map(self._change.stored, shown))
             is_about_it = any(each.table.id == table.id for each in origins)
-            repeats = any(step.fans_out for step in paths[0]) and self._asked.get("where")
+            is_filter = self._asked.get("where") or self._cues.counts_rows
+            repeats = is_filter and any(step.fans_out for step in paths[0])
             self._doubt(f"repeats a row for each of its {table.name}", repeats and not is_about_it)
             join_along(self.query, self._select, paths[0])
 

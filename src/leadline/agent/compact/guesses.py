@@ -9,7 +9,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from leadline.agent.compact.joining import idle_joins
-from leadline.agent.compact.names import name_stems, stems_of, unexplained
+from leadline.agent.compact.names import asked_stems, name_stems, stems_of, unexplained
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.literals import MayHold, compared_literals
@@ -18,7 +18,7 @@ from leadline.core.kinds import ColumnKind
 from leadline.core.matching import is_filler, singular, words
 from leadline.core.tables import Table
 from leadline.core.vocabulary import ASKING
-from leadline.query import Relation, ResolvedQuery
+from leadline.query import Origin, Relation, ResolvedQuery
 from leadline.query.trees import output_aliases, own, quoted
 
 _ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
@@ -51,7 +51,7 @@ def guess(
 
 class _Guesser:
     def __init__(self, question: str, tables: Sequence[ShownTable], query: ResolvedQuery) -> None:
-        self._asked, self._tables = stems_of(question), tables
+        self._asked, self._tables = asked_stems(question), tables
         self.query = query
 
     def _reach(self, select: exp.Select, table: Table) -> Relation | None:
@@ -95,12 +95,34 @@ class _Guesser:
             if is_home or not homes or isinstance(literal.parent, exp.In):
                 continue
             held = self.query.stored(column) if len(owners) == 1 else None
-            if not (
-                held
-                and held[1].kind is ColumnKind.TEXT
-                and may_hold(held[0], held[1].name, literal.name)
-            ):
+            is_meant = held and (
+                self._is_called_for(held, homes, tree)
+                or (
+                    held[1].kind is ColumnKind.TEXT
+                    and may_hold(held[0], held[1].name, literal.name)
+                )
+            )
+            if not is_meant:
                 yield from self._point(column, homes)
+
+    def _is_called_for(
+        self, held: Origin, homes: Sequence[tuple[Table, str]], tree: exp.Expr
+    ) -> bool:
+        """That no flight leaves from Oslo does not make it the destination."""
+        examples = {
+            (shown.table.id, each.column.name): set(each.examples)
+            for shown in self._tables
+            for each in shown.columns
+        }
+        table, name = held.table, held.column.name
+        own = examples.get((table.id, name), set())
+        if any(home == table and own & examples[home.id, other] for home, other in homes):
+            return True
+        said = name_stems(name) - name_stems(table.name)
+        is_shown = any(each.output_name == name for each in tree.expressions)
+        is_rivalled = any(name_stems(other) & self._asked for _, other in homes)
+        is_named = bool(said) and said <= self._asked and not (is_shown or is_rivalled)
+        return is_named and name not in table.key_columns
 
     def settle_columns(self, select: exp.Select) -> Iterator[str]:
         """Choose among several homes for a column, or find the one whose name shares its words."""

@@ -13,6 +13,11 @@ from leadline.core.tables import distinct_names
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CONNECTIVES = frozenset({"at", "by", "has", "in", "is", "of", "on", "ref", "the", "to"})
+_SORTING = re.compile(
+    r"\b(?:\w+scending|\w+creasing|alphabetic\w*|chronological|reversed?|in(?: the)?) order\b"
+    r"|\border(?= (?:them |it )?by\b)",
+    re.IGNORECASE,
+)
 _SPELT_OUT = {
     "acc": "account",
     "amt": "amount",
@@ -55,6 +60,11 @@ def unexplained(stems: set[str], names: Iterable[str]) -> set[str]:
 
 def stems_of(text: str) -> set[str]:
     return {singular(word) for word in words(text)} - _CONNECTIVES
+
+
+def asked_stems(question: str) -> set[str]:
+    """In "descending order", `order` names no table."""
+    return stems_of(_SORTING.sub(" ", question))
 
 
 def name_stems(name: str) -> set[str]:

@@ -18,7 +18,6 @@ from leadline.agent.attempts import Attempt
 from leadline.core.model import Reply
 from leadline.core.observations import Rows
 from leadline.core.result import Result
-from leadline.core.values import rows_of
 
 _FITTED = tomllib.loads(files(__package__).joinpath("weights.toml").read_text("utf-8"))
 _WEIGHTS: Mapping[str, float] = _FITTED["weights"]
@@ -84,8 +83,8 @@ def _reading(members: Sequence[tuple[Attempt, float]]) -> Reading:
     best, _ = max(members, key=lambda m: _score(m[0].evidence) + _log(m[1]))
     assert best.rows
     mass = min(sum(likelihood for _, likelihood in members), 1.0)
-    findings, result = best.rows.findings or (), best.rows.result
-    is_zero = result.row_count == 1 and not any(rows_of(result.head)[0])
+    findings = best.rows.findings or ()
+    is_zero = best.is_blank and best.rows.result.row_count == 1
     figures = {
         **best.evidence,
         "constant": 1,

@@ -14,9 +14,7 @@ from leadline.agent.mend.names import RESERVED
 from leadline.agent.replies import fenced_code
 from leadline.core.briefing import ShownTable
 from leadline.query import ResolvedQuery
-from leadline.query.trees import (
-    quoted,
-)
+from leadline.query.trees import quoted
 
 _MACRO_CALL = re.compile(rf"""('[^']*'|"[^"]*")|\b({"|".join(macros.NAMES)})\(""", re.IGNORECASE)
 _HEADINGS = {exp.Sum: "total", exp.Avg: "average", exp.Max: "highest", exp.Min: "lowest"}
@@ -78,8 +76,14 @@ def _divide_exactly(tree: exp.Expr) -> None:
     for division in list(tree.find_all(exp.Div)):
         # What a test holds, as in `price > 9.99`, does not reach the quotient.
         operands = division.walk(prune=lambda node: isinstance(node, exp.Predicate))
-        if not any(map(_settles_division, operands)):
+        if not (any(map(_settles_division, operands)) or _rounds_down(division)):
             division.set("this", exp.Mul(this=division.this, expression=exp.Literal.number("1.0")))
+
+
+def _rounds_down(division: exp.Div) -> bool:
+    """`age / 10 * 10` makes bands of ten."""
+    outer = division.parent.parent if isinstance(division.parent, exp.Paren) else division.parent
+    return isinstance(outer, exp.Mul) and division.right in (outer.left, outer.right)
 
 
 def _rank_nulls_last(tree: exp.Expr) -> None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from leadline.agent import follow_up
-from leadline.agent.attempts import DOUBT, Attempt, Feedback
+from leadline.agent.attempts import DOUBT, FOLLOW_UP, Attempt, Feedback
 from leadline.agent.compact.doubts import doubts
 from leadline.agent.compact.editing import Edit, Edited, can_edit, edited, split_edit
 from leadline.agent.compact.evidence import evidence
 from leadline.agent.compact.guesses import guess
-from leadline.agent.compact.names import Names, name_stems, stems_of
+from leadline.agent.compact.names import Names, asked_stems, name_stems
 from leadline.agent.compact.prompt import compact_messages
 from leadline.agent.compact.reading import read_compact
 from leadline.agent.inquiry import Turn
@@ -29,7 +29,6 @@ from leadline.core.tables import Table
 from leadline.gateway.gateway import Gateway
 from leadline.query import ResolvedQuery
 
-FOLLOW_UP = "follow_up"
 _DIALECT = "sqlite"
 
 
@@ -50,10 +49,13 @@ class CompactTask(SqlTask):
     @cached_property
     def last(self) -> ResolvedQuery | None:
         """The last query, unless the question plainly stands alone."""
+        stands_alone = self._named_in(self.task) and not follow_up.may_follow(self.task)
+        return None if stands_alone else self._previous
+
+    @cached_property
+    def _previous(self) -> ResolvedQuery | None:
         inquiry = self.inquiry
         if not inquiry.earlier or self.task != inquiry.question:
-            return None
-        if self._names_a_table() and not follow_up.may_follow(self.task):
             return None
         last = editable(inquiry.earlier[-1], inquiry.gateway)
         return last if last and self._table_of(last) else None
@@ -74,7 +76,7 @@ class CompactTask(SqlTask):
 
     def _follow(self, last: ResolvedQuery, reply: Reply) -> Attempt:
         text, table = reply.text, self._table_of(last)
-        if follow_up.speaks_of_rows(self.task):
+        if self._speaks_of_rows():
             # A model that was not taught to edit names the table, and means those rows of it.
             text = re.sub(rf"(?is)^((?:(?!\bfrom\b).)*from) {table}\b", r"\1 those", text)
         edit, text = split_edit(text, table, last, self.inquiry.today)
@@ -113,14 +115,20 @@ class CompactTask(SqlTask):
         if (query := mended.query) is None:
             return attempt
         asked, today = self.inquiry.with_hints(self.task), self.inquiry.today
-        found, notes = doubts(asked, query, self.shown, today), list(attempt.notes)
-        if whole := self._edited(mended):
+        whole, notes = self._edited(mended), list(attempt.notes)
+        before = self.last if whole else None
+        found = doubts(asked, query, self.shown, today, before)
+        if whole:
             # The change alone lacks what the last query has, and that has what nobody asks now.
-            both = found.keys() & doubts(asked, whole.query, self.shown, today).keys()
+            both = found.keys() & doubts(asked, whole.query, self.shown, today, before).keys()
             found = {text: kind for text, kind in found.items() if text in both}
             found |= dict.fromkeys(whole.doubts, FOLLOW_UP)
+            if whole.retests and attempt.is_blank:
+                found["keeps an earlier test of the same column, and no row passes both"] = (
+                    FOLLOW_UP
+                )
             notes.append(Note(FOLLOW_UP, whole.account))
-        elif self.last and self.last.tree.args.get("where"):
+        elif self._leaves_filters(query):
             notes.append(Note(FOLLOW_UP, "Read as a new question, without the last one's filters."))
         found |= dict.fromkeys(self._doubts_of_sequence(), FOLLOW_UP)
         texts = (f"This may not answer the question: the query {each}." for each in found)
@@ -129,26 +137,42 @@ class CompactTask(SqlTask):
         figures = {**evidence(asked, query, self.shown, found), "mended": bool(mended.corrections)}
         return replace(attempt, notes=tuple(notes), evidence=figures)
 
+    def _leaves_filters(self, query: ResolvedQuery) -> bool:
+        """Whether the last query had filters that a person might expect this one to keep."""
+        if not (before := self._previous) or not before.tree.args.get("where"):
+            return False
+        return bool(self.last or set(before.tables_read()) & set(query.tables_read()))
+
     def _doubts_of_sequence(self) -> list[str]:
         earlier = self.inquiry.earlier
         if self.edit:
             return ["builds on a guess that was not confirmed"] * bool(earlier[-1].choices)
-        points_back = follow_up.speaks_of_rows(self.task) or (
-            follow_up.says_their(self.task) and not self._names_a_table()
+        points_back = self._speaks_of_rows() or (
+            follow_up.says_their(self.task) and not self._named_in(self.task)
         )
         is_due = earlier and self.task == self.inquiry.question and points_back
         return ["does not keep to the last answer"] * bool(is_due)
 
-    def _names_a_table(self) -> bool:
-        asked = stems_of(self.task)
-        return any(name_stems(each.table.name) <= asked for each in self.shown)
+    def _speaks_of_rows(self) -> bool:
+        """Whether its "those" or "them" has nothing nearer to mean than the last answer's rows."""
+        if (before := follow_up.before_pronoun(self.task)) is None:
+            return False
+        clauses = re.match(r".*(?:[,:;]| and )", before)
+        if clauses and self._named_in(clauses[0]):
+            return False
+        is_object = self.task[len(before) :].lower().startswith("them")
+        return not (is_object and self.last and self._table_of(self.last) in self._named_in(before))
+
+    def _named_in(self, text: str) -> list[str]:
+        asked, tables = asked_stems(text), Names(self.shown).tables
+        return [name for name, each in tables.items() if name_stems(each.table.name) <= asked]
 
     def _edited(self, mended: Mended) -> Edited | None:
         if not (self.edit and self.last):
             return None
         if mended.query is None:
             raise InvalidQuery("The reply is no query.", rule="reply", remedy="Ask it another way.")
-        return edited(self.last, self.edit, mended.query, narrows=follow_up.narrows(self.task))
+        return edited(self.last, self.edit, mended.query, follow_up.cues(self.task))
 
     def _table_of(self, last: ResolvedQuery) -> str:
         """Name the first table of the last query as the model sees it, if it does."""
