@@ -18,10 +18,14 @@ _NARROWING = re.compile(
     r"|ignore|leave out|(?:of|among) (?:those|these|them))\b",
     re.I,
 )
+_EDITS_IT = re.compile(
+    r"\b(?:do|break|split|sort|group|limit|restrict|change|make) (?:that|it)\b|^(?:by|per) [^,:]*$",
+    re.I,
+)
 _LINK = re.compile(
     rf"{_POINTS_BACK.pattern}|^(?:exclud\w+|without|except|ignore|leave out|breakdown|split)\b"
     r"|\b(?:only|just|also|further|narrow|filter|their|they|ones?|same|too|again|rather|as well)\b"
-    r"|\b(?:do|break|split|sort|group|limit|restrict|change|make|of) (?:that|it)\b|\bI meant\b",
+    rf"|{_EDITS_IT.pattern}|\b(?:of (?:that|it)|I meant)\b",
     re.I,
 )
 _COMPLAINT = re.compile(
@@ -50,6 +54,11 @@ class Cues:
     keeps_rows: bool
     """It is about the very rows that the last query chose."""
     counts_rows: bool
+    """It asks how many of those rows there are."""
+    adds: bool
+    """What it names may be meant beside what the last one chose."""
+    edits: bool
+    """It cannot stand alone."""
 
 
 def cues(question: str) -> Cues:
@@ -60,7 +69,14 @@ def cues(question: str) -> Cues:
     narrows = bool(_NARROWING.search(question)) and not swaps
     replaces = swaps or (has("(?:what|how) about") and not narrows)
     is_about_rows = has("sort|their|they|them|(?:those|these)(?! (?:with|having|that have) the)")
-    return Cues(narrows, replaces, is_about_rows and not replaces, has("many of th(?:ose|ese|em)"))
+    return Cues(
+        narrows=narrows,
+        replaces=replaces,
+        keeps_rows=is_about_rows and not replaces,
+        counts_rows=has("many of (?:those|these|them)"),
+        adds=has("also|too|as well|plus|include|including"),
+        edits=bool(_EDITS_IT.search(question.strip())),
+    )
 
 
 def is_correction(question: str) -> bool:

@@ -21,7 +21,7 @@ def gives_way(old: exp.Expr, new: Sequence[exp.Expr], *, narrows: bool) -> bool:
         return True
     sides = {side for each in new for side in _bounds(each)}
     if not narrows:
-        return bool(sides)
+        return bool(sides or (new and isinstance(old, exp.EQ)))
     can_both_hold = any(each.find(exp.Like, exp.ILike, exp.Query) for each in (old, *new))
     return not can_both_hold and set() < _bounds(old) <= sides
 

@@ -1,41 +1,23 @@
-"""Applies a small model's follow-up to the last query, which it sees only in outline.
+"""Applies a small model's edit to the last query's tree, so that the model copies none of it."""
 
-`from same` changes some clauses of that query and keeps the rest. `from those` asks something new
-of the rows that it chose. The last query is edited as a tree, so the model copies none of it.
-"""
-
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 
 from sqlglot import exp
 
-from leadline.agent.compact.conditions import gives_way, tests_a_part, years_spanned
+from leadline.agent.compact.conditions import gives_way, tests_a_part
+from leadline.agent.compact.edits import Edit, cannot
 from leadline.agent.follow_up import Cues
 from leadline.agent.mend import Mended, to_dialect
 from leadline.agent.mend.joins import join_along, shortest_paths
-from leadline.core.errors import InvalidQuery
-from leadline.core.periods import read_period
 from leadline.core.tables import Table
 from leadline.core.wording import listed
 from leadline.query import Relation, ResolvedQuery
 from leadline.query.phrases import plain
 from leadline.query.trees import aggregates, clause, conjuncts, own, parse_query, quoted
 
-_EARLIER = re.compile(r"\bfrom\b(?:\s+(same|those)\b)?", re.IGNORECASE)
-_KEYS = re.compile(r"\bgroup by (same, )?(.+?)(?= order by | having | limit |$)")
-_PERIOD = re.compile(r"(during\([\w.]+, ')([^']+)'")
 _SHAPING = ("group", "having", "qualify", "order", "limit", "offset", "distinct")
 _ROWS = "those"
-
-
-@dataclass(frozen=True, slots=True)
-class Edit:
-    keeps_shape: bool
-    """Whether the clauses that it leaves out stay, and not only the filters."""
-    adds_keys: bool = False
-    """Whether its grouping comes on top of the last one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,41 +36,10 @@ def can_edit(last: ResolvedQuery) -> bool:
     return any(relation.table for relation in relations)
 
 
-def split_edit(
-    shorthand: str, table: str, last: ResolvedQuery, today: date
-) -> tuple[Edit | None, str]:
-    """Return what kind of edit a reply is, if any, and the reply as a query of `table`."""
-    if not (earlier := _EARLIER.search(shorthand)) or not earlier[1]:
-        return None, shorthand
-    outputs, rest = shorthand[: earlier.start()].rstrip(), shorthand[earlier.end() :]
-    keys = _KEYS.search(rest)
-    is_shown = keys and re.search(rf"(?<![\w(]){re.escape(keys[2])}(?![\w)])", outputs)
-    if keys and not keys[2].isdecimal() and not is_shown:
-        outputs += f", {keys[2]}"  # As an output, it gets a heading.
-    rest = _in_year_of(last, rest.replace("group by same, ", "group by "), today)
-    return Edit(
-        earlier[1].lower() == "same", bool(keys and keys[1])
-    ), f"{outputs} from {table}{rest}"
-
-
-def _in_year_of(last: ResolvedQuery, shorthand: str, today: date) -> str:
-    """After a question about 2024, "and in April?" means that year's."""
-    found = years_spanned(last.tree.args.get("where"), today.year)
-
-    def dated(call: re.Match[str]) -> str:
-        if not found or "last" in call[2] or not read_period(f"{call[2]} {min(found)}", today):
-            return call[0]
-        if len(found) > 1:
-            raise _cannot("its dates span several years")
-        return f"{call[1]}{call[2]} {min(found)}'"
-
-    return _PERIOD.sub(dated, shorthand)
-
-
 def edited(last: ResolvedQuery, edit: Edit, change: ResolvedQuery, cues: Cues) -> Edited:
     """`change` is in SQLite. Raises InvalidQuery if it cannot be made to the last query."""
     if not (isinstance(change.tree, exp.Select) and isinstance(last.tree, exp.Select)):
-        raise _cannot("it is no single SELECT")
+        raise cannot("it is no single SELECT")
     editor = _Editor(last, change, cues)
     is_figure = bool(aggregates(last.tree)) and not last.group_keys(last.tree)
     is_listing = not aggregates(last.tree) and not last.group_keys(last.tree)
@@ -101,14 +52,6 @@ def edited(last: ResolvedQuery, edit: Edit, change: ResolvedQuery, cues: Cues) -
     else:
         account = editor.ask_of_rows(exchanges=edit.keeps_shape and not cues.narrows)
     return Edited(editor.query, account, tuple(editor.doubts), editor.retests)
-
-
-def _cannot(reason: str) -> InvalidQuery:
-    return InvalidQuery(
-        f"The follow-up cannot be applied to the last query, since {reason}.",
-        rule="reply",
-        remedy="Ask it as a whole question.",
-    )
 
 
 class _Editor:
@@ -133,7 +76,7 @@ class _Editor:
         if node.is_int and isinstance(node.parent, exp.Ordered):
             outputs = self.query.outputs(self._select) or []
             if not 0 < int(node.name) <= len(outputs):
-                raise _cannot("the column that it is sorted by is unknown")
+                raise cannot("the column that it is sorted by is unknown")
             meant = outputs[int(node.name) - 1].value()
         if meant is not node:
             is_operand = isinstance(meant, exp.Binary) and not isinstance(node.parent, exp.Ordered)
@@ -144,13 +87,12 @@ class _Editor:
         is_listing = not (aggregates(select) or select.args.get("group"))
         if asked.get("group") and is_listing:
             self._doubt("counts rows, not what the last answer lists", select.args.get("distinct"))
-            if self._chooses():
-                self._keep_to_chosen()
+        if asked.get("group") and (is_listing or adds_keys) and self._chooses():
+            self._keep_to_chosen()
         elif asked.get("order") and self._cues.keeps_rows and self._asks_for_no_more():
             self._keep_to_chosen()  # Sorted afresh, a top three would be three other rows.
         elif any(map(asked.get, ("where", "group", "order"))):
             self._doubt("leaves a subquery of the last query as it was", self._rereads())
-        self._doubt("tests each part of a group", adds_keys and select.args.get("having"))
         self._join_all()
         before = len(conjuncts(select.args.get("where")))
         kept, new = self._filter(exchanges=True, narrows=self._cues.narrows)
@@ -177,7 +119,7 @@ class _Editor:
             self._take("limit", "offset")
             changes.append("another number of rows")
         if not changes:
-            raise _cannot("it changes nothing")
+            raise cannot("it changes nothing")
         return f"Read as the last query, with {listed(changes)}."
 
     def ask_of_rows(self, *, exchanges: bool) -> str:
@@ -293,7 +235,7 @@ class _Editor:
                 test = exp.or_(test, exp.and_(keys[0].is_(exp.null()), blank))
             select.where(test, copy=False)
         elif keys or joined or select.args.get("distinct"):
-            raise _cannot("its rows are not those of one table")
+            raise cannot("its rows are not those of one table")
         else:
             chosen.set("expressions", [exp.Star()])
             select.set("where", None)
@@ -321,7 +263,7 @@ class _Editor:
                 test, rivals, narrows=narrows
             ):
                 kept.append(test)
-            elif any(tests_a_part(each) != tests_a_part(test) for each in rivals):
+            elif self._cues.adds or any(tests_a_part(r) != tests_a_part(test) for r in rivals):
                 self._doubt(f"drops another test of {_names([test])}", True)
         return kept
 
@@ -366,7 +308,7 @@ class _Editor:
         figures = [item for item in old if aggregates(item)]
         is_grouped = bool(figures or select.args.get("group"))
         if is_grouped and not all(map(aggregates, outputs)):
-            raise _cannot("a column that it shows is not one of the groups")
+            raise cannot("a column that it shows is not one of the groups")
         if self._has_star():
             select.set("expressions", [*old, *(item for item in outputs if item not in old)])
             return
@@ -393,7 +335,7 @@ class _Editor:
         """Sorted by `total`, groups go by their sum of it. SQLite would take any row's."""
         groups, subject = self.query.group_keys(self._select), self._subject(key)
         if not groups:
-            raise _cannot("it gives a single figure")
+            raise cannot("it gives a single figure")
         if aggregates(key) or any(subject == self._subject(each) for each in groups):
             return key
         shown: list[exp.Expr] = [item.unalias() for item in self._select.expressions]
@@ -401,7 +343,7 @@ class _Editor:
         for each in (*shown, *ranked):
             if subject <= self._subject(each):
                 return each.copy()
-        raise _cannot("a column that it sorts by is not one of the groups")
+        raise cannot("a column that it sorts by is not one of the groups")
 
     def _has_star(self) -> bool:
         return any(item.is_star for item in self._asked["expressions"])
@@ -438,7 +380,7 @@ class _Editor:
         sqlite = replace(self._change, tree=alone)
         sql = to_dialect(Mended(sqlite.sql(), sqlite), self.query.dialect)
         if (tree := parse_query(sql, self.query.dialect)) is None:
-            raise _cannot("the source's SQL cannot say it")
+            raise cannot("the source's SQL cannot say it")
         query = replace(self.query, tree=tree)
         holder = tree.args["where"] if is_test else tree.expressions[0]
         for column in own(holder, exp.Column):
@@ -454,7 +396,7 @@ class _Editor:
         having = [each for each in relations if self.query.has(each, name)]
         homes = [each for each in having if not (table and each.table) or each.table.id == table.id]
         if not homes:
-            raise _cannot(f"it has no column {name}")
+            raise cannot(f"it has no column {name}")
         homes = [each for each in homes if each.table] or homes
         self._doubt(f"may take {plain(name)} from the wrong one of its tables", len(homes) > 1)
         self._doubt(f"takes a computed {plain(name)}", self._is_computed(homes[0], name))
@@ -483,13 +425,16 @@ class _Editor:
                 continue
             inside = [each.table for each in self.query.relations(self._select) if each.table]
             if not (table and (paths := shortest_paths(self.query, inside, table))):
-                raise _cannot("no key links it to another table that is needed")
+                raise cannot("no key links it to another table that is needed")
             shown = (c for item in self._asked["expressions"] for c in own(item, exp.Column))
             origins = filter(None, map(self._change.stored, shown))
             is_about_it = any(each.table.id == table.id for each in origins)
             is_filter = self._asked.get("where") or self._cues.counts_rows
-            repeats = is_filter and any(step.fans_out for step in paths[0])
-            self._doubt(f"repeats a row for each of its {table.name}", repeats and not is_about_it)
+            counts = (each for each in aggregates(self._select) if each.find(exp.Star))
+            regroups = self._asked.get("group") and self._has_star() and next(counts, None)
+            is_counted = regroups or (is_filter and not is_about_it)
+            fans_out = any(step.fans_out for step in paths[0])
+            self._doubt(f"repeats a row for each of its {table.name}", fans_out and is_counted)
             join_along(self.query, self._select, paths[0])
 
 

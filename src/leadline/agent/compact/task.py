@@ -8,7 +8,8 @@ from functools import cached_property
 from leadline.agent import follow_up
 from leadline.agent.attempts import DOUBT, FOLLOW_UP, Attempt, Feedback
 from leadline.agent.compact.doubts import doubts
-from leadline.agent.compact.editing import Edit, Edited, can_edit, edited, split_edit
+from leadline.agent.compact.editing import Edited, can_edit, edited
+from leadline.agent.compact.edits import Edit, split_edit
 from leadline.agent.compact.evidence import evidence
 from leadline.agent.compact.guesses import guess
 from leadline.agent.compact.names import Names, asked_stems, name_stems
@@ -147,8 +148,10 @@ class CompactTask(SqlTask):
         earlier = self.inquiry.earlier
         if self.edit:
             return ["builds on a guess that was not confirmed"] * bool(earlier[-1].choices)
-        points_back = self._speaks_of_rows() or (
-            follow_up.says_their(self.task) and not self._named_in(self.task)
+        points_back = (
+            self._speaks_of_rows()
+            or (follow_up.says_their(self.task) and not self._named_in(self.task))
+            or (follow_up.cues(self.task).edits and self.last and self.last.tree.args.get("where"))
         )
         is_due = earlier and self.task == self.inquiry.question and points_back
         return ["does not keep to the last answer"] * bool(is_due)
