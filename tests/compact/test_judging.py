@@ -54,6 +54,7 @@ def test_a_query_that_misses_the_question_is_doubted(question, sql, doubt):
         ("What did I spend?", "SELECT tags FROM cost WHERE account LIKE 'Expenses%'"),
         ("The typical feeding grams", "SELECT AVG(grams) FROM feeding"),
         ("How many animal feedings are there?", "SELECT COUNT(*) FROM feeding"),
+        ("Count the pens named Not Used", "SELECT COUNT(*) FROM pen WHERE name = 'Not Used'"),
         ("Show 5 pens", "SELECT name FROM pen LIMIT 5"),
         ("No. of animals", "SELECT COUNT(*) FROM animal"),
         ("有多少动物", "SELECT COUNT(*) FROM animal"),

@@ -293,6 +293,9 @@ def _of_operations(question: str, tree: exp.Expr, last: ResolvedQuery | None) ->
         # In "hours per week", `per` is part of a name and asks for nothing.
         if "_" in name.strip("_"):
             question = re.sub(rf"\b{name.strip('_').replace('_', '[ _]')}\b", "it", question)
+    for text in (each.name.lower() for each in _tested(tree) if each.is_string):
+        # Nor does the `not` of the status "Not started".
+        question = question.replace(text, "it") if " " in text.strip() else question
     for cue in _ASKED:
         is_asked = re.search(rf"\b(?:{cue.words})\b", question)
         if is_asked and not cue.is_met(tree) and not re.search(cue.or_named, f"{names} "):
