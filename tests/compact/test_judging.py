@@ -85,6 +85,8 @@ def test_a_fitting_query_is_not(question, sql):
             "SELECT name, COUNT(*) FROM pen GROUP BY name ORDER BY COUNT(*) DESC LIMIT 1",
             [("Canopy", 2)],
         ),
+        ("Pens with id at or below 1", "SELECT id FROM pen WHERE id < 1", [(1,)]),
+        ("Pens with an id of 2 or more", "SELECT id FROM pen WHERE id > 2", [(2,)]),
         ("Count the pens", "SELECT COUNT(*) FROM animal JOIN pen ON PenId = pen.id", [(2,)]),
         ("", "SELECT name FROM animal GROUP BY species ORDER BY born DESC LIMIT 1", [("Rio",)]),
     ],
@@ -126,12 +128,16 @@ def ask(tmp_path, question, *replies):
         return analyst.ask(question)
 
 
-def test_a_join_that_a_word_may_call_for_stays():
-    question, sql = (
-        "How many pens are used?",
-        "SELECT COUNT(*) FROM pen JOIN animal ON PenId = pen.id",
-    )
-
+@pytest.mark.parametrize(
+    ("question", "sql"),
+    [
+        ("How many pens are used?", "SELECT COUNT(*) FROM pen JOIN animal ON PenId = pen.id"),
+        ("Pens with id at least 2", "SELECT id FROM pen WHERE id > 1"),
+        ("Pens with id over 1 and under 3", "SELECT id FROM pen WHERE id > 1 AND id < 3"),
+        ("Pens that do not have an id of at least 2", "SELECT id FROM pen WHERE id < 2"),
+    ],
+)
+def test_what_the_words_may_call_for_stays(question, sql):
     assert guess(resolved(sql, shown(question)), question, shown(question)) == []
 
 

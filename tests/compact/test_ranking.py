@@ -47,6 +47,15 @@ def test_a_top_n_with_other_columns_is_no_rival(shop):
     assert (answer.status, answer.row_count) == ("answered", 2)
 
 
+@pytest.mark.parametrize(
+    ("other", "status"), [("*", "answered"), ("region", "needs_clarification")]
+)
+def test_whole_rows_are_no_rival_to_their_names(shop, other, status):
+    first, second = (f"select {c} from customers where city = 'Oslo'" for c in ("name", other))
+
+    assert shop(likely(first, 0.45), likely(second, 0.45)).ask("Customers in Oslo").status == status
+
+
 def test_joins_that_nothing_asked_for_do_not_outvote_a_plain_reply(shop):
     answer = shop(likely(BY_CITY, 0.4), likely(JOINED, 0.5)).ask("Count the customers by city")
 

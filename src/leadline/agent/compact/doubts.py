@@ -117,7 +117,7 @@ _ASKED = (
         "set a lower bound",
     ),
     _Cue(
-        r"\w+er than|more than|less than|above|below",
+        r"(?!rather)\w+er than|more than|less than|above|below",
         _has(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NEQ, exp.Between),
         "compare",
     ),

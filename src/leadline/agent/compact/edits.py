@@ -8,13 +8,23 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
+from sqlglot import exp
+
 from leadline.agent.compact.conditions import years_spanned
+from leadline.agent.compact.names import name_stems, plain_name, stems_of
 from leadline.core.errors import InvalidQuery
 from leadline.core.periods import read_period
 from leadline.query import ResolvedQuery
+from leadline.query.trees import aggregates
 
 _EARLIER = re.compile(r"\bfrom\b(?:\s+(same|those)\b)?", re.IGNORECASE)
 _KEYS = re.compile(r"\bgroup by (same, )?(.+?)(?= order by | having | limit |$)")
+_OTHER_FIGURE = re.compile(r"select (sum|avg|min|max)\(([\w.]+)\) from same")
+_BARE_FIGURE = re.compile(
+    r"(?:^|\b(?:the|but|and|to|now) )(?:total|sum|average|avg|mean|m(?:ax|in)(?:imum)?"
+    r"|(?:high|low|larg|small|bigg|great)est)(?: instead| please)?\W*$",
+    re.IGNORECASE,
+)
 _PERIOD = re.compile(r"(during\([\w.]+, ')([^']+)'")
 
 
@@ -41,6 +51,17 @@ def split_edit(
     return Edit(
         earlier[1].lower() == "same", bool(keys and keys[1])
     ), f"{outputs} from {table}{rest}"
+
+
+def of_same_measure(shorthand: str, question: str, last: ResolvedQuery) -> str:
+    """A bare "and the total?" is of what the last query measured."""
+    change, figures = _OTHER_FIGURE.fullmatch(shorthand), aggregates(last.tree)
+    measures = {each.this.name if isinstance(each.this, exp.Column) else "" for each in figures}
+    if not change or len(measures) != 1 or "" in measures:
+        return shorthand
+    if name_stems(change[2]) & stems_of(question) or not _BARE_FIGURE.search(question):
+        return shorthand
+    return f"select {change[1]}({plain_name(measures.pop())}) from same"
 
 
 def _in_year_of(last: ResolvedQuery, shorthand: str, today: date) -> str:

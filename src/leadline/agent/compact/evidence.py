@@ -7,14 +7,12 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from leadline.agent.compact.clues import linked_values
-from leadline.agent.compact.names import name_stems, roots, spelt_out, stems_of, unexplained
+from leadline.agent.compact.names import LABELS, name_stems, roots, spelt_out, stems_of, unexplained
 from leadline.checks.joins import is_joining
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, rare_stems, words
 from leadline.query import ResolvedQuery
 from leadline.query.trees import clause
-
-_LABELS = {"name", "title"}
 
 
 def evidence(
@@ -37,7 +35,7 @@ def evidence(
         own = said - name_stems(table.name) or said
         if roots(own) & asked or (table.id, name) in linked:
             called_for.add(table.id)
-        elif not (own <= _LABELS or name in table.key_columns):
+        elif not (own <= LABELS or name in table.key_columns):
             unasked["unasked_filter" if isinstance(place, exp.Where) else "unasked_column"] += 1
     content = [word for word in words(question) if not is_filler(word)]
     return {

@@ -3,13 +3,14 @@
 Unlike mending, this may change a query that would run, so a stronger model's SQL never comes here.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
 from leadline.agent.compact.joining import idle_joins
-from leadline.agent.compact.names import asked_stems, name_stems, stems_of, unexplained
+from leadline.agent.compact.names import LABELS, asked_stems, name_stems, stems_of, unexplained
 from leadline.agent.mend.columns import is_lost, place_columns
 from leadline.agent.mend.joins import join_along, shortest_paths
 from leadline.agent.mend.literals import MayHold, compared_literals
@@ -22,6 +23,12 @@ from leadline.query import Origin, Relation, ResolvedQuery
 from leadline.query.trees import output_aliases, own, quoted
 
 _ENDS = {"begin", "beginning", "end", "ending", "start", "starting"}
+_MORE, _LESS = "more|higher|greater|larger|above|over", "less|lower|fewer|smaller|below|under"
+_INCLUDES = (
+    rf"(?:\bat (?:least|most|or (?:{_MORE}|{_LESS}))|\bnot? (?:{_MORE}|{_LESS})(?: than)?"
+    rf"|\bor equal to|\bup to|[<>]=) ?\W?N|N(?: \w+)? (?:or|and) (?:{_MORE}|{_LESS}|up)\b"
+    r"(?! than| ?\W?\d)"
+)
 
 
 def guess(
@@ -37,6 +44,7 @@ def guess(
     corrections = list(place_columns(query, may_inflate=True))
     corrections += guesser.move_values(tree, may_hold)
     corrections += guesser.open_patterns(tree)
+    corrections += _include_bounds(question, tree)
     for select in query.selects():
         if all(relation.table for relation in query.relations(select)):
             corrections += guesser.settle_columns(select)
@@ -235,7 +243,21 @@ class _Guesser:
 def _labels(table: Table) -> list[str]:
     own = name_stems(table.name)
     kinds = {name: name_stems(name) - own for name in table.column_names}
-    return [name for name, kind in kinds.items() if kind in ({"name"}, {"title"})]
+    return [name for name, kind in kinds.items() if len(kind) == 1 and kind <= LABELS]
+
+
+def _include_bounds(question: str, tree: exp.Expr) -> Iterator[str]:
+    """Rows with exactly 20 are among those with "at least 20", or with "20 or less"."""
+    question = re.sub(r"(?<=\d),(?=\d{3})", "", question.lower())
+    for test in list(tree.find_all(exp.GT, exp.LT)):
+        number = rf"(?<![\d.]){re.escape(test.right.name)}(?!\.?\d)"
+        is_once = test.right.is_number and len(re.findall(number, question)) == 1
+        # "Those who do not have at least two" are rightly those with fewer.
+        is_denied = re.search(rf"\b(?:not|no|without)\b(?! (?:{_MORE}|{_LESS}))|n['’]t", question)
+        if is_once and not is_denied and re.search(_INCLUDES.replace("N", number), question):
+            kind = exp.GTE if isinstance(test, exp.GT) else exp.LTE
+            test.replace(kind(this=test.left, expression=test.right))
+            yield f"Included the bound {test.right.name}, as the question does."
 
 
 def _drop_idle_join(question: str, query: ResolvedQuery) -> Iterator[str]:

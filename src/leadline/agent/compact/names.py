@@ -11,6 +11,8 @@ from leadline.core.briefing import ShownTable
 from leadline.core.matching import singular, words
 from leadline.core.tables import distinct_names
 
+LABELS = frozenset({"name", "title"})
+"""The words of a column that says what a row is called."""
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CONNECTIVES = frozenset({"at", "by", "has", "in", "is", "of", "on", "ref", "the", "to"})
 _SORTING = re.compile(

@@ -15,6 +15,7 @@ from importlib.resources import files
 from sqlglot import exp
 
 from leadline.agent.attempts import Attempt
+from leadline.agent.compact.names import LABELS, name_stems
 from leadline.core.model import Reply
 from leadline.core.observations import Rows
 from leadline.core.result import Result
@@ -45,28 +46,35 @@ def ranked(attempts: Sequence[Attempt]) -> list[Reading]:
 
 def readings(attempts: Sequence[Attempt]) -> list[Reading]:
     drawn = Counter(attempt.reply for attempt in attempts)
-    groups: dict[str, dict[Reply, tuple[Attempt, float]]] = {}
+    groups: list[dict[Reply, tuple[Attempt, float]]] = []
+    places: dict[str, int] = {}
     for attempt in {attempt.reply: attempt for attempt in reversed(attempts)}.values():
+        if not attempt.rows:
+            continue
+        keys = list(filter(None, (_content(attempt.rows.result), _choice(attempt.rows))))
+        place = next((places[key] for key in keys if key in places), len(groups))
+        groups += [{}] * (place == len(groups))
+        places = dict.fromkeys(keys, place) | places
         # A model that gives no likelihoods shows them by how often it draws a reply.
         logprobs, share = attempt.reply.logprobs, drawn[attempt.reply] / len(attempts)
-        if attempt.rows:
-            group = groups.setdefault(_ranking(attempt.rows) or _content(attempt.rows.result), {})
-            group[attempt.reply] = attempt, math.exp(sum(logprobs)) if logprobs else share
-    return [_reading(list(group.values())) for group in reversed(groups.values())]
+        groups[place][attempt.reply] = attempt, math.exp(sum(logprobs)) if logprobs else share
+    return [_reading(list(group.values())) for group in reversed(groups)]
 
 
-def _ranking(rows: Rows) -> str:
-    """Key a top N by the rows that it picks. Showing other columns is no other reading."""
+def _choice(rows: Rows) -> str:
+    """Key a listing by the rows that it picks, if its columns only say which those are."""
     tree = rows.query.tree if rows.query else None
-    if not isinstance(tree, exp.Select) or not (tree.args.get("limit") and tree.args.get("order")):
+    if not (rows.query and isinstance(tree, exp.Select)):
         return ""
-    ranked_by = [key.this for key in tree.args["order"].expressions]
-    shown = (item.unalias() for item in tree.expressions)
-    if rows.result.row_count < 2 or not all(
-        isinstance(each, exp.Column | exp.Star) or each in ranked_by for each in shown
-    ):
+    order = tree.args.get("order") if tree.args.get("limit") else None
+    ranked_by = [key.this for key in order.expressions] if order else []
+    shown = [item.unalias() for item in tree.expressions if item.unalias() not in ranked_by]
+    if not shown or not all(isinstance(each, exp.Column | exp.Star) for each in shown):
         return ""
-    return tree.select("*", append=False).sql()
+    nouns = {stem for table in rows.query.tables for stem in name_stems(table.name)}
+    are_labels = all(each.is_star or name_stems(each.name) - nouns <= LABELS for each in shown)
+    is_top = order and rows.result.row_count > 1
+    return tree.select("*", append=False).sql() if are_labels or is_top else ""
 
 
 def _content(result: Result) -> str:

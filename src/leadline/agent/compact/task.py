@@ -9,7 +9,7 @@ from leadline.agent import follow_up
 from leadline.agent.attempts import DOUBT, FOLLOW_UP, Attempt, Feedback
 from leadline.agent.compact.doubts import doubts
 from leadline.agent.compact.editing import Edited, can_edit, edited
-from leadline.agent.compact.edits import Edit, split_edit
+from leadline.agent.compact.edits import Edit, of_same_measure, split_edit
 from leadline.agent.compact.evidence import evidence
 from leadline.agent.compact.guesses import guess
 from leadline.agent.compact.names import Names, asked_stems, name_stems
@@ -76,7 +76,7 @@ class CompactTask(SqlTask):
             return Attempt(reply.text, Failure(error))
 
     def _follow(self, last: ResolvedQuery, reply: Reply) -> Attempt:
-        text, table = reply.text, self._table_of(last)
+        text, table = of_same_measure(reply.text, self.task, last), self._table_of(last)
         if self._speaks_of_rows():
             # A model that was not taught to edit names the table, and means those rows of it.
             text = re.sub(rf"(?is)^((?:(?!\bfrom\b).)*from) {table}\b", r"\1 those", text)
