@@ -38,7 +38,8 @@ from leadline.evals.suites import SUITES
 from leadline.models import open_model
 
 FOLDS = 5
-WANTED_PRECISION = 0.87
+# The aim is 85% on new databases. The adapter's first stage saw these, which flatters it.
+WANTED_PRECISION = 0.9
 UNANSWERABLE = 0.06
 # A doubt that Spider seldom raises keeps about this weight. The rest are drawn towards zero.
 PRIOR = {
@@ -196,9 +197,9 @@ def main():
     goal = parser.add_mutually_exclusive_group(required=True)
     goal.add_argument("--tuning-questions", type=Path)
     goal.add_argument("--replies", type=Path)
-    parser.add_argument("--simple", type=int, default=100, help="how many to generate")
+    parser.add_argument("--simple", type=int, default=150, help="how many to generate")
     parser.add_argument("--model", default="tiny")
-    parser.add_argument("--limit", type=int, default=320, help="how many of Spider's")
+    parser.add_argument("--limit", type=int, default=400, help="how many of Spider's")
     parser.add_argument("--out", type=Path, help="write weights.toml here")
     arguments = parser.parse_args()
     split = arguments.folder / "train_spider.json"

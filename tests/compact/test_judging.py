@@ -37,6 +37,8 @@ def doubted(question, sql, tables):
         ("Total grams per keeper", "SELECT SUM(grams) FROM feeding", "not one for each"),
         ("List the pens", "SELECT name FROM pen LIMIT 1", "only the first rows"),
         ("The highest grams?", "SELECT id FROM feeding ORDER BY grams DESC LIMIT 1", "shows whose"),
+        ("Animals by species", "SELECT born, COUNT(*) FROM animal GROUP BY species", "any one row"),
+        ("The full name of each keeper", "SELECT id FROM keeper", "does not use 'full name'"),
         ("How many sick animals?", "SELECT COUNT(*) FROM animal", "does not test for 'sick'"),
     ],
 )
@@ -198,7 +200,7 @@ def test_a_true_empty_result_beats_a_loosened_query(tmp_path):
         loose,
     )
 
-    assert (answer.rows, answer.text[:15]) == ([], "No row matches.")
+    assert (answer.rows, answer.sql) == ([], "SELECT name FROM animal WHERE id > 50")
 
 
 def test_an_untuned_model_is_told_to_write_sql(tmp_path):

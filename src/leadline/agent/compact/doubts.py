@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from leadline.agent.compact.clues import linked_values
 from leadline.agent.compact.joining import idle_joins
-from leadline.agent.compact.names import name_stems, plain_name, stems_of
+from leadline.agent.compact.names import LABELS, name_stems, plain_name, stems_of
 from leadline.core.briefing import ShownTable
 from leadline.core.matching import is_filler, link_values, singular, words
 from leadline.core.periods import COUNTS, mentioned_periods
@@ -144,7 +144,7 @@ def doubts(
     What `last`, the query that it edits, did already needs no asking.
     """
     tree = query.tree
-    kinds = {"value": _of_values(question, tree, tables), "shape": _of_shape(tree)}
+    kinds = {"value": _of_values(question, tree, tables), "shape": _of_shape(query)}
     if question.isascii():
         kinds |= {
             "number": _of_numbers(question, tree, today),
@@ -224,6 +224,13 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
     offered = " ".join(name for table in read for name in table.column_names).casefold()
     if "name" in stems_of(question) and "name" in offered and not re.search("name|title", used):
         yield "does not use any name"
+    said, columns = (
+        f" {' '.join(map(singular, words(question)))} ",
+        {_spoken(node.name) for node in tree.find_all(exp.Column)},
+    )
+    for name in {_spoken(name) for table in read for name in table.column_names}:
+        if " " in name and f" {name} " in said and not any(name in each for each in columns):
+            yield f"does not use '{name}'"
     # In a table that the query reads, a column's first word is enough: `email` of `email_address`.
     parted = [plain_name(name).split("_") for table in read for name in table.column_names]
     named = {singular(parts[0]) for parts in parted if parts[-1] != "id"}
@@ -234,6 +241,10 @@ def _of_names(question: str, tree: exp.Expr, tables: Sequence[ShownTable]) -> It
     for stem in sorted(named & asked.keys() - _WEAK_STEMS):
         if stem.removesuffix("y")[:6] not in used:
             yield f"does not use '{asked[stem]}'"
+
+
+def _spoken(name: str) -> str:
+    return " ".join(map(singular, words(plain_name(name))))
 
 
 def _of_qualifiers(
@@ -326,8 +337,24 @@ def _of_operations(question: str, tree: exp.Expr, last: ResolvedQuery | None) ->
         yield "gives one figure, not one for each"
 
 
-def _of_shape(tree: exp.Expr) -> Iterator[str]:
-    for select in tree.find_all(exp.Select):
+def _of_grouping(query: ResolvedQuery, select: exp.Select) -> Iterator[str]:
+    """Unless each group is one thing, SQLite takes an ungrouped column from any of its rows."""
+    keys = [query.stored(key) for key in query.group_keys(select)]
+    names = {key.column.name for key in keys if key}
+    is_one_thing = (
+        not key or key.column.name in key.table.key_columns or name_stems(key.column.name) & LABELS
+        for key in keys
+    )
+    if keys and not any(is_one_thing) and not select.find(exp.Min, exp.Max):
+        for origin in filter(None, (query.stored(item.unalias()) for item in select.expressions)):
+            if origin.column.name not in names:
+                yield f"shows the {origin.column.name} of any one row of each group"
+
+
+def _of_shape(query: ResolvedQuery) -> Iterator[str]:
+    tree = query.tree
+    for select in query.selects():
+        yield from _of_grouping(query, select)
         outputs = [item.unalias() for item in select.expressions]
         if len(set(outputs)) < len(outputs):
             yield "returns a column twice"
