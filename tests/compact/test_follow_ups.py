@@ -317,6 +317,7 @@ def test_an_edit_keeps_what_the_last_query_meant(shop, last, question, reply, ro
         (f"WITH p AS ({TOP}) SELECT * FROM p", "Their average total?", "avg(total) from orders"),
         (HIGHEST, "And its status?", "status from those"),
         (EARLY, *IN_MAY),
+        (PAID, "And the average total?", "avg(total) from orders"),
         (EARLY, "Limit it to the paid orders", "count(*) from orders where status = 'paid'"),
         (PAID, "Also include refunded", "* from same where status = 'refunded'"),
         ("SELECT COUNT(*) FROM customers", "By status", "* from same join orders group by status"),

@@ -39,6 +39,11 @@ def doubted(question, sql, tables):
         ("The highest grams?", "SELECT id FROM feeding ORDER BY grams DESC LIMIT 1", "shows whose"),
         ("Animals by species", "SELECT born, COUNT(*) FROM animal GROUP BY species", "any one row"),
         ("The full name of each keeper", "SELECT id FROM keeper", "does not use 'full name'"),
+        (
+            "Total grams of both keepers",
+            "SELECT SUM(grams) FROM feeding INTERSECT SELECT SUM(grams) FROM feeding",
+            "combines figures",
+        ),
         ("How many sick animals?", "SELECT COUNT(*) FROM animal", "does not test for 'sick'"),
     ],
 )

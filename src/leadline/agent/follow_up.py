@@ -19,7 +19,9 @@ _NARROWING = re.compile(
     re.I,
 )
 _EDITS_IT = re.compile(
-    r"\b(?:do|break|split|sort|group|limit|restrict|change|make) (?:that|it)\b|^(?:by|per) [^,:]*$",
+    r"\b(?:do|break|split|sort|group|limit|restrict|change|make) (?:that|it)\b|^(?:by|per) [^,:]*$"
+    r"|^(?:and|(?:and )?(?:what|how) about) the (?:total|sum|average|avg|mean|m(?:ax|in)(?:imum)?"
+    r"|highest|lowest)(?: (?!overall)\w+)?\W*$",
     re.I,
 )
 _LINK = re.compile(

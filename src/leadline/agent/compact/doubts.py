@@ -359,8 +359,9 @@ def _of_shape(query: ResolvedQuery) -> Iterator[str]:
         if len(set(outputs)) < len(outputs):
             yield "returns a column twice"
         is_figure = all(isinstance(output, exp.Count) for output in outputs)
-        if is_figure and isinstance(select.parent, exp.SetOperation):
-            yield "combines counts as if they were rows"
+        is_total = all(isinstance(output, exp.Count | exp.Sum | exp.Avg) for output in outputs)
+        if is_total and isinstance(select.parent, exp.SetOperation):
+            yield "combines figures as if they were rows"
         elif is_figure and select is tree and select.args.get("having"):
             yield "counts within each group, not the groups"
     for join in tree.find_all(exp.Join):
